@@ -1,0 +1,149 @@
+package evidence
+
+import (
+	"strings"
+
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// A Status says what became of a trial.
+type Status string
+
+// The statuses. Only Passed and Failed are outcomes.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Error   Status = "error"   // the provider, the sandbox or a check broke: missing, and filled against the claim
+	Invalid Status = "invalid" // the change was not delivered, or leaked into another arm
+	Skipped Status = "skipped"
+	NotRun  Status = "not_run"
+)
+
+// Graded reports whether the trial has an outcome.
+func (s Status) Graded() bool { return s == Passed || s == Failed }
+
+// The reasons that a trial can give beside its status.
+const (
+	// Why a graded trial was stopped, or ended as it did.
+	ReasonTimeout         = "timeout"
+	ReasonTurnLimit       = "turn_limit"
+	ReasonTokenLimit      = "token_limit"
+	ReasonMemoryLimit     = "memory_limit"
+	ReasonWorkspaceLimit  = "workspace_limit"
+	ReasonStalled         = "stalled"
+	ReasonContextOverflow = "context_overflow"
+	ReasonCrashed         = "crashed"
+
+	// What broke, in an Error.
+	ReasonProvider = "provider"
+	ReasonSandbox  = "sandbox"
+	ReasonCheck    = "check"
+
+	// Why a trial is Invalid.
+	ReasonNotDelivered = "not_delivered"
+	ReasonLeaked       = "leaked"
+
+	// Why a trial is Skipped or NotRun.
+	ReasonEnvMissing  = "env_missing"
+	ReasonBudget      = "budget"
+	ReasonQuota       = "quota"
+	ReasonInterrupted = "interrupted"
+)
+
+// An Origin says how far evidence can be believed.
+type Origin string
+
+// The origins.
+const (
+	Live      Origin = "live"
+	Simulated Origin = "simulated" // some arm ran on the scripted model
+	Imported  Origin = "imported"  // read from a file that ablate cannot vouch for
+)
+
+// A State says how far a run has come.
+type State string
+
+// The states.
+const (
+	Finished   State = "finished"
+	BudgetCut  State = "budget_cut" // its complete scheduled prefix can be judged
+	Unfinished State = "unfinished" // in progress, interrupted or out of quota: it has no verdict yet
+)
+
+// A Delivery says whether a piece of an arm's change reached the model in one trial.
+type Delivery string
+
+// The deliveries.
+const (
+	Delivered  Delivery = "delivered"
+	Partial    Delivery = "partial"
+	Missing    Delivery = "missing"
+	OnDemand   Delivery = "on_demand"  // the agent loads it only when it works there, and did not
+	Unobserved Delivery = "unobserved" // the wire cannot tell
+)
+
+// A Piece is a part of some arm's change, as looked for in one trial's requests.
+type Piece struct {
+	Name     string   `json:"name"` // such as AGENTS.md
+	Arm      string   `json:"arm"`  // the ID of the arm that it belongs to; in any other it should be Missing
+	Delivery Delivery `json:"delivery"`
+}
+
+// A Table is a run, or a file of outcomes, with a row for each trial. Comparisons and reports are functions of it.
+type Table struct {
+	Name   string
+	Origin Origin
+	State  State
+	Goal   experiment.Goal
+	// Extended is set when trials were added or dropped after a verdict had been seen.
+	Extended bool
+	Axes     []string   // of the matrix
+	Arms     []TableArm // in the experiment's order
+	Rows     []Row      // every planned trial, run or not, in scheduled order
+	Sandbox  string     // the back end; empty when not known
+	Spend    *Spend     // nil when not known
+	Warnings []string   // about the evidence as a whole; every report prints them
+}
+
+// A TableArm is an arm in one cell of the matrix.
+type TableArm struct {
+	ID       string   // as ArmID gives it
+	Name     string   // as the experiment gives it
+	Cell     []string // its value on each of the table's axes
+	Baseline string   // the ID of the arm to compare it with; empty for a baseline
+	Agent    string   // with its version; empty when not known
+	Model    string
+}
+
+// ArmID names an arm in a cell of the matrix, as in guide@opus. Without a matrix it is the arm's name.
+func ArmID(name string, cell []string) string {
+	return strings.Join(append([]string{name}, cell...), "@")
+}
+
+// A Row is one trial. Whatever was not observed is absent, never zero.
+type Row struct {
+	Task   string
+	Arm    string // a TableArm's ID
+	Repeat int    // from 1
+	Status Status
+	Reason string
+	Detail string // the cause in words, for a trial that did not pass
+	// Score is the share of checks passed.
+	Score *float64
+	// Outcomes holds the named outcomes that the task has: 1 or 0, or nil where it has one that is not known.
+	Outcomes map[string]*float64
+	// Metrics is keyed by the experiment.Metric names, or by a name of the file's own.
+	Metrics  map[string]float64
+	Tools    []string // the distinct tools that the model called, sorted
+	Findings []string
+	Pieces   []Piece
+}
+
+// Spend is all that a run has cost, with the attempts that no longer count.
+type Spend struct {
+	Requests int      `json:"requests"`
+	Tokens   int64    `json:"tokens"`
+	USD      *float64 `json:"usd,omitempty"` // nil unless every request had a price
+	// Estimated counts the requests whose usage never arrived, and which stand in the totals at an estimate.
+	Estimated int `json:"estimated,omitempty"`
+}

@@ -1,0 +1,33 @@
+package experiment
+
+// The metrics that every trial has. A goal may also name an outcome of the tasks' checks.
+const (
+	MetricPassed = "passed"
+	MetricScore  = "score"
+
+	MetricTurns            = "turns"
+	MetricToolCalls        = "tool_calls"
+	MetricTokensIn         = "tokens_in"
+	MetricTokensOut        = "tokens_out"
+	MetricCacheCreation    = "cache_creation_tokens"
+	MetricCacheRead        = "cache_read_tokens"
+	MetricWallSeconds      = "wall_seconds"
+	MetricFirstCorrectFile = "first_correct_file_turn"
+	MetricTokens           = "tokens"
+	MetricCost             = "cost_usd"
+)
+
+// CostMetrics are those of which less is better, and which are compared as ratios.
+var CostMetrics = []string{
+	MetricTokens, MetricCost, MetricTurns, MetricToolCalls, MetricWallSeconds, MetricTokensIn, MetricTokensOut,
+}
+
+// DefaultMargin is the decline that counts as no worse where the goal names none.
+const DefaultMargin = 0.1
+
+// A Goal is the question that a run sets out to answer. It is fixed before the run.
+type Goal struct {
+	Metric string  `json:"metric,omitempty" doc:"What the verdict is about: passed (the default), score, a named outcome, or a cost such as tokens."`
+	Margin float64 `json:"margin,omitempty" doc:"The largest decline that still counts as no worse: 0.1 is ten points, or for a cost ten percent."`
+	Gain   float64 `json:"gain,omitempty" doc:"The improvement sought, in place of a margin. The verdict is then never no_worse."`
+}

@@ -1,0 +1,99 @@
+// Package wire reads and writes the model providers' protocols, and presents them all as one Exchange type.
+// It does no input or output of its own.
+package wire
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Usage counts tokens by kind. The four kinds do not overlap: Input is fresh input only.
+type Usage struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheWrite int64 `json:"cache_write"`
+	CacheRead  int64 `json:"cache_read"`
+}
+
+// Total sums the four kinds, so that a warm cache decides nothing.
+func (u Usage) Total() int64 { return u.Input + u.Output + u.CacheWrite + u.CacheRead }
+
+// Plus returns the sum of two counts.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheWrite + v.CacheWrite, u.CacheRead + v.CacheRead}
+}
+
+// A ToolCall is the model's request to run a tool.
+type ToolCall struct {
+	ID    string          `json:"id,omitempty"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input,omitempty"` // always valid JSON: broken arguments become a string
+}
+
+// A ToolResult is the agent's answer to a ToolCall.
+type ToolResult struct {
+	CallID  string
+	Text    string
+	IsError bool
+}
+
+// A Message is one entry of a conversation.
+type Message struct {
+	Role    string // user, assistant or system
+	Text    string // all its text outside tool results
+	Calls   []ToolCall
+	Results []ToolResult
+}
+
+// A Tool is one that a request offers to the model.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// A Request is what a request body says, in the terms that all protocols share.
+type Request struct {
+	Model    string
+	System   string
+	Messages []Message
+	Tools    []Tool
+	// ProviderTools names what the request asks the provider to run on its side: web search, fetch, remote MCP.
+	ProviderTools []string
+	Stream        bool
+	MaxTokens     int64
+	Temperature   *float64
+}
+
+// A Reply is what a response says, however it was streamed.
+type Reply struct {
+	Model string     `json:"model,omitempty"`
+	Text  string     `json:"text,omitempty"`
+	Calls []ToolCall `json:"calls,omitempty"`
+	Stop  string     `json:"stop,omitempty"`
+	Usage *Usage     `json:"usage,omitempty"` // nil when the provider did not say
+}
+
+// An Exchange is one request of an agent and the response that it got.
+type Exchange struct {
+	Seq      int       `json:"seq"` // from 1, in the order of arrival
+	Protocol string    `json:"protocol"`
+	Path     string    `json:"path"` // with the query
+	Start    time.Time `json:"start"`
+	Seconds  float64   `json:"seconds"`
+	Waited   float64   `json:"waited_seconds,omitempty"` // on rate limits and the budget, off the trial's clock
+	// Thread names the conversation, where the agent does: empty for the main one. It is the agent's claim.
+	Thread string `json:"thread,omitempty"`
+	// Turn numbers the requests for a reply that the provider answered, from 1. It is 0 for any other exchange.
+	Turn    int               `json:"turn,omitempty"`
+	Model   string            `json:"model,omitempty"`   // as requested
+	Headers map[string]string `json:"headers,omitempty"` // of the request, without credentials
+	Status  int               `json:"status"`
+	// Failure says why the agent got no whole reply: the gateway's refusal, or the provider's fault.
+	Failure  string   `json:"failure,omitempty"`
+	Reply    Reply    `json:"reply"`
+	Request  []byte   `json:"-"`
+	Response []byte   `json:"-"`
+	Cut      bool     `json:"cut,omitempty"` // Response holds only the start of what was passed on
+	Parsed   *Request `json:"-"`             // nil when Request could not be read
+}
