@@ -43,6 +43,8 @@ type Message struct {
 	Text    string // all its text outside tool results
 	Calls   []ToolCall
 	Results []ToolResult
+	// Native, when a request is written, stands for an assistant's Text and Calls: see Outcome.Native.
+	Native json.RawMessage
 }
 
 // A Tool is one that a request offers to the model.
@@ -61,7 +63,12 @@ type Request struct {
 	// ProviderTools names what the request asks the provider to run on its side: web search, fetch, remote MCP.
 	ProviderTools []string
 	Stream        bool
-	MaxTokens     int64
+	// StreamUsage says that a stream is to carry its usage, which OpenAI's does only on request.
+	StreamUsage bool
+	MaxTokens   int64
+	// MaxCompletion spells MaxTokens as max_completion_tokens. OpenAI's newer models insist on that name, and
+	// many compatible servers do not know it.
+	MaxCompletion bool
 	Temperature   *float64
 }
 

@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode"
+)
+
+// An Error is a provider's own account of why it gave no reply.
+type Error struct {
+	Status  int    // 200 for an error inside a response that began well
+	Type    string // the provider's type and code, such as overloaded_error
+	Message string
+}
+
+func (e *Error) Error() string {
+	what := fmt.Sprintf("status %d", e.Status)
+	if e.Status == http.StatusOK {
+		what = "an error inside the reply"
+	}
+	if detail := cmp.Or(e.Message, e.Type); detail != "" {
+		return what + ": " + detail
+	}
+	return what
+}
+
+// Mentions reports whether the type or the message holds any of the phrases, which are in lower case.
+func (e *Error) Mentions(phrases ...string) bool {
+	text := strings.ToLower(e.Type + " " + e.Message)
+	for _, p := range phrases {
+		if strings.Contains(text, p) {
+			return true
+		}
+	}
+	return false
+}
+
+// ParseError reads an error response of any protocol. A body that it does not know becomes the message.
+func ParseError(status int, body []byte) *Error {
+	o, _ := parseObject(body)
+	e := errorOf(status, o)
+	if e.Message == "" && e.Type == "" {
+		e.Message = oneLine(string(body))
+	}
+	return e
+}
+
+func errorOf(status int, o object) *Error {
+	if inner := members(o["error"]); inner != nil {
+		o = inner
+	}
+	return &Error{
+		Status:  status,
+		Type:    oneLine(o["type"].Str + " " + o["code"].String()),
+		Message: oneLine(cmp.Or(o["message"].Str, o["error"].Str, o["detail"].Str)),
+	}
+}
+
+// oneLine makes a stranger's text fit to print: short, and without control characters.
+func oneLine(text string) string {
+	const most = 600
+	if len(text) > most {
+		text = text[:most] + "..."
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	return strings.Clone(strings.ToValidUTF8(strings.Join(words, " "), ""))
+}
+
+// errorType names a status as Anthropic does. OpenAI's clients go by the status alone.
+func errorType(status int) string {
+	switch status {
+	case http.StatusUnauthorized:
+		return "authentication_error"
+	case http.StatusPaymentRequired:
+		return "billing_error"
+	case http.StatusForbidden:
+		return "permission_error"
+	case http.StatusNotFound:
+		return "not_found_error"
+	case http.StatusRequestEntityTooLarge:
+		return "request_too_large"
+	case http.StatusTooManyRequests:
+		return "rate_limit_error"
+	case StatusOverloaded:
+		return "overloaded_error"
+	}
+	if status >= 500 {
+		return "api_error"
+	}
+	return "invalid_request_error"
+}
+
+// StatusOverloaded is Anthropic's status for a service that is busy with everyone's requests.
+const StatusOverloaded = 529

@@ -1,0 +1,271 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// MaxReply bounds, in bytes, each thing that a Reader holds: a body, an event, and the reply's content. The longest
+// replies of today's models are some thirty times smaller.
+const MaxReply = 16 << 20
+
+// The ways in which a response with status 200 fails to be a reply, beside an *Error.
+var (
+	ErrCut       = errors.New("the reply was cut short")
+	ErrMalformed = errors.New("the reply is malformed")
+)
+
+// An Outcome is what a Reader made of a response.
+type Outcome struct {
+	Reply Reply
+	// Err is nil for a whole reply. Otherwise it is an *Error, or wraps ErrCut or ErrMalformed.
+	Err error
+	// Floor is the usage that arrived, final or not.
+	Floor Usage
+	// Generated counts the bytes of text, thinking and tool input that arrived.
+	Generated int
+	// Native is a reply that was not streamed, in the protocol's own terms. A client sends it back as
+	// Message.Native, since providers sign parts of it and refuse a conversation that has lost them.
+	Native json.RawMessage
+}
+
+// A Reader follows a response with status 200 as it is written to it, in pieces of any size, in bounded memory.
+type Reader struct {
+	protocol Protocol
+	stream   bool // as the request asked
+	draft    draft
+
+	began  bool
+	events bool   // the response looks like a stream
+	line   []byte // or the whole body
+	name   string
+	data   []byte
+	huge   bool // the current event, or the body, has passed MaxReply
+	inLine bool // the current line has bytes, kept or not
+}
+
+// NewReader returns a Reader for the response to a request that did or did not ask for a stream.
+func NewReader(p Protocol, stream bool) *Reader { return &Reader{protocol: p, stream: stream} }
+
+// Write never fails.
+func (r *Reader) Write(p []byte) (int, error) {
+	n := len(p)
+	if !r.began {
+		// Compatible servers get Content-Type wrong, and some send blank lines to keep a connection alive.
+		if p = bytes.TrimLeft(p, " \t\r\n"); len(p) == 0 {
+			return n, nil
+		}
+		r.began, r.events = true, p[0] != '{'
+	}
+	if !r.events {
+		r.keep(p)
+		return n, nil
+	}
+	for len(p) > 0 {
+		part, rest, ended := bytes.Cut(p, []byte("\n"))
+		r.keep(part)
+		if ended {
+			r.endLine()
+		}
+		p = rest
+	}
+	return n, nil
+}
+
+// Failed reports whether what has arrived is already known to be no reply, whatever follows.
+func (r *Reader) Failed() bool { return r.draft.err != nil }
+
+// Ended reports whether the stream's last event has arrived, so that nothing that follows matters.
+func (r *Reader) Ended() bool { return r.draft.ended }
+
+// End says what the response came to. Call it once.
+func (r *Reader) End() Outcome {
+	d := &r.draft
+	if r.events {
+		r.endLine()
+		// Some servers leave out the last blank line. Anything else that is pending is half an event.
+		if valid(r.data) || r.isDone() {
+			r.endEvent()
+		}
+	} else if r.began {
+		r.endBody()
+	}
+	switch {
+	case r.began && !d.opened:
+		d.fail(fmt.Errorf("%w: it holds no message", ErrMalformed))
+	case !d.whole:
+		d.fail(ErrCut)
+	case r.events && !r.stream:
+		d.fail(fmt.Errorf("%w: it is a stream, and the request asked for none", ErrMalformed))
+	case !r.events && r.stream:
+		d.fail(fmt.Errorf("%w: it is not the stream that the request asked for", ErrMalformed))
+	}
+	return d.outcome()
+}
+
+func (r *Reader) keep(p []byte) {
+	r.inLine = r.inLine || len(bytes.TrimSuffix(p, []byte("\r"))) > 0
+	if len(r.line)+len(r.data)+len(p) > MaxReply {
+		r.huge, r.line, r.data = true, nil, nil
+	}
+	if !r.huge {
+		r.line = append(r.line, p...)
+	}
+}
+
+func (r *Reader) endLine() {
+	line, blank := bytes.TrimSuffix(r.line, []byte("\r")), !r.inLine
+	r.line, r.inLine = r.line[:0], false
+	if blank {
+		if valid(r.data) || r.isDone() || r.name == "error" || r.name == "ping" || len(r.data) == 0 {
+			r.endEvent()
+		} else {
+			r.draft.fail(fmt.Errorf("%w: an event is not JSON", ErrMalformed))
+		}
+		r.name, r.data, r.huge = "", r.data[:0], false
+		return
+	}
+	field, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimPrefix(value, []byte(" "))
+	switch string(field) {
+	case "event":
+		r.name = string(value)
+	case "error": // llama.cpp's spelling of an error event
+		r.name = "error"
+		fallthrough
+	case "data":
+		if len(value) > 0 {
+			r.data = append(append(r.data, value...), '\n')
+		}
+	}
+}
+
+func (r *Reader) isDone() bool { return string(bytes.TrimSpace(r.data)) == "[DONE]" }
+
+func (r *Reader) endEvent() {
+	d := &r.draft
+	switch {
+	case len(r.data) == 0 || r.name == "ping" || d.ended:
+	case r.name == "error":
+		d.fail(ParseError(http.StatusOK, r.data))
+	case r.isDone():
+		d.ended, d.whole = true, true
+	default:
+		if o := members(gjson.ParseBytes(r.data)); !d.isError(o) {
+			r.protocol.readEvent(d, o)
+		}
+	}
+}
+
+func (r *Reader) endBody() {
+	d := &r.draft
+	o, ok := parseObject(r.line)
+	switch {
+	case r.huge:
+		d.fail(fmt.Errorf("%w: it is larger than %d MiB", ErrMalformed, MaxReply>>20))
+	case !ok:
+		d.fail(fmt.Errorf("%w: it is not JSON", ErrMalformed))
+	case !d.isError(o):
+		r.protocol.readBody(d, o)
+		d.whole = true
+	}
+}
+
+// A draft is a reply in the making.
+type draft struct {
+	model, stop string
+	text        []byte
+	calls       []*draftCall
+	byIndex     map[int64]*draftCall
+	native      json.RawMessage
+	held        int
+	generated   int
+
+	usage   Usage
+	counted bool // usage is the final count, not the opening one
+
+	opened bool // a message has begun
+	whole  bool // the model has finished
+	ended  bool // the stream has
+	err    error
+}
+
+type draftCall struct {
+	id, name string
+	opening  []byte // the input, unless pieces follow
+	pieces   []byte
+}
+
+func (d *draft) fail(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+func (d *draft) isError(o object) bool {
+	if e := o["error"]; e.IsObject() || e.Str != "" || o["type"].Str == "error" || o["object"].Str == "error" {
+		d.fail(errorOf(http.StatusOK, o))
+		return true
+	}
+	return false
+}
+
+// room reports whether n more bytes may be kept.
+func (d *draft) room(n int) bool {
+	d.held += n
+	return d.held <= MaxReply
+}
+
+func (d *draft) say(text string) {
+	d.generated += len(text)
+	if d.room(len(text)) {
+		d.text = append(d.text, text...)
+	}
+}
+
+// call begins a tool call, to which later pieces refer by its index.
+func (d *draft) call(index int64, id, name, input string) {
+	const overhead = 128
+	d.generated += len(input)
+	if !d.room(overhead + len(id) + len(name) + len(input)) {
+		return
+	}
+	// A string from gjson would keep its whole event alive.
+	c := &draftCall{id: strings.Clone(id), name: strings.Clone(name), opening: []byte(input)}
+	if d.byIndex == nil {
+		d.byIndex = map[int64]*draftCall{}
+	}
+	d.calls, d.byIndex[index] = append(d.calls, c), c
+}
+
+func (d *draft) input(index int64, piece string) {
+	d.generated += len(piece)
+	if c := d.byIndex[index]; c != nil && d.room(len(piece)) {
+		c.pieces = append(c.pieces, piece...)
+	}
+}
+
+func (d *draft) outcome() Outcome {
+	o := Outcome{
+		Reply: Reply{Model: d.model, Text: string(d.text), Stop: d.stop},
+		Err:   d.err, Floor: d.usage, Generated: d.generated, Native: d.native,
+	}
+	for _, c := range d.calls {
+		input := c.pieces
+		if len(input) == 0 {
+			input = c.opening
+		}
+		o.Reply.Calls = append(o.Reply.Calls, ToolCall{ID: c.id, Name: c.name, Input: arguments(input)})
+	}
+	// No request is free of tokens: a server that says zero is one that does not count.
+	if d.counted && d.whole && d.usage.Total() > 0 {
+		o.Reply.Usage = new(d.usage)
+	}
+	return o
+}
