@@ -1,0 +1,173 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/yamlfile"
+)
+
+// DefaultCheckTimeout bounds a check that runs something.
+const DefaultCheckTimeout = Duration(10 * time.Minute)
+
+// A Check grades a trial. It has exactly one of the kinds.
+type Check struct {
+	Name    string   `json:"name,omitempty" doc:"Names the check in results."`
+	Outcome string   `json:"outcome,omitempty" doc:"Makes the check an outcome of this name, with a verdict of its own, and no part of passed."`
+	Timeout Duration `json:"timeout,omitempty" doc:"After this the check fails. By default 10m."`
+
+	Answer *AnswerCheck `json:"answer,omitempty" doc:"Tests the agent's last message."`
+	File   *FileCheck   `json:"file,omitempty" doc:"Tests a file of the workspace."`
+	Run    string       `json:"run,omitempty" doc:"A shell line that passes on exit 0. The answer is in the file $ABLATE_ANSWER_FILE."`
+	Tool   *ToolCheck   `json:"tool,omitempty" doc:"Tests the tool calls that the model made."`
+}
+
+// Text is the conditions on a text. All those given must hold.
+type Text struct {
+	Equals   *string  `json:"equals,omitempty" doc:"It is this, but for the space around it."`
+	Contains []string `json:"contains,omitempty" doc:"It holds each of these."`
+	Matches  string   `json:"matches,omitempty" doc:"This regular expression (RE2) matches somewhere in it."`
+}
+
+// IsZero reports whether there is no condition.
+func (t Text) IsZero() bool { return t.Equals == nil && len(t.Contains) == 0 && t.Matches == "" }
+
+// An AnswerCheck tests the answer, without the quotes, back-ticks and space around it.
+type AnswerCheck struct {
+	Text
+	Set []string `json:"set,omitempty" doc:"It lists just these items, in any order, on lines or between commas."`
+}
+
+// A FileCheck tests one path.
+type FileCheck struct {
+	Path string `json:"path" doc:"Relative to the workspace's top folder."`
+	Text
+	Exists    *bool `json:"exists,omitempty" doc:"Whether it must exist."`
+	Unchanged *bool `json:"unchanged,omitempty" doc:"Whether the file, or all in the folder, must be as the agent found it."`
+}
+
+// A ToolCheck tests the calls on the wire. Names may hold * and ?.
+type ToolCheck struct {
+	Used    []string `json:"used,omitempty" doc:"Each of these was called."`
+	NotUsed []string `json:"not_used,omitempty" doc:"None of these was called."`
+	Before  []string `json:"before,omitempty" doc:"[A, B]: A was called, and before any B. Beside used, B alone."`
+	AtMost  *int     `json:"at_most,omitempty" doc:"The most calls of the tools in used, or else of all tools."`
+}
+
+// Order returns the tools whose first calls must come in this order.
+func (c ToolCheck) Order() []string {
+	if len(c.Before) == 1 {
+		return slices.Concat(c.Used, c.Before)
+	}
+	return c.Before
+}
+
+// kinds lists those that the check has, each with the test of what the file says of it.
+func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
+	kinds := map[string]func(*yamlfile.Doc, string) error{}
+	if c.Answer != nil {
+		kinds["answer"] = c.Answer.validate
+	}
+	if c.File != nil {
+		kinds["file"] = c.File.validate
+	}
+	if strings.TrimSpace(c.Run) != "" {
+		kinds["run"] = func(*yamlfile.Doc, string) error { return nil }
+	}
+	if c.Tool != nil {
+		kinds["tool"] = c.Tool.validate
+	}
+	return kinds
+}
+
+// Kind returns the key of a valid check's kind.
+func (c Check) Kind() string {
+	for kind := range c.kinds() {
+		return kind
+	}
+	return ""
+}
+
+// Decides reports whether the check counts towards passed and score.
+func (c Check) Decides() bool { return c.Outcome == "" }
+
+// columns are the names that an outcome cannot take, since a table of trials has them.
+var columns = append([]string{
+	"task", "arm", "trial", "status", "reason", "unique_tools", "findings", "run", "model", "agent", "stack",
+	MetricPassed, MetricScore, MetricCacheCreation, MetricCacheRead, MetricFirstCorrectFile,
+}, CostMetrics...)
+
+func validateChecks(doc *yamlfile.Doc, checks []Check) error {
+	var errs []error
+	for i, c := range checks {
+		key, kinds := fmt.Sprintf("checks.%d", i), c.kinds()
+		switch {
+		case len(kinds) != 1:
+			errs = append(errs, hint.With(doc.Errorf(key, "a check has exactly one kind, and this has %d", len(kinds)),
+				"start each check with a dash and one of answer, file, run or tool"))
+		case c.Outcome != "" && (!IsVariableName(c.Outcome) || slices.Contains(columns, strings.ToLower(c.Outcome))):
+			errs = append(errs, hint.With(doc.Errorf(key+".outcome", "an outcome cannot be called %q", c.Outcome),
+				"use letters, digits and _, and not the name of a built-in column"))
+		default:
+			errs = append(errs, kinds[c.Kind()](doc, key+"."+c.Kind()))
+		}
+	}
+	if !slices.ContainsFunc(checks, Check.Decides) {
+		errs = append(errs, hint.With(doc.Errorf("checks", "no check decides whether the task passed"),
+			"add one without an outcome, such as checks: [{run: sh check.sh}]"))
+	}
+	return errors.Join(errs...)
+}
+
+func (t Text) validate(doc *yamlfile.Doc, key string) error {
+	if slices.Contains(t.Contains, "") {
+		return hint.With(doc.Errorf(key, "every text contains the empty text"), "say what it must contain")
+	}
+	if _, err := regexp.Compile(t.Matches); err != nil {
+		return hint.With(doc.Errorf(key+".matches", "%w", err), "the syntax is RE2, which has no look-ahead; put the pattern in single quotes")
+	}
+	return nil
+}
+
+func (c *AnswerCheck) validate(doc *yamlfile.Doc, key string) error {
+	if c.IsZero() && c.Set == nil {
+		return hint.With(doc.Errorf(key, "this check cannot fail"), "give it equals, contains, matches or set")
+	}
+	return c.Text.validate(doc, key)
+}
+
+func (c *FileCheck) validate(doc *yamlfile.Doc, key string) error {
+	switch {
+	case c.Path == "":
+		return hint.With(doc.Errorf(key, "the check names no file"), "add path: FILE")
+	case c.IsZero() && c.Exists == nil && c.Unchanged == nil:
+		return hint.With(doc.Errorf(key, "the check says nothing of %s", c.Path), "give it exists, equals, contains, matches or unchanged")
+	case c.Exists != nil && !*c.Exists && !c.IsZero():
+		return hint.With(doc.Errorf(key, "this check cannot pass"), "a file that must not exist has no text to test")
+	}
+	return errors.Join(localPath(doc, key+".path", &c.Path), c.Text.validate(doc, key))
+}
+
+func (c *ToolCheck) validate(doc *yamlfile.Doc, key string) error {
+	patterns := slices.Concat(c.Used, c.NotUsed, c.Before)
+	switch {
+	case len(patterns) == 0 && c.AtMost == nil:
+		return hint.With(doc.Errorf(key, "this check cannot fail"), "give it used, not_used, before or at_most")
+	case len(c.Before) == 1 && len(c.Used) != 1:
+		return hint.With(doc.Errorf(key+".before", "before needs two tools"), "write before: [Read, Edit]")
+	case c.AtMost != nil && *c.AtMost < len(c.Used):
+		return hint.With(doc.Errorf(key+".at_most", "this check cannot pass"), "raise at_most, or write not_used")
+	}
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return hint.With(doc.Errorf(key, "%q is not a valid pattern", pattern), "close its brackets")
+		}
+	}
+	return nil
+}

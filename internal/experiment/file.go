@@ -1,0 +1,125 @@
+package experiment
+
+import "time"
+
+// File is ablate.yaml as it is written.
+type File struct {
+	Name string `json:"name,omitempty" doc:"Names the runs. By default, the name of this file's folder."`
+	Subject
+	Repeats       int                `json:"repeats,omitempty" doc:"How often each task runs in each arm. By default 3."`
+	Seed          int64              `json:"seed,omitempty" doc:"Fixes the random order of the trials."`
+	Goal          Goal               `json:"goal,omitzero" doc:"The question that the run answers."`
+	Limits        Limits             `json:"limits,omitzero" doc:"Limits for each trial."`
+	Budget        Budget             `json:"budget,omitzero" doc:"Limits for the whole run, with all its attempts."`
+	Prices        map[string]Price   `json:"prices,omitempty" doc:"Your prices for each model, in dollars a million tokens."`
+	Tasks         []string           `json:"tasks,omitempty" doc:"Task folders, or patterns for them. By default tasks/*."`
+	Matrix        Matrix             `json:"matrix,omitzero" doc:"Repeats the arms for each combination, and compares within each."`
+	Sandbox       Sandbox            `json:"sandbox,omitzero" doc:"What the agent may see and reach."`
+	Install       Install            `json:"install,omitzero" doc:"What setup commands may reach and read."`
+	ProviderTools bool               `json:"provider_tools,omitempty" doc:"Lets requests use the provider's own tools, such as web search, which bypass the sandbox."`
+	Arms          map[string]ArmFile `json:"arms" doc:"The set-ups to compare. The first is the baseline."`
+}
+
+// A Subject is who does the tasks. The experiment sets it for all arms, and an arm may set any part for itself.
+type Subject struct {
+	Agent    Agent     `json:"agent,omitzero" doc:"builtin (the default), claude-code, or {command: LINE}."`
+	Model    Model     `json:"model,omitzero" doc:"The model's name, or {script: FILE} for the scripted model."`
+	Provider *Provider `json:"provider,omitempty" doc:"A compatible server, in place of what the environment names."`
+	Auth     string    `json:"auth,omitempty" enum:"key,subscription" doc:"Which pays, where both an API key and a subscription token are set."`
+}
+
+// An ArmFile is an arm as it is written.
+type ArmFile struct {
+	Subject
+	Context  Source              `json:"context,omitzero" doc:"A folder laid over the workspace, or {git, ref, only}."`
+	Env      map[string]Template `json:"env,omitempty" doc:"Variables for the agent and for this arm's setup."`
+	Prompt   Template            `json:"prompt,omitempty" doc:"Text appended to each task's prompt."`
+	Setup    Template            `json:"setup,omitempty" doc:"A shell line run once in the workspace, after the context is laid."`
+	Requires []string            `json:"requires,omitempty" doc:"Variables without which the arm is skipped."`
+	Baseline string              `json:"baseline,omitempty" doc:"The arm to compare this one with. By default the first."`
+}
+
+// The agents that the files know by name. The agent package has the full list.
+const (
+	DefaultAgent = "builtin"
+	CommandAgent = "command"
+)
+
+// An Agent is a program that does tasks.
+type Agent struct {
+	Name    string   `json:"name,omitempty" scalar:"only"`
+	Command Template `json:"command,omitempty" doc:"A shell line that reads the prompt on standard input and prints its answer."`
+}
+
+// A Model is a provider's model or a script for the scripted one.
+type Model struct {
+	Name   Template `json:"name,omitempty" scalar:"only"`
+	Script string   `json:"script,omitempty" doc:"A file of rules for the scripted model."`
+}
+
+// A Provider is a server that speaks one of the model protocols.
+type Provider struct {
+	Protocol string   `json:"protocol" doc:"anthropic for Messages, or openai for Chat Completions."`
+	URL      Template `json:"url" doc:"Its base URL."`
+	KeyEnv   string   `json:"key_env,omitempty" doc:"The name of the variable that holds its key. Leave it out if the server needs none."`
+}
+
+// A Source is where a tree of files comes from.
+type Source struct {
+	Path string   `json:"path,omitempty" scalar:"only"`
+	Git  string   `json:"git,omitempty" doc:"The path or URL of a git repository."`
+	Ref  string   `json:"ref,omitempty" doc:"A commit, tag or branch. By default HEAD."`
+	Only []string `json:"only,omitempty" doc:"The paths or patterns to take. By default all."`
+}
+
+// IsZero reports whether the source names nothing.
+func (s Source) IsZero() bool { return s.Path == "" && s.Git == "" }
+
+// Limits bound one trial.
+type Limits struct {
+	Turns     int      `json:"turns,omitempty" doc:"Model replies, those to sub-agents included. By default 100."`
+	Time      Duration `json:"time,omitempty" doc:"The agent's time, less its waits on rate limits. By default 30m."`
+	Tokens    int64    `json:"tokens,omitempty" doc:"Tokens of all four kinds. By default no limit."`
+	Stall     Duration `json:"stall,omitempty" doc:"Silence with no request or tool in progress. By default 3m."`
+	Memory    Size     `json:"memory,omitempty" doc:"Memory of all the sandbox's processes. By default 8GiB."`
+	Processes int      `json:"processes,omitempty" doc:"Processes and threads at once. By default 4096."`
+}
+
+// DefaultLimits are wide enough for long tasks, and still stop a runaway.
+var DefaultLimits = Limits{
+	Turns: 100, Time: Duration(30 * time.Minute), Stall: Duration(3 * time.Minute), Memory: 8 << 30, Processes: 4096,
+}
+
+// A Budget bounds a run. Zero means no limit.
+type Budget struct {
+	Tokens int64   `json:"tokens,omitempty" doc:"Tokens of all four kinds."`
+	USD    float64 `json:"usd,omitempty" doc:"Dollars, at the given prices."`
+}
+
+// A Price is in dollars a million tokens.
+type Price struct {
+	Input      float64 `json:"input" doc:"Fresh input."`
+	Output     float64 `json:"output" doc:"Output."`
+	CacheWrite float64 `json:"cache_write,omitempty" doc:"Input written to the cache. By default as input."`
+	CacheRead  float64 `json:"cache_read,omitempty" doc:"Input read from the cache. By default as input."`
+}
+
+// A Matrix lists values for each axis.
+type Matrix struct {
+	Model []Model `json:"model,omitempty" doc:"Models."`
+	Agent []Agent `json:"agent,omitempty" doc:"Agents."`
+}
+
+// Sandbox opens the sandbox a little.
+type Sandbox struct {
+	Backend string     `json:"backend,omitempty" doc:"auto (the default), namespace or none."`
+	Image   string     `json:"image,omitempty" doc:"A container image. No back end takes one, so it must be null."`
+	Mounts  []string   `json:"mounts,omitempty" doc:"Further folders to show, read-only and at the same path."`
+	Allow   []Template `json:"allow,omitempty" doc:"Hosts that the agent may reach: name, name:port or *.domain."`
+}
+
+// Install opens the sandbox for setup commands alone.
+type Install struct {
+	Allow []Template `json:"allow,omitempty" doc:"Hosts that setup may reach, besides your package managers' registries."`
+	Env   []string   `json:"env,omitempty" doc:"Names of your variables that setup gets."`
+}

@@ -1,0 +1,208 @@
+package experiment
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/yamlfile"
+)
+
+// FileName is the usual name of an experiment file.
+const FileName = "ablate.yaml"
+
+const (
+	defaultRepeats = 3
+	// MaxTrials bounds a plan far above real use, so that a slip of the keyboard is refused and not scheduled.
+	MaxTrials = 1_000_000
+)
+
+// An Experiment is an experiment file with its tasks, valid, and with defaults filled in and paths made absolute.
+type Experiment struct {
+	File
+	Path string // of the file, absolute
+	Doc  *yamlfile.Doc
+	Axes []string
+	// Arms and Tasks are those chosen. The arms are in the file's order, cell after cell.
+	Arms  []Arm
+	Tasks []Task
+	// Subset is set when the choice left out a task or an arm.
+	Subset bool
+	// Private lists the files and folders that make up the experiment, chosen or not. No agent may see them.
+	Private []string
+	// Variables names each ${VAR} that the file uses.
+	Variables []string
+}
+
+// A Choice narrows an experiment or overrides it, as flags do. The zero Choice takes it as written.
+type Choice struct {
+	Arms, Tasks, Tags []string
+	Agent, Model      string
+	Repeats           int
+}
+
+// Locate returns the experiment file that a command line means: the file itself, or the one in a folder.
+func Locate(name string) string {
+	if name == "" || isDir(name) {
+		return filepath.Join(name, FileName)
+	}
+	return name
+}
+
+// Load reads an experiment file, or the one in a folder.
+func Load(name string, choice Choice, getenv func(string) string) (*Experiment, error) {
+	file := Locate(name)
+	abs, err := filepath.Abs(file)
+	if err != nil {
+		return nil, err
+	}
+	e := &Experiment{Path: abs, File: File{Repeats: defaultRepeats, Limits: DefaultLimits, Tasks: []string{"tasks/*"}}}
+	e.Doc, err = yamlfile.Read(file, &e.File, func(text string, into reflect.Type) (string, error) {
+		e.Variables = append(e.Variables, Template(text).Variables()...)
+		if into == reflect.TypeFor[Template]() {
+			return text, nil
+		}
+		return Template(text).Expand(getenv)
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, hint.With(fmt.Errorf("there is no %s", file),
+			"name an experiment file or its folder; examples/quickstart in ablate's source is one to copy")
+	}
+	if err != nil {
+		return nil, err
+	}
+	e.Name = cmp.Or(e.Name, filepath.Base(e.Dir()))
+	e.Repeats = cmp.Or(choice.Repeats, e.Repeats)
+	for i, mount := range e.Sandbox.Mounts {
+		e.Sandbox.Mounts[i] = resolve(e.Dir(), mount)
+	}
+	e.Private = []string{abs}
+	if err := errors.Join(e.validateNumbers(), e.loadArms(choice, getenv), e.loadTasks(e.File.Tasks)); err != nil {
+		return nil, err
+	}
+	for _, task := range e.Tasks {
+		e.Private = append(e.Private, task.Dir)
+	}
+	if err := errors.Join(e.chooseArms(choice.Arms), e.chooseTasks(choice)); err != nil {
+		return nil, err
+	}
+	if float64(len(e.Tasks))*float64(len(e.Arms))*float64(e.Repeats) > MaxTrials {
+		return nil, hint.With(e.Doc.Errorf("repeats", "the plan has more than %d trials", MaxTrials), "lower repeats")
+	}
+	return e, e.validateGoal()
+}
+
+// Dir returns the experiment's folder.
+func (e *Experiment) Dir() string { return filepath.Dir(e.Path) }
+
+func (e *Experiment) validateNumbers() error {
+	var errs []error
+	positive := map[string]float64{
+		"repeats": float64(e.Repeats), "limits.turns": float64(e.Limits.Turns), "limits.tokens": float64(e.Limits.Tokens),
+		"limits.processes": float64(e.Limits.Processes), "budget.tokens": float64(e.Budget.Tokens), "budget.usd": e.Budget.USD,
+	}
+	for _, key := range slices.Sorted(maps.Keys(positive)) {
+		if e.Doc.Has(key) && positive[key] <= 0 {
+			errs = append(errs, hint.With(e.Doc.Errorf(key, "%s must be above 0", key), "leave it out for the default"))
+		}
+	}
+	for _, model := range e.Doc.Keys("prices") {
+		key, price := "prices."+model, e.Prices[model]
+		if !e.Doc.Has(key+".input") || !e.Doc.Has(key+".output") || min(price.Input, price.Output, price.CacheWrite, price.CacheRead) < 0 {
+			errs = append(errs, hint.With(e.Doc.Errorf(key, "the price of %s needs an input and an output, of 0 or more", model),
+				"write it in dollars a million tokens, as in {input: 1, output: 5, cache_write: 1.25, cache_read: 0.1}"))
+		}
+		if !e.Doc.Has(key + ".cache_write") {
+			price.CacheWrite = price.Input
+		}
+		if !e.Doc.Has(key + ".cache_read") {
+			price.CacheRead = price.Input
+		}
+		e.Prices[model] = price
+	}
+	if e.Sandbox.Image != "" {
+		errs = append(errs, hint.With(e.Doc.Errorf("sandbox.image", "no sandbox back end runs images"),
+			"remove it: the sandbox shows this machine's own toolchains"))
+	}
+	errs = append(errs, e.variableNames("install.env", e.Install.Env))
+	return errors.Join(errs...)
+}
+
+func (e *Experiment) variableNames(key string, names []string) error {
+	if slices.ContainsFunc(names, func(name string) bool { return !IsVariableName(name) }) {
+		// What stands there may be a secret that was expanded by mistake, so it is not repeated.
+		return hint.With(e.Doc.Errorf(key, "%s takes the names of variables", key), "write each as MY_VARIABLE, without $ or a value")
+	}
+	return nil
+}
+
+func (e *Experiment) validateGoal() error {
+	g := &e.Goal
+	g.Metric = cmp.Or(g.Metric, MetricPassed)
+	metrics := append([]string{MetricPassed, MetricScore}, CostMetrics...)
+	for _, task := range e.Tasks {
+		for _, c := range task.Checks {
+			if !c.Decides() && !slices.Contains(metrics, c.Outcome) {
+				metrics = append(metrics, c.Outcome)
+			}
+		}
+	}
+	switch {
+	case !slices.Contains(metrics, g.Metric):
+		return hint.With(e.Doc.Errorf("goal.metric", "no chosen task measures %q", g.Metric), "%s", hint.Choices(g.Metric, metrics))
+	case g.Metric == MetricCost && len(e.Prices) == 0:
+		return hint.With(e.Doc.Errorf("goal.metric", "%s needs prices", MetricCost), "add your prices, or make the metric tokens")
+	case e.Doc.Has("goal.margin") && e.Doc.Has("goal.gain"):
+		return hint.With(e.Doc.Errorf("goal", "the goal has both a margin and a gain"),
+			"keep margin to show that the change is no worse, or gain to show that it is better")
+	}
+	for key, value := range map[string]float64{"goal.margin": g.Margin, "goal.gain": g.Gain} {
+		if e.Doc.Has(key) && (value <= 0 || value >= 1) {
+			return hint.With(e.Doc.Errorf(key, "%s must lie between 0 and 1", key), "ten points is 0.1")
+		}
+	}
+	if g.Gain == 0 {
+		g.Margin = cmp.Or(g.Margin, DefaultMargin)
+	}
+	return nil
+}
+
+func (e *Experiment) chooseTasks(choice Choice) error {
+	var ids, tags []string
+	for _, task := range e.Tasks {
+		ids, tags = append(ids, task.ID), append(tags, task.Tags...)
+	}
+	slices.Sort(tags)
+	named := func(id string, patterns ...string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			ok, _ := filepath.Match(pattern, id)
+			return ok || pattern == id
+		})
+	}
+	for _, pattern := range choice.Tasks {
+		if !slices.ContainsFunc(ids, func(id string) bool { return named(id, pattern) }) {
+			return hint.With(fmt.Errorf("there is no task %q", pattern), "%s", hint.Choices(pattern, ids))
+		}
+	}
+	for _, tag := range choice.Tags {
+		if !slices.Contains(tags, tag) {
+			return hint.With(fmt.Errorf("no task has the tag %q", tag), "%s",
+				cmp.Or(hint.Choices(tag, slices.Compact(tags)), "give tasks tags in their "+TaskFileName))
+		}
+	}
+	e.Tasks = slices.DeleteFunc(e.Tasks, func(t Task) bool {
+		return len(choice.Tasks) > 0 && !named(t.ID, choice.Tasks...) ||
+			len(choice.Tags) > 0 && !slices.ContainsFunc(t.Tags, func(tag string) bool { return slices.Contains(choice.Tags, tag) })
+	})
+	e.Subset = e.Subset || len(e.Tasks) < len(ids)
+	if len(e.Tasks) == 0 {
+		return hint.With(errors.New("no task is both named and tagged as asked"), "drop --task or --tag, or list some tasks")
+	}
+	return nil
+}

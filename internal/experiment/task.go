@@ -1,0 +1,202 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/textfile"
+	"github.com/ablate/ablate/internal/yamlfile"
+)
+
+// The files and folders of a task.
+const (
+	TaskFileName = "task.yaml"
+	promptFile   = "prompt.md"
+	workspaceDir = "workspace"
+	HiddenDir    = "hidden"
+	SolutionDir  = "solution"
+)
+
+// TaskFile is task.yaml as it is written.
+type TaskFile struct {
+	Prompt     string    `json:"prompt,omitempty" doc:"What the agent is asked. Or put it in prompt.md beside this file."`
+	Workspace  Source    `json:"workspace,omitzero" doc:"The folder that the agent gets a copy of, or {git, ref}. By default workspace/."`
+	Workdir    string    `json:"workdir,omitempty" doc:"The folder of the workspace in which the agent, setup and run checks start."`
+	Tags       []string  `json:"tags,omitempty" doc:"Labels by which --tag chooses tasks."`
+	Setup      string    `json:"setup,omitempty" doc:"A shell line run once, before the clock starts. Its result is reused."`
+	AnswerFile string    `json:"answer_file,omitempty" doc:"The file that holds the answer, for first_correct_file_turn."`
+	Checks     []Check   `json:"checks" doc:"A trial passes when all those without an outcome pass."`
+	Solution   *Solution `json:"solution,omitempty" doc:"The reference solution, with solution/ laid over the workspace."`
+}
+
+// A Solution is the reference for a task.
+type Solution struct {
+	Answer string `json:"answer,omitempty" doc:"The reference answer."`
+	Run    string `json:"run,omitempty" doc:"A shell line that solves the task."`
+}
+
+// A Task is a task folder, read and valid. Its prompt is filled in, and its workspace's path is absolute.
+type Task struct {
+	ID  string
+	Dir string
+	TaskFile
+	Doc *yamlfile.Doc
+}
+
+// LoadTask reads the task in a folder.
+func LoadTask(dir string) (Task, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return Task{}, err
+	}
+	t := Task{ID: filepath.Base(abs), Dir: abs}
+	t.Doc, err = yamlfile.Read(filepath.Join(dir, TaskFileName), &t.TaskFile, nil)
+	if errors.Is(err, fs.ErrNotExist) {
+		return t, hint.With(fmt.Errorf("%s has no %s", dir, TaskFileName),
+			"a task is a folder with a %s; for all the tasks inside a folder, write FOLDER/*", TaskFileName)
+	}
+	if err != nil {
+		return t, err
+	}
+	if t.Workspace.IsZero() && isDir(filepath.Join(abs, workspaceDir)) {
+		t.Workspace.Path = workspaceDir
+	}
+	return t, errors.Join(
+		t.readPrompt(),
+		t.Workspace.locate(t.Doc, "workspace", abs),
+		localPath(t.Doc, "workdir", &t.Workdir),
+		localPath(t.Doc, "answer_file", &t.AnswerFile),
+		validateChecks(t.Doc, t.Checks),
+	)
+}
+
+func (t *Task) readPrompt() error {
+	text, err := textfile.Read(filepath.Join(t.Dir, promptFile), 4<<20)
+	switch {
+	case err == nil && t.Prompt != "":
+		return hint.With(t.Doc.Errorf("prompt", "the task has both a prompt and a %s", promptFile), "keep one of the two")
+	case err == nil:
+		t.Prompt = string(text)
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	if strings.TrimSpace(t.Prompt) == "" {
+		return hint.With(t.Doc.Errorf("prompt", "the task has no prompt"), "add prompt: TEXT, or write it in %s beside this file", promptFile)
+	}
+	return nil
+}
+
+// localPath cleans a path that must stay inside the workspace.
+func localPath(doc *yamlfile.Doc, key string, name *string) error {
+	if *name == "" {
+		return nil
+	}
+	if !filepath.IsLocal(*name) {
+		return hint.With(doc.Errorf(key, "%q is outside the workspace", *name), "write it relative to the workspace's top folder")
+	}
+	*name = path.Clean(*name)
+	return nil
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+// locate checks a source, and makes its path absolute.
+func (s *Source) locate(doc *yamlfile.Doc, key, dir string) error {
+	for _, pattern := range s.Only {
+		if !doublestar.ValidatePattern(pattern) {
+			return hint.With(doc.Errorf(key+".only", "%q is not a valid pattern", pattern), "close its brackets")
+		}
+	}
+	local := &s.Path
+	switch {
+	case s.Git == "" && (s.Ref != "" || s.Only != nil):
+		return hint.With(doc.Errorf(key, "%s names no repository", key), "add git: PATH_OR_URL")
+	case strings.HasPrefix(s.Git, "-") || strings.HasPrefix(s.Ref, "-"):
+		return doc.Errorf(key, "a repository or ref cannot start with a dash")
+	case s.IsZero(), strings.Contains(s.Git, ":") && !isDir(resolve(dir, s.Git)): // a URL, or host:path
+		return nil
+	case s.Git != "":
+		local = &s.Git
+	}
+	written := *local
+	*local = resolve(dir, written)
+	if _, err := os.Stat(*local); err == nil && !isDir(*local) && s.Git == "" {
+		return hint.With(doc.Errorf(key, "%s is a file", written), "put it in a folder of its own, and name that folder")
+	} else if err != nil {
+		return hint.With(doc.Errorf(key, "there is no folder %s", written), "paths are relative to this file, so that is %s", *local)
+	}
+	return nil
+}
+
+// resolve makes a path in a file absolute. It may start at the user's home folder, with ~/.
+func resolve(dir, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+// loadTasks reads the tasks that the file's patterns name, sorted by id.
+func (e *Experiment) loadTasks(patterns []string) error {
+	var errs []error
+	for i, pattern := range patterns {
+		key := fmt.Sprintf("tasks.%d", i)
+		dirs := taskDirs(filepath.Dir(e.Doc.File), pattern)
+		if len(dirs) == 0 {
+			errs = append(errs, hint.With(e.Doc.Errorf(key, "no task folder matches %s", pattern),
+				"a task is a folder with a %s, and paths are relative to this file", TaskFileName))
+		}
+		for _, dir := range dirs {
+			task, err := LoadTask(dir)
+			same := slices.IndexFunc(e.Tasks, func(t Task) bool { return strings.EqualFold(t.ID, task.ID) })
+			switch {
+			case err != nil:
+				errs = append(errs, err)
+			case same < 0:
+				e.Tasks = append(e.Tasks, task)
+			case e.Tasks[same].Dir != task.Dir:
+				errs = append(errs, hint.With(e.Doc.Errorf(key, "two tasks are called %s: %s and %s", task.ID, e.Tasks[same].Dir, task.Dir),
+					"a task's id is its folder's name: rename one"))
+			}
+		}
+	}
+	slices.SortFunc(e.Tasks, func(a, b Task) int { return strings.Compare(a.ID, b.ID) })
+	return errors.Join(errs...)
+}
+
+func taskDirs(base, pattern string) []string {
+	if dir := resolve(base, pattern); isDir(dir) {
+		return []string{dir}
+	}
+	start, rest := doublestar.SplitPattern(path.Clean(pattern))
+	start = resolve(base, start+"/")
+	matches, _ := doublestar.Glob(os.DirFS(start), rest) // a malformed pattern matches nothing
+	var dirs []string
+	for _, match := range matches {
+		dir := filepath.Join(start, match)
+		_, err := os.Stat(filepath.Join(dir, TaskFileName))
+		// A folder that * names and that lacks the file is reported, since leaving it out would shrink the suite
+		// unseen. Under ** most folders are not meant.
+		if err == nil || isDir(dir) && !strings.Contains(rest, "**") && !strings.HasPrefix(filepath.Base(dir), ".") {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,52 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ablate/ablate/internal/hint"
+)
+
+// The names that choose a back end.
+const (
+	Auto      = "auto" // the best that isolates; never None
+	Namespace = "namespace"
+	None      = "none"
+)
+
+var backends = map[string]func(context.Context, Host) (Backend, error){
+	Namespace: newNamespaces,
+	None:      newUnconfined,
+}
+
+// ErrNoIsolation is wrapped by the error of a back end that this machine cannot run.
+var ErrNoIsolation = errors.New("this machine offers no isolation")
+
+// Host says what a back end shows of this machine, beyond its toolchains, and what it must keep from view.
+type Host struct {
+	Getenv func(string) string
+	Mounts []string // further folders or files to show, read-only
+	// Hidden paths are covered where they lie under a mount. A folder on the PATH, or in Mounts, that lies inside
+	// one is still shown.
+	Hidden []string
+	// Forbidden paths are covered too, and nothing inside them is ever shown.
+	Forbidden []string
+}
+
+// Names lists the values that New takes.
+func Names() []string { return append([]string{Auto}, slices.Sorted(maps.Keys(backends))...) }
+
+// New returns the named back end, once a trial start has shown that it works here.
+func New(ctx context.Context, name string, host Host) (Backend, error) {
+	if name == Auto || name == "" {
+		name = Namespace
+	}
+	open, ok := backends[name]
+	if !ok {
+		return nil, hint.With(fmt.Errorf("there is no sandbox called %q", name), "%s", hint.Choices(name, Names()))
+	}
+	return open(ctx, host)
+}

@@ -1,0 +1,129 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
+	"github.com/ablate/ablate/internal/scratch"
+)
+
+const cgroupRoot = "/sys/fs/cgroup"
+
+// cgroups makes a control group for each sandbox. The two prefixes are the same under version 2.
+type cgroups struct{ memory, pids string }
+
+// findCgroups looks for a place where this user may limit memory and processes, and returns nil if there is none.
+func findCgroups(s *scratch.Dir) *cgroups {
+	membership, _ := os.ReadFile("/proc/self/cgroup")
+	memory, pids := cgroupParents(cgroupRoot, string(membership))
+	if memory == "" || pids == "" {
+		return nil
+	}
+	name := "ablate-" + filepath.Base(s.Path) + "-"
+	c := &cgroups{filepath.Join(memory, name), filepath.Join(pids, name)}
+	if s.AlsoRemove(c.memory, c.pids) != nil {
+		return nil
+	}
+	return c
+}
+
+func cgroupParents(root, membership string) (memory, pids string) {
+	writable := func(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }
+	for line := range strings.Lines(membership) {
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		if len(fields) < 3 {
+			continue
+		}
+		own := filepath.Join(root, fields[1], fields[2])
+		switch {
+		case fields[1] == "memory" && writable(own):
+			memory = own
+		case fields[1] == "pids" && writable(own):
+			pids = own
+		case fields[1] == "":
+			// Under version 2 a group with processes cannot limit its children, so look above: to the part that
+			// the service manager has delegated to this user.
+			for dir := own; strings.HasPrefix(dir, root) && writable(dir); dir = filepath.Dir(dir) {
+				text, _ := os.ReadFile(filepath.Join(dir, "cgroup.subtree_control"))
+				if on := strings.Fields(string(text)); slices.Contains(on, "memory") && slices.Contains(on, "pids") {
+					return dir, dir
+				}
+			}
+		}
+	}
+	return memory, pids
+}
+
+type cgroup struct {
+	dirs   []string
+	events string // the file that counts oom_kill
+	kinds  []supervisor.Group
+	files  []*os.File // by which the supervisor joins
+}
+
+func (c *cgroups) create(name string, limits Limits) (_ *cgroup, err error) {
+	memory, pids := c.memory+name, c.pids+name
+	g := &cgroup{dirs: slices.Compact([]string{memory, pids})}
+	defer func() {
+		if err != nil {
+			closeAll(g.files)
+			_ = g.remove()
+		}
+	}()
+	kind, join, flag := supervisor.TasksFile, "tasks", os.O_WRONLY
+	limit, swap, swapLimit, events := "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", limits.Memory, "memory.oom_control"
+	if memory == pids {
+		kind, join, flag = supervisor.Directory, ".", os.O_RDONLY
+		limit, swap, swapLimit, events = "memory.max", "memory.swap.max", 0, "memory.events"
+	}
+	g.events = filepath.Join(memory, events)
+	for _, dir := range g.dirs {
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return nil, err
+		}
+		f, err := os.OpenFile(filepath.Join(dir, join), flag, 0)
+		if err != nil {
+			return nil, err
+		}
+		g.kinds, g.files = append(g.kinds, kind), append(g.files, f)
+	}
+	set := func(dir, file string, value int64) error {
+		return os.WriteFile(filepath.Join(dir, file), []byte(strconv.FormatInt(value, 10)), 0o644)
+	}
+	if limits.Memory > 0 {
+		err = set(memory, limit, limits.Memory)
+		_ = set(memory, swap, swapLimit) // absent where swap is not accounted
+	}
+	if limits.Processes > 0 {
+		err = errors.Join(err, set(pids, "pids.max", int64(limits.Processes)))
+	}
+	return g, err
+}
+
+func (g *cgroup) oomKills() int {
+	text, _ := os.ReadFile(g.events)
+	fields := strings.Fields(string(text))
+	if i := slices.Index(fields, "oom_kill"); i >= 0 && i+1 < len(fields) {
+		n, _ := strconv.Atoi(fields[i+1])
+		return n
+	}
+	return 0
+}
+
+func (g *cgroup) remove() error {
+	var errs []error
+	for _, dir := range g.dirs {
+		// One that is still busy with a dying process goes when the back end closes.
+		if err := unix.Rmdir(dir); !errors.Is(err, unix.EBUSY) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}

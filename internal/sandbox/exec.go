@@ -1,0 +1,144 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
+)
+
+func (e *local) Exec(ctx context.Context, cmd Cmd) (Exit, error) {
+	if err := ctx.Err(); err != nil {
+		return Exit{}, err
+	}
+	s, err := connect(cmd)
+	if err != nil {
+		return Exit{}, err
+	}
+	e.link.hasRun.Store(true)
+	killsBefore := e.oomKills()
+	id, wait, err := e.link.ask(supervisor.Message{
+		Op: supervisor.OpExec, Args: cmd.Args, Dir: filepath.Join(e.Path(Workspace), cmd.Dir),
+		Env: mergeEnv(e.env, []string{"HOME=" + e.Path(Home)}, cmd.Env),
+	}, s.theirs...)
+	closeAll(s.theirs)
+	var r reply
+	if err == nil {
+		stop := context.AfterFunc(ctx, func() { _ = e.link.send(supervisor.Message{ID: id, Op: supervisor.OpKill}) })
+		r, err = wait()
+		stop()
+	}
+	err = errors.Join(err, s.finish())
+	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || e.oomKills() > killsBefore}, err
+}
+
+// mergeEnv joins lists of variables. Of two with one name, the later stays.
+func mergeEnv(lists ...[]string) []string {
+	var env []string
+	for _, entry := range slices.Concat(lists...) {
+		name, _, _ := strings.Cut(entry, "=")
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
+	}
+	return env
+}
+
+// streams are the pipes to one command.
+type streams struct {
+	theirs  []*os.File // its standard input, output and error
+	stdin   *os.File
+	outputs []*os.File
+	copied  chan error
+}
+
+func connect(cmd Cmd) (_ *streams, err error) {
+	s := &streams{copied: make(chan error, 2)}
+	defer func() {
+		if err != nil {
+			closeAll(s.theirs)
+			_ = s.finish()
+		}
+	}()
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s.theirs, s.stdin = append(s.theirs, r), w
+	go func() {
+		if cmd.Stdin != nil {
+			_, _ = io.Copy(w, cmd.Stdin) // a command need not read its input
+		}
+		w.Close()
+	}()
+	for i, dst := range []io.Writer{cmd.Stdout, cmd.Stderr} {
+		if i == 1 && cmd.Stderr == cmd.Stdout {
+			s.theirs = append(s.theirs, s.theirs[1]) // one pipe keeps the two in order
+			break
+		}
+		r, w, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		s.theirs, s.outputs = append(s.theirs, w), append(s.outputs, r)
+		if dst == nil {
+			dst = io.Discard
+		}
+		go s.pump(r, dst)
+	}
+	return s, nil
+}
+
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// pump copies until the pipe ends or finish interrupts it. A child left in the background may hold the pipe open,
+// so after an interruption it takes only what the pipe already holds, and discards whatever comes later.
+func (s *streams) pump(pipe *os.File, dst io.Writer) {
+	defer pipe.Close()
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	var failure error
+	write := func(n int) {
+		if n > 0 && failure == nil {
+			_, failure = dst.Write(buffer[:n])
+		}
+	}
+	var err error
+	for err == nil {
+		var n int
+		n, err = pipe.Read(buffer[:])
+		write(n)
+	}
+	if raw, rawErr := pipe.SyscallConn(); rawErr == nil && errors.Is(err, os.ErrDeadlineExceeded) {
+		const largestPipe = 1 << 20
+		_ = raw.Control(func(fd uintptr) {
+			for total, n := 0, 1; n > 0 && total < largestPipe; total += n {
+				n, _ = syscall.Read(int(fd), buffer[:]) // the pipe does not block: empty is an error
+				write(n)
+			}
+		})
+	}
+	s.copied <- failure
+	if pipe.SetReadDeadline(time.Time{}) == nil {
+		_, _ = io.Copy(io.Discard, pipe)
+	}
+}
+
+// finish waits for the output of a command that has ended.
+func (s *streams) finish() error {
+	s.stdin.Close()
+	for _, pipe := range s.outputs {
+		_ = pipe.SetReadDeadline(time.Unix(1, 0)) // fails if the pipe has ended
+	}
+	var errs []error
+	for range s.outputs {
+		errs = append(errs, <-s.copied)
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,159 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
+)
+
+// A link is the parent's end of a supervisor.
+type link struct {
+	process *os.Process
+	conn    *net.UnixConn
+	gone    chan struct{} // closed when the supervisor's end is
+	hasRun  atomic.Bool   // whether it has started any command
+
+	sending sync.Mutex
+
+	mu      sync.Mutex
+	lastID  int
+	waiting map[int]chan reply
+}
+
+type reply struct {
+	supervisor.Message
+	fds []int
+}
+
+var errSupervisorGone = errors.New("the sandbox's supervisor died")
+
+func startSupervisor(program string, attr *syscall.SysProcAttr) (*link, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer ours.Close()
+	defer theirs.Close()
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, err
+	}
+	l := &link{conn: conn.(*net.UnixConn), gone: make(chan struct{}), waiting: map[int]chan reply{}}
+	l.process, err = os.StartProcess(program, []string{supervisor.Name}, &os.ProcAttr{
+		Dir: "/", Env: []string{"GOMAXPROCS=1"}, Files: []*os.File{null, null, null, theirs}, Sys: attr,
+	})
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("starting a sandbox: %w", errors.Unwrap(err))
+	}
+	go l.receive()
+	return l, nil
+}
+
+func socketPair() (a, b *os.File, err error) {
+	// The lock keeps a concurrent fork from inheriting the pair, and so from holding a dead parent's end open.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(fds[0])
+	syscall.CloseOnExec(fds[1])
+	return os.NewFile(uintptr(fds[0]), "sandbox"), os.NewFile(uintptr(fds[1]), "sandbox"), nil
+}
+
+func (l *link) receive() {
+	defer close(l.gone)
+	for {
+		m, fds, err := supervisor.Decode(func(data, rights []byte) (int, int, error) {
+			n, rightsLen, _, _, err := l.conn.ReadMsgUnix(data, rights)
+			return n, rightsLen, err
+		})
+		if err != nil {
+			return
+		}
+		l.mu.Lock()
+		if waiter, ok := l.waiting[m.ID]; ok {
+			waiter <- reply{m, fds}
+			delete(l.waiting, m.ID)
+		}
+		l.mu.Unlock()
+	}
+}
+
+func (l *link) send(m supervisor.Message, files ...*os.File) error {
+	var fds []int
+	for _, f := range files {
+		fds = append(fds, int(f.Fd()))
+	}
+	defer runtime.KeepAlive(files)
+	frame, rights := supervisor.Encode(m, fds...)
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	n, _, err := l.conn.WriteMsgUnix(frame, rights, nil)
+	if err == nil && n < len(frame) {
+		_, err = l.conn.Write(frame[n:])
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", errSupervisorGone, err)
+	}
+	return nil
+}
+
+// ask sends a request, and returns its ID and a function that waits for the reply.
+func (l *link) ask(m supervisor.Message, files ...*os.File) (int, func() (reply, error), error) {
+	waiter := make(chan reply, 1)
+	l.mu.Lock()
+	l.lastID++
+	m.ID = l.lastID
+	l.waiting[m.ID] = waiter
+	l.mu.Unlock()
+	return m.ID, func() (r reply, err error) {
+		select {
+		case r = <-waiter:
+		case <-l.gone:
+			return r, errSupervisorGone
+		}
+		if r.Err != "" {
+			err = errors.New(r.Err)
+		}
+		return r, err
+	}, l.send(m, files...)
+}
+
+// call makes a request that the supervisor answers promptly.
+func (l *link) call(ctx context.Context, m supervisor.Message, files ...*os.File) (supervisor.Message, []int, error) {
+	if err := ctx.Err(); err != nil {
+		return m, nil, err
+	}
+	_, wait, err := l.ask(m, files...)
+	if err != nil {
+		return m, nil, err
+	}
+	r, err := wait()
+	return r.Message, r.fds, err
+}
+
+// close returns once the supervisor and all that it started are dead.
+func (l *link) close() {
+	_ = l.send(supervisor.Message{Op: supervisor.OpQuit}) // it may be dead already
+	overdue := time.AfterFunc(10*time.Second, func() { _ = l.process.Kill() })
+	defer overdue.Stop()
+	_, _ = l.process.Wait()
+	l.conn.Close()
+}

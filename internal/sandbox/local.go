@@ -1,0 +1,180 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
+	"github.com/ablate/ablate/internal/scratch"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+var areas = []Area{Workspace, Home}
+
+// local is a sandbox on this machine: folders in the scratch space, and a supervisor that runs commands on them.
+type local struct {
+	dir     string // holds the areas, on the host
+	inside  string // the same, as commands see it
+	self    string
+	env     []string
+	caps    Capabilities
+	folders map[Area]*tree.Folder
+	link    *link
+
+	oomKills func() int   // by the kernel, if a control group counts them
+	release  func() error // called last
+
+	closing sync.Once
+}
+
+func newLocal(s *scratch.Dir, caps Capabilities, env []string) (*local, error) {
+	e := &local{dir: s.Next(), caps: caps, env: env, folders: map[Area]*tree.Folder{}, oomKills: func() int { return 0 }}
+	err := os.Mkdir(e.dir, 0o700)
+	for _, area := range areas {
+		dir := filepath.Join(e.dir, string(area))
+		if err == nil {
+			err = os.Mkdir(dir, 0o755)
+		}
+		if err == nil {
+			var folder *tree.Folder
+			if folder, err = tree.Open(dir); err == nil {
+				e.folders[area] = folder
+			}
+		}
+	}
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *local) launch(ctx context.Context, program string, attr *syscall.SysProcAttr, start supervisor.Start, files ...*os.File) (err error) {
+	if e.link, err = startSupervisor(program, attr); err != nil {
+		return err
+	}
+	_, _, err = e.link.call(ctx, supervisor.Message{Op: supervisor.OpStart, Start: &start}, files...)
+	return err
+}
+
+func (e *local) Path(area Area) string      { return filepath.Join(e.inside, string(area)) }
+func (e *local) Self() string               { return e.self }
+func (e *local) Capabilities() Capabilities { return e.caps }
+
+func (e *local) CopyIn(ctx context.Context, area Area, src tree.Source) error {
+	if err := e.unlock(area); err != nil {
+		return err
+	}
+	return e.folders[area].Lay(func(yield func(tree.Entry, error) bool) {
+		for entry, err := range src {
+			if !yield(entry, errors.Join(err, ctx.Err())) {
+				return
+			}
+		}
+	})
+}
+
+// unlock undoes any chmod by which a command shut its own user out of an area.
+func (e *local) unlock(area Area) error {
+	if !e.link.hasRun.Load() {
+		return nil
+	}
+	if err := os.Chmod(filepath.Join(e.dir, string(area)), 0o755); err != nil {
+		return err
+	}
+	return e.folders[area].Unlock()
+}
+
+func (e *local) Sweep(ctx context.Context) error {
+	_, _, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSweep})
+	return err
+}
+
+func (e *local) Snapshot(ctx context.Context, area Area) (*tree.Folder, error) {
+	if err := e.Sweep(ctx); err != nil {
+		return nil, err
+	}
+	return e.folders[area], e.unlock(area)
+}
+
+// socket returns a TCP socket of the sandbox's network, after use has bound or connected it. It keeps that
+// network wherever it goes, so nothing inside has to forward for it.
+func (e *local) socket(ctx context.Context, use func(fd int) error) (*os.File, error) {
+	_, fds, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSocket})
+	if err != nil {
+		return nil, err
+	}
+	if len(fds) != 1 {
+		return nil, errors.New("no descriptor is free for a socket")
+	}
+	if err := use(fds[0]); err != nil {
+		syscall.Close(fds[0])
+		return nil, err
+	}
+	return os.NewFile(uintptr(fds[0]), "socket"), nil
+}
+
+func loopback(port int) syscall.Sockaddr {
+	return &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}
+}
+
+func (e *local) Listen(ctx context.Context) (net.Listener, error) {
+	f, err := e.socket(ctx, func(fd int) error {
+		return errors.Join(syscall.Bind(fd, loopback(0)), syscall.Listen(fd, syscall.SOMAXCONN))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listening in the sandbox: %w", err)
+	}
+	defer f.Close()
+	return net.FileListener(f)
+}
+
+func (e *local) Dial(ctx context.Context, port int) (net.Conn, error) {
+	f, err := e.socket(ctx, func(fd int) error {
+		// On loopback only a full backlog makes connect wait.
+		_ = syscall.SetsockoptTimeval(fd, syscall.SOL_SOCKET, syscall.SO_SNDTIMEO, &syscall.Timeval{Sec: 5})
+		for {
+			err := syscall.Connect(fd, loopback(port))
+			if errors.Is(err, syscall.EISCONN) {
+				return nil
+			}
+			if !errors.Is(err, syscall.EINTR) {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to port %d in the sandbox: %w", port, err)
+	}
+	defer f.Close()
+	return net.FileConn(f)
+}
+
+func (e *local) Close() (err error) {
+	e.closing.Do(func() {
+		if e.link != nil {
+			e.link.close()
+		}
+		for area, folder := range e.folders {
+			folder.Close()
+			_ = os.Chmod(filepath.Join(e.dir, string(area)), 0o755) // if it matters, Remove fails
+		}
+		err = tree.Remove(e.dir)
+		if e.release != nil {
+			err = errors.Join(err, e.release())
+		}
+	})
+	return err
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		f.Close()
+	}
+}

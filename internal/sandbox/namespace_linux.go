@@ -1,0 +1,159 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
+	"github.com/ablate/ablate/internal/sandbox/view"
+	"github.com/ablate/ablate/internal/scratch"
+)
+
+const (
+	// The areas lie at fixed paths, since agents write them into their prompts. The folder is one that no host has.
+	insideDir  = "/sandbox"
+	insideSelf = insideDir + "/bin/ablate"
+	// Commands run as an ordinary user, whoever runs ablate, so that root and others get the same behaviour.
+	insideID = 1000
+)
+
+// namespaces isolates with Linux's user, mount, PID, network, IPC and UTS namespaces.
+type namespaces struct {
+	*scratch.Dir
+	root    string // stays empty: each sandbox mounts its own root on it
+	view    view.View
+	env     []string
+	cgroups *cgroups // nil where this user may make none
+	caps    Capabilities
+}
+
+func newNamespaces(ctx context.Context, host Host) (Backend, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	s, err := scratch.New()
+	if err != nil {
+		return nil, err
+	}
+	n := &namespaces{Dir: s, root: s.Next(), env: view.Environ(host.Getenv)}
+	n.view, err = view.Find(host.Getenv, host.Mounts, host.Hidden, append([]string{filepath.Dir(s.Path)}, host.Forbidden...))
+	if err = errors.Join(err, os.Mkdir(n.root, 0o755)); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	n.view.Mounts = append(n.view.Mounts, supervisor.Mount{From: self, To: insideSelf, IsFile: true})
+
+	n.use(findCgroups(s))
+	if err = n.probe(ctx); err != nil && n.cgroups != nil {
+		n.use(nil)
+		err = n.probe(ctx)
+	}
+	switch {
+	case err == nil:
+		return n, nil
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	default:
+		err = hint.With(fmt.Errorf("%w: %w", ErrNoIsolation, err), "%s", remedy(self, os.ReadFile))
+	}
+	return nil, errors.Join(err, s.Close())
+}
+
+func (n *namespaces) use(groups *cgroups) {
+	n.cgroups, n.caps = groups, Capabilities{Backend: Namespace, Isolated: true, Memory: "watchdog"}
+	switch {
+	case groups != nil:
+		n.caps.Memory, n.caps.Processes = "cgroup", "cgroup"
+	case !hostRoot() && kernelAtLeast(5, 14): // from when the count is kept for each namespace; root is exempt
+		n.caps.Processes = "rlimit"
+	}
+}
+
+func (n *namespaces) probe(ctx context.Context) error {
+	env, err := n.Open(ctx, Limits{Memory: 1 << 30, Processes: 256})
+	if err != nil {
+		return err
+	}
+	exit, err := env.Exec(ctx, Cmd{Args: []string{"/bin/sh", "-c", ":"}})
+	if err == nil && exit.Code != 0 {
+		err = fmt.Errorf("a shell exits with status %d", exit.Code)
+	}
+	return errors.Join(err, env.Close())
+}
+
+func (n *namespaces) Capabilities() Capabilities { return n.caps }
+
+func (n *namespaces) Open(ctx context.Context, limits Limits) (Env, error) {
+	e, err := newLocal(n.Dir, n.caps, n.env)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.start(ctx, e, limits); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
+	e.self, e.inside = insideSelf, insideDir
+	start := supervisor.Start{
+		Root: n.root, TmpSize: limits.Memory, Mounts: n.view.Mounts, Links: n.view.Links, GuardProc: hostRoot(),
+		Files: map[string]string{
+			"/etc/passwd": fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%s:x:%d:%[2]d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+				view.User, insideID, e.Path(Home)),
+			"/etc/group": fmt.Sprintf("root:x:0:\n%s:x:%d:\nnogroup:x:65534:\n", view.User, insideID),
+			"/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+		},
+	}
+	for _, area := range areas {
+		start.Writable = append(start.Writable,
+			supervisor.Mount{From: filepath.Join(e.dir, string(area)), To: path.Join(insideDir, string(area))})
+	}
+	var files []*os.File
+	if n.cgroups != nil {
+		group, err := n.cgroups.create(filepath.Base(e.dir), limits)
+		if err != nil {
+			return fmt.Errorf("making a control group: %w", err)
+		}
+		defer closeAll(group.files)
+		e.oomKills, e.release = group.oomKills, group.remove
+		start.Groups, files = group.kinds, group.files
+	} else {
+		start.Memory = limits.Memory
+		if n.caps.Processes != "" {
+			start.Processes = limits.Processes
+		}
+	}
+	return e.launch(ctx, "/proc/self/exe", &syscall.SysProcAttr{
+		Setsid: true,
+		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
+			unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: os.Getegid(), Size: 1}},
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN},
+	}, start, files...)
+}
+
+// hostRoot reports whether this user owns the kernel's settings, whatever number it has in its own namespace.
+func hostRoot() bool {
+	var stat unix.Stat_t
+	return unix.Stat("/proc/sys/kernel/core_pattern", &stat) != nil || int(stat.Uid) == os.Geteuid()
+}
+
+func kernelAtLeast(major, minor int) bool {
+	var name unix.Utsname
+	var x, y int
+	if unix.Uname(&name) == nil {
+		_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &x, &y) // unreadable counts as old
+	}
+	return x > major || x == major && y >= minor
+}

@@ -1,0 +1,50 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
+	"github.com/ablate/ablate/internal/sandbox/view"
+	"github.com/ablate/ablate/internal/scratch"
+)
+
+// unconfined runs commands on the host, in fresh folders and with a scrubbed environment. It isolates nothing.
+type unconfined struct {
+	*scratch.Dir
+	self string
+	env  []string
+}
+
+func newUnconfined(_ context.Context, host Host) (Backend, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	s, err := scratch.New()
+	if err != nil {
+		return nil, err
+	}
+	return &unconfined{s, self, view.Environ(host.Getenv)}, nil
+}
+
+func (u *unconfined) Capabilities() Capabilities { return Capabilities{Backend: None} }
+
+func (u *unconfined) Open(ctx context.Context, _ Limits) (Env, error) {
+	e, err := newLocal(u.Dir, u.Capabilities(), u.env)
+	if err != nil {
+		return nil, err
+	}
+	e.self, e.inside = u.self, e.dir
+	var start supervisor.Start
+	for _, area := range areas {
+		start.Writable = append(start.Writable, supervisor.Mount{To: filepath.Join(e.dir, string(area))})
+	}
+	if err := e.launch(ctx, u.self, &syscall.SysProcAttr{Setsid: true}, start); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}

@@ -1,0 +1,87 @@
+// Package sandbox gives an agent, a set-up command or a check a place to run where it sees nothing of the host but
+// its toolchains, and reaches no network but what listens on its own loopback.
+//
+// Start with New, which returns a Backend; each Backend.Open gives a fresh Env.
+package sandbox
+
+import (
+	"context"
+	"io"
+	"net"
+
+	"github.com/ablate/ablate/internal/tree"
+)
+
+// A Backend makes sandboxes of one kind. It is safe for concurrent use.
+type Backend interface {
+	Open(ctx context.Context, limits Limits) (Env, error)
+	Capabilities() Capabilities
+	// Close removes what the back end keeps on the host. Close each Env first.
+	Close() error
+}
+
+// An Env is one sandbox. Whatever Exec leaves running stays until Sweep, Snapshot or Close.
+type Env interface {
+	// Exec runs a command to its end, or kills it when ctx ends. An error means that the sandbox broke or the
+	// program could not start, never that the command failed.
+	Exec(ctx context.Context, cmd Cmd) (Exit, error)
+	// Listen takes connections from inside, on a free port of the sandbox's loopback.
+	Listen(ctx context.Context) (net.Listener, error)
+	// Dial connects to a port of the sandbox's loopback.
+	Dial(ctx context.Context, port int) (net.Conn, error)
+	// CopyIn lays files over an area.
+	CopyIn(ctx context.Context, area Area, src tree.Source) error
+	// Sweep ends every process.
+	Sweep(ctx context.Context) error
+	// Snapshot ends every process and returns an area, to be read until the next command or Close.
+	Snapshot(ctx context.Context, area Area) (*tree.Folder, error)
+	// Path says where commands find an area.
+	Path(area Area) string
+	// Self says where commands find the ablate program.
+	Self() string
+	Capabilities() Capabilities
+	Close() error
+}
+
+// An Area is a folder of a sandbox that can be filled and read back. Both start empty.
+type Area string
+
+// The areas.
+const (
+	Workspace Area = "workspace"
+	Home      Area = "home"
+)
+
+// Limits bound all the processes of a sandbox together. Zero means no limit.
+type Limits struct {
+	Memory    int64 // bytes
+	Processes int   // threads count too
+}
+
+// A Cmd is a program to run.
+type Cmd struct {
+	Args []string // the first is sought on the sandbox's PATH
+	Env  []string // NAME=value, over the sandbox's own few variables
+	Dir  string   // relative to the workspace
+	// Stdin is closed after its content, or at once if nil. Stdout and Stderr may be nil, or the same writer.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Shell returns the arguments that run a line of shell.
+func Shell(line string) []string { return []string{"sh", "-c", line} }
+
+// An Exit says how a command ended.
+type Exit struct {
+	Code        int  // 128 and the signal's number, if one killed it
+	OutOfMemory bool // a process was killed for the memory limit while it ran
+}
+
+// Capabilities state what a back end enforces on this machine. They are recorded in the evidence.
+type Capabilities struct {
+	Backend  string `json:"backend"`
+	Isolated bool   `json:"isolated"`
+	// Memory and Processes name the means by which each limit is held, or are empty if it is not.
+	Memory    string `json:"memory_limit,omitempty"`
+	Processes string `json:"process_limit,omitempty"`
+}

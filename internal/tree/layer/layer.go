@@ -1,0 +1,182 @@
+// Package layer stores a tree, or the changes to one, as a tar file that holds no known secret.
+// A name that ends in .zst means Zstandard compression.
+package layer
+
+import (
+	"archive/tar"
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+const (
+	// A removal is an empty file named as in a container image's layer. The record tells it from a real file so named.
+	gonePrefix = ".wh."
+	goneRecord = "ABLATE.gone"
+	// secretsRecord names the variables whose values were replaced in an entry, and which reading puts back.
+	secretsRecord = "ABLATE.secrets"
+)
+
+// An encoder's tables take longer to allocate than a small layer takes to compress.
+var encoders = sync.Pool{New: func() any {
+	encoder, _ := zstd.NewWriter(nil, // fails only on bad options
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	return encoder
+}}
+
+// Write writes src to w as the layer file called name. It reads each file twice if there are secrets to seek.
+func Write(w io.Writer, name string, src tree.Source, secrets *secret.Set) error {
+	buffered := bufio.NewWriter(w)
+	w, finish := io.Writer(buffered), func() error { return nil }
+	if strings.HasSuffix(name, ".zst") {
+		encoder := encoders.Get().(*zstd.Encoder)
+		defer encoders.Put(encoder)
+		encoder.Reset(buffered)
+		w, finish = encoder, encoder.Close
+	}
+	archive := tar.NewWriter(w)
+	for e, err := range src {
+		if err != nil {
+			return err
+		}
+		if err := writeEntry(archive, e, secrets); err != nil {
+			return fmt.Errorf("storing %s: %w", e.Path, err)
+		}
+	}
+	return errors.Join(archive.Close(), finish(), buffered.Flush())
+}
+
+type counter int64
+
+func (c *counter) Write(p []byte) (int, error) {
+	*c += counter(len(p))
+	return len(p), nil
+}
+
+func writeEntry(archive *tar.Writer, e tree.Entry, secrets *secret.Set) error {
+	h := &tar.Header{
+		Format: tar.FormatPAX, Typeflag: tar.TypeReg, Mode: int64(e.Mode), ModTime: e.ModTime,
+		Name: secrets.Text(e.Path), Linkname: secrets.Text(e.Target), PAXRecords: map[string]string{},
+	}
+	here := secrets.Fork() // to learn which secrets this one entry holds
+	here.Text(e.Path + "\x00" + e.Target)
+	switch e.Kind {
+	case tree.Dir:
+		h.Typeflag, h.Name = tar.TypeDir, h.Name+"/"
+	case tree.Link:
+		h.Typeflag = tar.TypeSymlink
+	case tree.Gone:
+		h.Name = path.Join(path.Dir(h.Name), gonePrefix+path.Base(h.Name))
+		h.PAXRecords[goneRecord] = "1"
+	case tree.File:
+		h.Size = e.Size
+		if !secrets.Empty() {
+			var size counter
+			if err := through(here.Writer(&size), e.WriteTo); err != nil {
+				return err
+			}
+			h.Size = int64(size)
+		}
+	}
+	if names := here.Restorable(); len(names) > 0 {
+		h.PAXRecords[secretsRecord] = strings.Join(names, ",")
+	}
+	if err := archive.WriteHeader(h); err != nil || e.Kind != tree.File {
+		return err
+	}
+	if len(here.Found()) == 0 {
+		return e.WriteTo(archive)
+	}
+	return through(secrets.Writer(archive), e.WriteTo)
+}
+
+func through(filter io.WriteCloser, write func(io.Writer) error) error {
+	return errors.Join(write(filter), filter.Close())
+}
+
+// Read yields the entries of a layer file, with the values of variables put back from secrets.
+func Read(file string, secrets *secret.Set) tree.Source {
+	return func(yield func(tree.Entry, error) bool) {
+		if err := read(file, secrets, yield); err != nil {
+			yield(tree.Entry{}, fmt.Errorf("reading %s: %w", file, err))
+		}
+	}
+}
+
+func read(file string, secrets *secret.Set, yield func(tree.Entry, error) bool) error {
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var r io.Reader = bufio.NewReader(f)
+	if strings.HasSuffix(file, ".zst") {
+		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
+		if err != nil {
+			return err
+		}
+		defer decoder.Close()
+		r = decoder
+	}
+	archive, buffer := tar.NewReader(r), make([]byte, 32<<10)
+	for {
+		h, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		e, err := readEntry(h, secrets, func(w io.Writer) error {
+			_, err := io.CopyBuffer(w, archive, buffer)
+			return err
+		})
+		if err != nil || !yield(e, nil) {
+			return err
+		}
+	}
+}
+
+func readEntry(h *tar.Header, secrets *secret.Set, content func(io.Writer) error) (e tree.Entry, err error) {
+	names := strings.FieldsFunc(h.PAXRecords[secretsRecord], func(r rune) bool { return r == ',' })
+	e.Mode = fs.FileMode(h.Mode).Perm()
+	if e.Path, err = secrets.Restore(strings.TrimSuffix(h.Name, "/"), names); err != nil {
+		return e, err
+	}
+	switch {
+	case h.PAXRecords[goneRecord] != "":
+		e.Kind, e.Path = tree.Gone, path.Join(path.Dir(e.Path), strings.TrimPrefix(path.Base(e.Path), gonePrefix))
+	case h.Typeflag == tar.TypeDir:
+		e.Kind = tree.Dir
+	case h.Typeflag == tar.TypeSymlink:
+		e.Kind = tree.Link
+		e.Target, err = secrets.Restore(h.Linkname, names)
+	case h.Typeflag == tar.TypeReg:
+		e.Size = h.Size
+		if !h.ModTime.Equal(time.Unix(0, 0)) { // as tar stores the zero time
+			e.ModTime = h.ModTime
+		}
+		e.WriteTo = func(w io.Writer) error {
+			restorer, err := secrets.Restorer(w, names)
+			if err != nil {
+				return err
+			}
+			return through(restorer, content)
+		}
+	default:
+		err = fmt.Errorf("%s is not a file, a folder or a link", h.Name)
+	}
+	return e, err
+}

@@ -1,0 +1,119 @@
+// Package tree moves file trees between folders, archives and sandboxes, as streams of entries. It is written for
+// trees that an agent made: nothing here follows a link out of a folder, or opens a pipe or a device.
+package tree
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"path"
+	"strings"
+	"time"
+)
+
+// A Kind is what an entry is.
+type Kind byte
+
+// The kinds.
+const (
+	File Kind = iota
+	Dir
+	Link
+	Gone // removes the path, and all below it, from the tree that the entry is laid over
+)
+
+// An Entry is one path of a tree.
+type Entry struct {
+	Path    string // relative, with slashes
+	Kind    Kind
+	Mode    fs.FileMode // the permission bits
+	Size    int64       // of a File, as stored
+	Target  string      // of a Link
+	ModTime time.Time   // of a File; zero means the moment at which it is laid
+	// WriteTo writes a File's content. It may be called again, or later, only if the entry came from a Folder.
+	WriteTo func(io.Writer) error
+}
+
+// A Source yields the entries of a tree, a folder before what it holds. It ends at its first error.
+type Source = iter.Seq2[Entry, error]
+
+// ErrTooLarge is wrapped by the errors for a tree that passes a limit on its depth, count or size.
+var ErrTooLarge = errors.New("too large")
+
+// Of returns a source of the given entries.
+func Of(entries ...Entry) Source {
+	return func(yield func(Entry, error) bool) {
+		for _, e := range entries {
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Text returns a file entry with the given content.
+func Text(name, content string) Entry {
+	return Entry{Path: name, Mode: 0o644, Size: int64(len(content)), WriteTo: func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return err
+	}}
+}
+
+// Edit returns src with each entry passed through edit, which leaves it out by returning false.
+func Edit(src Source, edit func(*Entry) bool) Source {
+	return func(yield func(Entry, error) bool) {
+		for e, err := range src {
+			if err == nil && !edit(&e) {
+				continue
+			}
+			if !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+// Plain drops what differs between two checkouts of the same files: times, and all modes but the right to run.
+func Plain(src Source) Source {
+	return Edit(src, func(e *Entry) bool {
+		runs := e.Kind == Dir || e.Mode&0o100 != 0
+		e.ModTime, e.Mode = time.Time{}, 0o644
+		if runs {
+			e.Mode = 0o755
+		}
+		return true
+	})
+}
+
+// Within reports whether the slash-separated path name is dir or lies below it.
+func Within(name, dir string) bool {
+	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// Resolve follows the links in name as the kernel would in a tree mounted at root, an absolute path. It returns an
+// absolute path, which may lie outside root, or false for a loop. readlink is asked only about paths in the tree.
+func Resolve(root, name string, readlink func(name string) (string, bool)) (string, bool) {
+	const mostLinks = 40 // as in Linux
+	at, todo := root, strings.Split(name, "/")
+	for links := 0; len(todo) > 0; {
+		parent := at
+		at, todo = path.Join(at, todo[0]), todo[1:]
+		if at == root || !Within(at, root) {
+			continue
+		}
+		target, ok := readlink(strings.TrimPrefix(at[len(root):], "/"))
+		if !ok {
+			continue
+		}
+		if links++; links > mostLinks {
+			return "", false
+		}
+		at, todo = parent, append(strings.Split(target, "/"), todo...)
+		if path.IsAbs(target) {
+			at = "/"
+		}
+	}
+	return at, true
+}
