@@ -1,0 +1,264 @@
+package gateway
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/wire"
+)
+
+// How many failures may reach the agent before the trial is stopped. A fault costs no time, so without these an
+// agent that retries for ever would never end. Claude Code answers a 400 with up to three plainer requests.
+const (
+	maxFailuresInARow = 8
+	maxFailures       = 100
+)
+
+// A meter keeps a trial's account, and decides when and why the trial stops.
+type meter struct {
+	limits  Limits
+	prices  map[string]Price
+	clock   *clock
+	running context.Context // done at the first stop
+	cancel  context.CancelFunc
+
+	mu        sync.Mutex
+	stop      *Stop
+	stoppedAt time.Time
+	flights   map[*flight]bool
+	landed    chan struct{} // closed, and replaced, whenever a flight ends
+
+	// What counts against the limits: the turns, and the replies that the agent did not stay for.
+	asked   int
+	tokens  int64
+	largest int64 // of one reply
+
+	turns             int
+	usage             wire.Usage
+	cost              float64
+	unknown, unpriced bool
+
+	threads  map[string]*thread
+	failures int
+}
+
+// A flight is a request for a reply that has been let through.
+type flight struct {
+	estimate int64
+	silent   time.Time // since when the provider has been awaited in vain; zero when it is not being awaited
+}
+
+// A thread is the health of one of the agent's conversations.
+type thread struct {
+	answered time.Time // when its latest request that got a reply was made
+	failure  *Stop     // the latest
+	failedAt time.Time
+	streak   int
+}
+
+// A result is what became of a request that was let through.
+type result struct {
+	turn   bool
+	tokens int64 // measured or estimated; zero unless they count against the limits
+	// failure stops the trial at once if final. Otherwise it has reached the agent, which may get past it.
+	failure  *Stop
+	final    bool
+	failedAt time.Time // no later than the agent could know
+}
+
+func newMeter(limits Limits, prices map[string]Price) *meter {
+	m := &meter{limits: limits, prices: prices, flights: map[*flight]bool{}, landed: make(chan struct{}), threads: map[string]*thread{}}
+	m.running, m.cancel = context.WithCancel(context.Background())
+	m.clock = &clock{limit: limits.Time, expire: m.expire}
+	return m
+}
+
+// admit lets a request through, unless the trial has stopped or ctx is done. Where the requests in flight might
+// use up a limit it waits to see, so that parallel requests get no more than serial ones would.
+func (m *meter) admit(ctx context.Context, f *flight) bool {
+	for ctx.Err() == nil {
+		m.mu.Lock()
+		switch l := m.limits; {
+		case l.Turns > 0 && m.asked >= l.Turns:
+			m.haltLocked(limited(evidence.ReasonTurnLimit, "the agent has used all its turns (%d)", l.Turns))
+		case l.Tokens > 0 && m.tokens >= l.Tokens:
+			m.haltLocked(limited(evidence.ReasonTokenLimit, "the agent has used %d tokens, and its limit is %d", m.tokens, l.Tokens))
+		}
+		stopped, room, landed := m.stop != nil, m.hasRoom(), m.landed
+		if room && !stopped {
+			m.flights[f] = true
+		}
+		m.mu.Unlock()
+		if room || stopped {
+			return !stopped
+		}
+		select {
+		case <-landed:
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
+func (m *meter) hasRoom() bool {
+	tokens := m.tokens
+	for f := range m.flights {
+		tokens += max(f.estimate, m.largest)
+	}
+	return (m.limits.Turns <= 0 || m.asked+len(m.flights) < m.limits.Turns) && (m.limits.Tokens <= 0 || tokens < m.limits.Tokens)
+}
+
+// land enters a request in the account, and numbers it if it was a turn.
+func (m *meter) land(f *flight, x *wire.Exchange, r result) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.flights, f)
+	close(m.landed)
+	m.landed = make(chan struct{})
+
+	if r.turn || r.tokens > 0 {
+		m.asked++
+		m.tokens += r.tokens
+		m.largest = max(m.largest, r.tokens)
+	}
+	switch {
+	case r.turn:
+		m.addTurn(x)
+	case r.failure == nil:
+	case m.stop != nil && r.failedAt.After(m.stoppedAt) && r.failure.Kind != Fatal:
+		// The trial was over already.
+	case r.final:
+		m.haltLocked(r.failure)
+	default:
+		m.addFailure(x.Thread, r)
+	}
+}
+
+func (m *meter) thread(name string) *thread {
+	if m.threads[name] == nil {
+		m.threads[name] = &thread{}
+	}
+	return m.threads[name]
+}
+
+func (m *meter) addTurn(x *wire.Exchange) {
+	m.turns++
+	x.Turn = m.turns
+	price, priced := m.prices[x.Model]
+	if u := x.Reply.Usage; u != nil {
+		m.usage = m.usage.Plus(*u)
+		m.cost += price.Cost(*u)
+	}
+	m.unknown = m.unknown || x.Reply.Usage == nil
+	m.unpriced = m.unpriced || !priced
+
+	t := m.thread(x.Thread)
+	t.streak = 0
+	if x.Start.After(t.answered) {
+		t.answered = x.Start
+	}
+}
+
+func (m *meter) addFailure(name string, r result) {
+	t := m.thread(name)
+	if !r.failedAt.Before(t.failedAt) {
+		t.failure, t.failedAt = r.failure, r.failedAt
+	}
+	t.streak++
+	m.failures++
+	if t.streak >= maxFailuresInARow || m.failures >= maxFailures {
+		m.haltLocked(r.failure)
+	}
+}
+
+// unhealed gives the earliest failure of a kind that the agent did not get past. Only a request made after a
+// failure heals it: one that was already under way was not the retry.
+func (m *meter) unhealed(kind StopKind) *Stop {
+	var first *thread
+	main := m.thread("")
+	for _, t := range m.threads {
+		if t.failure == nil || t.failure.Kind != kind || !t.answered.Before(t.failedAt) {
+			continue
+		}
+		// A sub-agent that outgrows its context ends there, and its parent may well go on.
+		if kind == Limit && !main.answered.Before(t.failedAt) {
+			continue
+		}
+		if first == nil || t.failedAt.Before(first.failedAt) {
+			first = t
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	return first.failure
+}
+
+// await notes that the provider is being waited for, or no longer is, and says how long the last wait was.
+func (m *meter) await(f *flight, waiting bool) (silence time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !f.silent.IsZero() {
+		silence = time.Since(f.silent)
+	}
+	if f.silent = (time.Time{}); waiting {
+		f.silent = time.Now()
+	}
+	return silence
+}
+
+func (m *meter) expire() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	stop := limited(evidence.ReasonTimeout, "the agent has used all its time (%v)", m.limits.Time)
+	for f := range m.flights {
+		if silence := time.Since(f.silent); !f.silent.IsZero() && silence > m.limits.Time/2 {
+			stop = fault("the time limit came while the provider had been silent for %v", silence.Round(time.Millisecond))
+		}
+	}
+	m.haltLocked(stop)
+}
+
+func (m *meter) halt(s *Stop) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.haltLocked(s)
+}
+
+// haltLocked keeps the first stop, unless a later one is fatal: that must reach the user whatever came before.
+func (m *meter) haltLocked(s *Stop) {
+	switch {
+	case m.stop == nil:
+		m.stop, m.stoppedAt = s, time.Now()
+		m.clock.end()
+		m.cancel()
+	case s.Kind == Fatal && m.stop.Kind != Fatal:
+		m.stop = s
+	}
+}
+
+func (m *meter) stopped() *Stop {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.stop
+}
+
+func (m *meter) summary() Summary {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := Summary{Stop: m.stop, Turns: m.turns, Waited: m.clock.waited()}
+	if broken := m.unhealed(Fault); broken != nil && (s.Stop == nil || s.Stop.Kind == Limit) {
+		s.Stop = broken
+	} else if s.Stop == nil {
+		s.Stop = m.unhealed(Limit)
+	}
+	if m.turns > 0 && !m.unknown {
+		s.Usage = new(m.usage)
+		if !m.unpriced {
+			s.Cost = new(m.cost)
+		}
+	}
+	return s
+}
