@@ -42,6 +42,7 @@ const (
 	// Why a trial is Invalid.
 	ReasonNotDelivered = "not_delivered"
 	ReasonLeaked       = "leaked"
+	ReasonTaskChanged  = "task_changed" // between two runs that are compared
 
 	// Why a trial is Skipped or NotRun.
 	ReasonEnvMissing  = "env_missing"
@@ -103,6 +104,8 @@ type Table struct {
 	Sandbox  string     // the back end; empty when not known
 	Spend    *Spend     // nil when not known
 	Warnings []string   // about the evidence as a whole; every report prints them
+	// Tasks maps each task to a hash of its inputs and checks. It is nil when they are not known.
+	Tasks map[string]string
 }
 
 // A TableArm is an arm in one cell of the matrix.

@@ -1,0 +1,80 @@
+// Package compare turns a table of trials into verdicts. Package stats does the arithmetic; this one decides which
+// trials count, and withholds any claim that the evidence cannot bear.
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+)
+
+// Options chooses what to compare. The zero value asks the question that the run was made for.
+type Options struct {
+	Baseline, Candidate string   // an arm's name, or its ID in one cell of the matrix
+	Margin              *float64 // in place of the goal's
+}
+
+// Compare describes every arm of the table, and judges each candidate against its baseline.
+func Compare(t *evidence.Table, o Options) (*Result, error) {
+	goal, err := settle(t.Goal, o.Margin)
+	if err != nil {
+		return nil, err
+	}
+	arms, err := sortTrials(t)
+	if err != nil {
+		return nil, err
+	}
+	families, wanted, err := choose(t, o)
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{
+		Name: t.Name, Origin: t.Origin, State: t.State,
+		Arms: map[string]Arm{}, Comparisons: []Comparison{}, Warnings: tableWarnings(t, goal, len(families) > 0),
+	}
+	for id, arm := range arms {
+		r.Arms[id] = arm.describe()
+	}
+	for _, f := range families {
+		if !slices.ContainsFunc(f.candidates, wanted) {
+			continue
+		}
+		pairings := make([]*pairing, len(f.candidates))
+		for i, id := range f.candidates {
+			pairings[i] = pair(arms[f.baseline], arms[id])
+		}
+		for _, c := range newJudge(t, goal, pairings).comparisons() {
+			if wanted(c.Candidate) {
+				c.Warnings = append(c.Warnings, r.Warnings...)
+				r.Comparisons = append(r.Comparisons, c)
+			}
+		}
+	}
+	return r, nil
+}
+
+// settle fills in a goal's defaults. In the goal that it returns, a margin of zero allows no NoWorse.
+func settle(goal experiment.Goal, margin *float64) (experiment.Goal, error) {
+	goal.Metric = cmp.Or(goal.Metric, experiment.MetricPassed)
+	switch {
+	case margin != nil:
+		goal.Margin, goal.Gain = *margin, 0
+	case goal.Gain > 0:
+		goal.Margin = 0
+	case goal.Margin == 0:
+		goal.Margin = experiment.DefaultMargin
+	}
+	for _, share := range []float64{goal.Margin, goal.Gain} {
+		if !(share >= 0 && share < 1) {
+			return goal, hint.With(fmt.Errorf("a margin or gain must be at least 0 and less than 1, not %v", share),
+				"give it as a share: 0.1 is ten points, or for a cost ten percent")
+		}
+	}
+	return goal, nil
+}
+
+func isCost(metric string) bool { return slices.Contains(experiment.CostMetrics, metric) }

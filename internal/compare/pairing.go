@@ -1,0 +1,161 @@
+package compare
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/stats"
+)
+
+// A pairing holds the trials that a baseline and a candidate have in common.
+type pairing struct {
+	baseline, candidate *side
+	tasks               [][][2]*evidence.Row // the baseline's trial, then the candidate's
+
+	pairs                   int
+	graded, passed, limited int // trials, over both arms
+}
+
+func pair(baseline, candidate *side) *pairing {
+	p := &pairing{baseline: baseline, candidate: candidate}
+	var task string
+	for a, b := baseline.counted, candidate.counted; len(a) > 0 && len(b) > 0; {
+		order := bySlot(a[0], b[0])
+		if order == 0 {
+			if p.pairs == 0 || a[0].Task != task {
+				task, p.tasks = a[0].Task, append(p.tasks, nil)
+			}
+			last := &p.tasks[len(p.tasks)-1]
+			*last = append(*last, [2]*evidence.Row{a[0], b[0]})
+			p.pairs++
+		}
+		if order <= 0 {
+			a = a[1:]
+		}
+		if order >= 0 {
+			b = b[1:]
+		}
+	}
+	for row := range trials(p.tasks...) {
+		if row.Status.Graded() {
+			p.graded++
+		}
+		if row.Status == evidence.Passed {
+			p.passed++
+		}
+		if Limited(row) {
+			p.limited++
+		}
+	}
+	return p
+}
+
+func trials(tasks ...[][2]*evidence.Row) iter.Seq[*evidence.Row] {
+	return func(yield func(*evidence.Row) bool) {
+		for _, task := range tasks {
+			for _, rows := range task {
+				if !yield(rows[0]) || !yield(rows[1]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (p *pairing) invalid() []*evidence.Row {
+	return slices.Concat(p.baseline.invalid, p.candidate.invalid)
+}
+
+func (p *pairing) allLimited() bool { return p.graded > 0 && p.limited == p.graded }
+
+// dead reports whether nothing passed and no task's score varies. Scores are compared within a task, since an agent
+// that does nothing can earn a different share of each task's checks.
+func (p *pairing) dead() bool { return p.graded > 0 && p.passed == 0 && !p.scoresVary() }
+
+func (p *pairing) scoresVary() bool {
+	for _, task := range p.tasks {
+		var first *float64
+		for row := range trials(task) {
+			switch {
+			case !row.Status.Graded() || row.Score == nil:
+			case first == nil:
+				first = row.Score
+			case *row.Score != *first:
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// outcomes lists the named outcomes that any paired trial has.
+func (p *pairing) outcomes() []string {
+	var names []string
+	for row := range trials(p.tasks...) {
+		for name := range row.Outcomes {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// A reading takes a metric from a trial, and gives NaN where it is not known.
+type reading func(row *evidence.Row, metric string) float64
+
+func asGraded(row *evidence.Row, metric string) float64 {
+	var v *float64
+	switch {
+	case !row.Status.Graded():
+	case metric == experiment.MetricPassed && row.Status == evidence.Passed:
+		return 1
+	case metric == experiment.MetricPassed:
+		return 0
+	case metric == experiment.MetricScore:
+		v = row.Score
+	case isCost(metric):
+		if cost, ok := row.Metrics[metric]; ok {
+			return cost
+		}
+	default:
+		v = row.Outcomes[metric]
+	}
+	if v == nil {
+		return math.NaN()
+	}
+	return *v
+}
+
+// limitsFail is the other rule that a study might have fixed: whatever a limit stops has failed.
+func limitsFail(row *evidence.Row, metric string) float64 {
+	if Limited(row) {
+		return 0
+	}
+	return asGraded(row, metric)
+}
+
+// sample reads a metric from every pair. A named outcome is read only from the tasks that have it.
+func (p *pairing) sample(metric string, read reading) stats.Sample {
+	everywhere := metric == experiment.MetricPassed || metric == experiment.MetricScore || isCost(metric)
+	has := func(rows [2]*evidence.Row) bool {
+		_, a := rows[0].Outcomes[metric]
+		_, b := rows[1].Outcomes[metric]
+		return a || b
+	}
+	s := make(stats.Sample, 0, len(p.tasks))
+	for _, task := range p.tasks {
+		if !everywhere && !slices.ContainsFunc(task, has) {
+			continue
+		}
+		pairs := make([]stats.Pair, len(task))
+		for i, rows := range task {
+			pairs[i] = stats.Pair{Baseline: read(rows[0], metric), Candidate: read(rows[1], metric)}
+		}
+		s = append(s, pairs)
+	}
+	return s
+}
