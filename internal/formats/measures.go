@@ -1,0 +1,154 @@
+package formats
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// counts are the metrics that are whole numbers.
+var counts = []string{
+	experiment.MetricTurns, experiment.MetricToolCalls, experiment.MetricFirstCorrectFile, experiment.MetricTokens,
+	experiment.MetricTokensIn, experiment.MetricTokensOut, experiment.MetricCacheCreation, experiment.MetricCacheRead,
+}
+
+// metrics reads the metrics that every trial may have.
+func (r *reader) metrics() error {
+	names := append([]string{experiment.MetricWallSeconds, experiment.MetricCost}, counts...)
+	columns := []column{r.column("score")}
+	for _, name := range names {
+		columns = append(columns, r.take(name))
+	}
+	columns = slices.DeleteFunc(columns, func(c column) bool { return c == absent })
+	fileMark := r.markOf(columns...)
+	for _, name := range names {
+		c := r.column(name)
+		if c == absent {
+			continue
+		}
+		own := r.markOf(c)
+		for i, rec := range r.records {
+			cell := rec.cell(c)
+			if unknown(cell) {
+				continue
+			}
+			v, err := number(cell, own)
+			if errors.Is(err, errAmbiguous) {
+				v, err = number(cell, r.likelyMark(cell, slices.Contains(counts, name), fileMark))
+			}
+			if err == nil && v < 0 {
+				err = errors.New("which is less than nothing")
+			}
+			if err != nil {
+				return r.errorAt(rec, c, err.Error(), "write a plain number such as 1234 or 1234.5, or leave the cell empty if it is not known")
+			}
+			r.setMetric(i, name, v)
+		}
+	}
+	return nil
+}
+
+// likelyMark gives the decimal mark for a number like 1,234 when the rest of its column does not, or 0.
+func (r *reader) likelyMark(cell string, whole bool, fileMark byte) byte {
+	point := strings.Contains(cell, ".")
+	switch {
+	case whole && point: // a count has no fraction, so the mark groups thousands
+		if fileMark == ',' || fileMark == 0 && r.delimiter == ';' {
+			return ','
+		}
+		return 0
+	case whole && fileMark != ',':
+		return '.'
+	case whole:
+		return 0
+	case fileMark == 0 && point && r.delimiter == ',':
+		return '.'
+	}
+	return fileMark
+}
+
+func (r *reader) setMetric(i int, name string, v float64) {
+	row := &r.table.Rows[i]
+	if row.Metrics == nil {
+		row.Metrics = map[string]float64{}
+	}
+	row.Metrics[name] = v
+}
+
+// otherColumns reads a column of 1 and 0, or yes and no, as a named outcome, and any other of numbers as a metric.
+// Columns of text are notes.
+func (r *reader) otherColumns() error {
+	for i, name := range r.header {
+		c := column(i)
+		if name == "" || slices.Contains(r.taken, c) || slices.Contains(settingColumns, key(name)) {
+			continue
+		}
+		mark := r.markOf(c)
+		if r.delimiter == ',' {
+			mark = cmp.Or(mark, '.')
+		}
+		var known, truths, numbers int
+		var odd record // the first that is neither
+		for _, rec := range r.records {
+			if unknown(rec.cell(c)) {
+				continue
+			}
+			known++
+			_, isTruth := truth(rec.cell(c))
+			_, err := number(rec.cell(c), mark)
+			if isTruth {
+				truths++
+			}
+			if err == nil {
+				numbers++
+			}
+			if !isTruth && err != nil && odd.line == 0 {
+				odd = rec
+			}
+		}
+		switch {
+		case known == 0:
+		case truths == known:
+			r.outcome(c)
+		case numbers == known:
+			for i, rec := range r.records {
+				if v, err := number(rec.cell(c), mark); err == nil {
+					r.setMetric(i, name, v)
+				}
+			}
+		case 2*max(truths, numbers) > known && odd.line > 0:
+			r.warn("The column %s is ignored, since line %d has %.40q in it.", name, odd.line, odd.cell(c))
+		}
+	}
+	return nil
+}
+
+// outcome reads a named outcome. An empty cell is an unknown outcome, unless the task was graded and never has a
+// value: then the task has no such outcome.
+func (r *reader) outcome(c column) {
+	graded, valued := map[string]bool{}, map[string]bool{}
+	for i, rec := range r.records {
+		row := &r.table.Rows[i]
+		graded[row.Task] = graded[row.Task] || row.Status.Graded()
+		valued[row.Task] = valued[row.Task] || !unknown(rec.cell(c))
+	}
+	for i, rec := range r.records {
+		row := &r.table.Rows[i]
+		if graded[row.Task] && !valued[row.Task] {
+			continue
+		}
+		var value *float64
+		if yes, ok := truth(rec.cell(c)); yes {
+			value = new(1.0)
+		} else if ok {
+			value = new(0.0)
+		}
+		if row.Outcomes == nil {
+			row.Outcomes = map[string]*float64{}
+		}
+		row.Outcomes[r.header[c]] = value
+	}
+}

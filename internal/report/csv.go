@@ -1,0 +1,259 @@
+package report
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// An entry is a trial with all that its CSV row draws on.
+type entry struct {
+	*evidence.Row
+	table    *evidence.Table
+	arm      evidence.TableArm
+	baseline string // by name
+	run      string
+}
+
+type column struct {
+	name string
+	cell func(entry) string
+}
+
+func writeCSV(w io.Writer, runs []Run) error {
+	var entries []entry
+	var tables []*evidence.Table
+	seen := map[string]int{}
+	for _, run := range runs {
+		name := run.Table.Name
+		if seen[name]++; seen[name] > 1 {
+			name = fmt.Sprintf("%s (%d)", name, seen[name])
+		}
+		entries, tables = append(entries, entriesOf(run.Table, name)...), append(tables, run.Table)
+	}
+	columns := slices.Concat(fixedColumns(), furtherColumns(tables, entries), settingColumns(entries))
+	if len(runs) > 1 {
+		columns = append(columns, column{"run", func(e entry) string { return inert(e.run) }})
+	}
+
+	out := csv.NewWriter(w)
+	cells := make([]string, len(columns))
+	for i, c := range columns {
+		cells[i] = inert(c.name)
+	}
+	if err := out.Write(cells); err != nil {
+		return err
+	}
+	for _, e := range entries {
+		for i, c := range columns {
+			cells[i] = c.cell(e)
+		}
+		if err := out.Write(cells); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// entriesOf keeps the scheduled order of the blocks, on which the verdict after a budget cut depends. Within each it
+// puts the arms in the experiment's order, since a reader takes the first arm for the baseline.
+func entriesOf(t *evidence.Table, run string) []entry {
+	index := map[string]int{}
+	for i, arm := range t.Arms {
+		index[arm.ID] = i
+	}
+	blocks, order := compare.Blocks(t), make([]int, len(t.Rows))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int {
+		return cmp.Or(blocks[a]-blocks[b], index[t.Rows[a].Arm]-index[t.Rows[b].Arm])
+	})
+	entries := make([]entry, len(order))
+	for i, n := range order {
+		e := entry{Row: &t.Rows[n], table: t, arm: t.Arms[index[t.Rows[n].Arm]], run: run}
+		if e.arm.Baseline != "" {
+			e.baseline = t.Arms[index[e.arm.Baseline]].Name
+		}
+		entries[i] = e
+	}
+	return entries
+}
+
+// inert keeps a spreadsheet from running text as a formula.
+func inert(text string) string {
+	text = strings.TrimSpace(plain(text))
+	if text != "" && strings.IndexByte("=+-@", text[0]) >= 0 || len(text) > 1 && text[0] == '\'' && strings.IndexByte("=+-@'", text[1]) >= 0 {
+		return "'" + text
+	}
+	return text
+}
+
+// joined makes each item inert, since a spreadsheet that takes semicolons for the delimiter makes a cell of each.
+func joined(items []string) string {
+	cells := make([]string, len(items))
+	for i, item := range items {
+		cells[i] = inert(item)
+	}
+	return strings.Join(cells, ";")
+}
+
+func exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+
+func optional(v *float64) string {
+	if v == nil {
+		return ""
+	}
+	return exact(*v)
+}
+
+func metricColumn(name string) column {
+	return column{name, func(e entry) string {
+		if v, ok := e.Metrics[name]; ok {
+			return exact(v)
+		}
+		return ""
+	}}
+}
+
+func fixedColumns() []column {
+	return []column{
+		{"task", func(e entry) string { return inert(e.Task) }},
+		{"arm", func(e entry) string { return inert(e.arm.Name) }},
+		{"trial", func(e entry) string { return strconv.Itoa(e.Repeat) }},
+		{"status", func(e entry) string { return string(e.Status) }},
+		{"reason", func(e entry) string { return inert(e.Reason) }},
+		{experiment.MetricPassed, func(e entry) string {
+			switch e.Status {
+			case evidence.Passed:
+				return "1"
+			case evidence.Failed:
+				return "0"
+			}
+			return ""
+		}},
+		{experiment.MetricScore, func(e entry) string { return optional(e.Score) }},
+		metricColumn(experiment.MetricTurns),
+		metricColumn(experiment.MetricToolCalls),
+		{"unique_tools", func(e entry) string { return joined(e.Tools) }},
+		metricColumn(experiment.MetricTokensIn),
+		metricColumn(experiment.MetricTokensOut),
+		metricColumn(experiment.MetricCacheCreation),
+		metricColumn(experiment.MetricCacheRead),
+		metricColumn(experiment.MetricWallSeconds),
+		metricColumn(experiment.MetricFirstCorrectFile),
+		{"findings", func(e entry) string { return joined(e.Findings) }},
+		metricColumn(experiment.MetricTokens),
+		metricColumn(experiment.MetricCost),
+	}
+}
+
+// measured names the outcomes and the metrics that any trial has.
+func measured(tables ...*evidence.Table) (outcomes, metrics []string) {
+	hasOutcome, hasMetric := map[string]bool{}, map[string]bool{}
+	for _, t := range tables {
+		for _, row := range t.Rows {
+			for name := range row.Outcomes {
+				hasOutcome[name] = true
+			}
+			for name := range row.Metrics {
+				hasMetric[name] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(hasOutcome)), slices.Sorted(maps.Keys(hasMetric))
+}
+
+// furtherColumns are the axes, the named outcomes and the named metrics.
+func furtherColumns(tables []*evidence.Table, entries []entry) []column {
+	var columns []column
+	taken := fixedColumns()
+	add := func(c column) {
+		if !slices.ContainsFunc(taken, func(other column) bool { return other.name == c.name }) {
+			columns, taken = append(columns, c), append(taken, c)
+		}
+	}
+	for _, t := range tables {
+		for _, axis := range t.Axes {
+			add(column{axis, func(e entry) string {
+				if i := slices.Index(e.table.Axes, axis); i >= 0 {
+					return inert(e.arm.Cell[i])
+				}
+				return ""
+			}})
+		}
+	}
+	outcomes, metrics := measured(tables...)
+	for _, name := range outcomes {
+		add(column{name, func(e entry) string { return optional(e.Outcomes[name]) }})
+	}
+	for _, name := range metrics {
+		c := metricColumn(name)
+		// A column of 1 and 0 reads as an outcome, in which more is better. One of 1.0 and 0.0 does not.
+		if !slices.ContainsFunc(entries, func(e entry) bool { return e.Metrics[name] != 0 && e.Metrics[name] != 1 }) {
+			whole := c.cell
+			c.cell = func(e entry) string {
+				if text := whole(e); text != "" {
+					return text + ".0"
+				}
+				return ""
+			}
+		}
+		add(c)
+	}
+	return columns
+}
+
+// settingColumns carry what a verdict depends on besides the trials. Each is written only where it is not the default.
+func settingColumns(entries []entry) []column {
+	unless := func(value, usual string) string {
+		if value == usual {
+			return ""
+		}
+		return inert(value)
+	}
+	columns := []column{
+		{"goal_metric", func(e entry) string { return unless(e.table.Goal.Metric, experiment.MetricPassed) }},
+		{"goal_margin", func(e entry) string {
+			if e.table.Goal.Gain > 0 {
+				return ""
+			}
+			return unless(exact(cmp.Or(e.table.Goal.Margin, experiment.DefaultMargin)), exact(experiment.DefaultMargin))
+		}},
+		{"goal_gain", func(e entry) string { return unless(exact(e.table.Goal.Gain), "0") }},
+		{"run_state", func(e entry) string { return unless(string(e.table.State), string(evidence.Finished)) }},
+		{"run_extended", func(e entry) string {
+			if e.table.Extended {
+				return "1"
+			}
+			return ""
+		}},
+		{"run_origin", func(e entry) string {
+			if e.table.Origin == evidence.Simulated {
+				return string(evidence.Simulated)
+			}
+			return ""
+		}},
+	}
+	columns = slices.DeleteFunc(columns, func(c column) bool {
+		return !slices.ContainsFunc(entries, func(e entry) bool { return c.cell(e) != "" })
+	})
+	first := map[string]string{}
+	for _, e := range entries {
+		first[e.run] = cmp.Or(first[e.run], e.arm.Name)
+		if cmp.Or(e.baseline, e.arm.Name) != first[e.run] || e.baseline != "" && e.arm.Name == first[e.run] {
+			return append([]column{{"baseline_arm", func(e entry) string { return inert(e.baseline) }}}, columns...)
+		}
+	}
+	return columns
+}

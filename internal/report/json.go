@@ -1,0 +1,66 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// A Document is the JSON report of a run: its comparison, and every trial. Several runs make an array of them.
+type Document struct {
+	compare.Result
+	Goal    experiment.Goal `json:"goal" doc:"The question that the run was made for."`
+	Sandbox string          `json:"sandbox,omitempty" doc:"The back end that isolated the trials, or none."`
+	Spend   *evidence.Spend `json:"spend,omitempty" doc:"All that the run cost, with the attempts that no longer count."`
+	Trials  []Trial         `json:"trials" doc:"Every planned trial, in scheduled order."`
+}
+
+// A Trial is one row of a run. Whatever was not observed is absent.
+type Trial struct {
+	Task     string             `json:"task"`
+	Arm      string             `json:"arm" doc:"A key of arms."`
+	Trial    int                `json:"trial" doc:"The repeat, from 1."`
+	Status   evidence.Status    `json:"status" doc:"passed, failed, error, invalid, skipped or not_run."`
+	Reason   string             `json:"reason,omitempty" doc:"A stable code, such as timeout."`
+	Detail   string             `json:"detail,omitempty" doc:"The cause in words."`
+	Score    *float64           `json:"score,omitempty" doc:"The share of checks passed."`
+	Outcomes map[string]float64 `json:"outcomes,omitempty" doc:"The named outcomes that are known: 1 or 0."`
+	Metrics  map[string]float64 `json:"metrics,omitempty" doc:"The metrics that are known."`
+	Tools    []string           `json:"unique_tools,omitempty" doc:"The distinct tools that the model called."`
+	Findings []string           `json:"findings,omitempty"`
+	Pieces   []evidence.Piece   `json:"pieces,omitempty" doc:"Whether each part of each arm's change reached the model."`
+}
+
+func document(run Run) Document {
+	t := run.Table
+	d := Document{Result: *run.Result, Goal: t.Goal, Sandbox: t.Sandbox, Spend: t.Spend, Trials: make([]Trial, len(t.Rows))}
+	for i, row := range t.Rows {
+		outcomes := map[string]float64{}
+		for name, v := range row.Outcomes {
+			if v != nil {
+				outcomes[name] = *v
+			}
+		}
+		d.Trials[i] = Trial{
+			Task: row.Task, Arm: row.Arm, Trial: row.Repeat, Status: row.Status, Reason: row.Reason, Detail: row.Detail,
+			Score: row.Score, Outcomes: outcomes, Metrics: row.Metrics, Tools: row.Tools, Findings: row.Findings, Pieces: row.Pieces,
+		}
+	}
+	return d
+}
+
+func writeJSON(w io.Writer, runs []Run) error {
+	documents := make([]Document, len(runs))
+	for i, run := range runs {
+		documents[i] = document(run)
+	}
+	e := json.NewEncoder(w)
+	e.SetIndent("", "  ")
+	if len(documents) == 1 {
+		return e.Encode(documents[0])
+	}
+	return e.Encode(documents)
+}

@@ -1,0 +1,207 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// A page is pasted into pull requests, so its lists end here. The CSV report has every trial.
+const mostListed = 50
+
+type page struct{ strings.Builder }
+
+func writeMarkdown(w io.Writer, runs []Run) error {
+	var p page
+	for _, run := range runs {
+		p.run(run)
+	}
+	_, err := io.WriteString(w, strings.TrimSuffix(p.String(), "\n"))
+	return err
+}
+
+// escape keeps text from becoming markup, a link or a mention. It never starts a line, where more would be special.
+func escape(text string) string {
+	var b strings.Builder
+	runes := []rune(" " + plain(text) + " ")
+	word := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	for i := 1; i < len(runes)-1; i++ {
+		switch before, r, after := runes[i-1], runes[i], runes[i+1]; {
+		case r == '<':
+			b.WriteString("&lt;")
+		case r == '&':
+			b.WriteString("&amp;")
+		case r == '@' && word(after):
+			b.WriteString("@&#8203;") // forges find mentions and addresses after escapes are undone
+		case strings.ContainsRune("\\`*[]|~#$", r),
+			r == '_' && (!word(before) || !word(after)),
+			r == ':' && after == '/',
+			r == '.' && unicode.ToLower(before) == 'w' && word(after):
+			b.WriteString(`\` + string(r))
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func (p *page) paragraph(markup, text string) { p.WriteString(markup + escape(text) + "\n\n") }
+
+func (p *page) table(header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	line := func(cells []string) {
+		for _, cell := range cells {
+			p.WriteString("| " + escape(cell) + " ")
+		}
+		p.WriteString("|\n")
+	}
+	line(header)
+	p.WriteString(strings.Repeat("|---", len(header)) + "|\n")
+	for _, row := range rows[:min(len(rows), mostListed)] {
+		line(row)
+	}
+	p.WriteString("\n")
+	if len(rows) > mostListed {
+		p.paragraph("", fmt.Sprintf("And %d more. The CSV report has every trial.", len(rows)-mostListed))
+	}
+}
+
+func (p *page) notes(notes []note) {
+	for _, n := range notes {
+		fmt.Fprintf(p, "- **%s%s:** %s\n", strings.ToUpper(n.label[:1]), n.label[1:], escape(n.text))
+	}
+	if len(notes) > 0 {
+		p.WriteString("\n")
+	}
+}
+
+func (p *page) run(run Run) {
+	p.paragraph("# ", run.Table.Name)
+	if run.Table.Origin == evidence.Simulated {
+		p.WriteString("> **" + simulated + "**\n\n")
+	}
+	p.notes(runNotes(run))
+	for i, s := range sections(run) {
+		p.paragraph("## ", s.title)
+		p.paragraph("Evidence: ", s.size+".")
+		header := []string{"Metric", "Mean", "Change", "95% interval", "Note"}
+		if i < len(run.Result.Comparisons) {
+			c := &run.Result.Comparisons[i]
+			header[1] = "Baseline -> candidate"
+			s.measures, s.notes = append(s.measures, otherCosts(c)...), append(s.notes, generality(c)...)
+		}
+		var rows [][]string
+		for _, m := range s.measures {
+			rows = append(rows, m.cells())
+		}
+		p.table(header, rows)
+		p.notes(s.notes)
+	}
+	p.arms(run)
+	p.tasks(run.Table)
+	p.failures(run.Table)
+}
+
+// otherCosts are those that the summary has no room for.
+func otherCosts(c *compare.Comparison) []measure {
+	var measures []measure
+	for _, metric := range experiment.CostMetrics {
+		shown := metric == c.Metric || metric == experiment.MetricTokens || metric == experiment.MetricCost
+		if c.Ratios[metric].Ratio != nil && !shown {
+			measures = append(measures, costMeasure(c, metric))
+		}
+	}
+	return measures
+}
+
+func generality(c *compare.Comparison) []note {
+	e := cmp.Or(c.Guardrail, &c.Effect)
+	if e.AcrossTasks == nil {
+		return nil
+	}
+	return []note{{"other tasks", fmt.Sprintf("the verdict is about this suite of %s. On other tasks like them, the change in %s is between %s and %s points",
+		plural(e.Tasks, "task"), e.Metric, points(e.AcrossTasks.Lower, 0), points(e.AcrossTasks.Upper, 0))}}
+}
+
+func (p *page) arms(run Run) {
+	var rows [][]string
+	for _, arm := range run.Table.Arms {
+		a := run.Result.Arms[arm.ID]
+		var rate, anyOf, allOf string
+		if k := len(a.PassAtK); k > 0 {
+			rate = fmt.Sprintf("%s (%s to %s)", passRate(a), percent(a.Lower), percent(a.Upper))
+			anyOf = fmt.Sprintf("%s at k = %d", percent(a.PassAtK[k-1]), k)
+			allOf = percent(a.PassHatK[k-1])
+		}
+		rows = append(rows, []string{arm.ID, arm.Agent, arm.Model, fmt.Sprintf("%d/%d", a.Passed, a.Trials), rate, anyOf, allOf})
+	}
+	p.paragraph("## ", "Arms")
+	p.table([]string{"Arm", "Agent", "Model", "Passed", "Rate", "pass@k", "pass^k"}, rows)
+}
+
+// tasks lists the passes of each task in each arm, with the tasks on which the arms differ most at the top.
+func (p *page) tasks(t *evidence.Table) {
+	type tally struct{ passed, graded int }
+	header, columns := []string{"Task"}, map[string]int{}
+	for i, arm := range t.Arms {
+		header, columns[arm.ID] = append(header, arm.ID), i
+	}
+	tallies := map[string][]tally{}
+	for _, row := range t.Rows {
+		if !row.Status.Graded() {
+			continue
+		}
+		if tallies[row.Task] == nil {
+			tallies[row.Task] = make([]tally, len(t.Arms))
+		}
+		cell := &tallies[row.Task][columns[row.Arm]]
+		cell.graded++
+		if row.Status == evidence.Passed {
+			cell.passed++
+		}
+	}
+	if len(tallies) == 0 {
+		return
+	}
+	var rows [][]string
+	spread := map[string]float64{}
+	for _, task := range slices.Sorted(maps.Keys(tallies)) {
+		cells, lowest, highest := []string{task}, 1.0, 0.0
+		for _, n := range tallies[task] {
+			cells = append(cells, fmt.Sprintf("%d/%d", n.passed, n.graded))
+			if n.graded > 0 {
+				rate := float64(n.passed) / float64(n.graded)
+				lowest, highest = min(lowest, rate), max(highest, rate)
+			}
+		}
+		rows, spread[task] = append(rows, cells), highest-lowest
+	}
+	slices.SortStableFunc(rows, func(a, b []string) int { return cmp.Compare(spread[b[0]], spread[a[0]]) })
+	p.paragraph("## ", "Tasks")
+	p.paragraph("", "Passes among the graded trials, largest difference first. One task's figures are too few for a verdict.")
+	p.table(header, rows)
+}
+
+func (p *page) failures(t *evidence.Table) {
+	var rows [][]string
+	for _, row := range t.Rows {
+		ran := row.Status != evidence.Skipped && row.Status != evidence.NotRun
+		if ran && row.Status != evidence.Passed && row.Reason+row.Detail != "" {
+			rows = append(rows, []string{row.Task, row.Arm, fmt.Sprint(row.Repeat), string(row.Status), brief(row.Reason), brief(row.Detail)})
+		}
+	}
+	if len(rows) > 0 {
+		p.paragraph("## ", "Why trials did not pass")
+		p.table([]string{"Task", "Arm", "Trial", "Status", "Reason", "Detail"}, rows)
+	}
+}

@@ -1,0 +1,251 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// A section says what a run shows about one comparison or one arm, in words that each format then lays out.
+type section struct {
+	title, size string
+	measures    []measure
+	notes       []note
+}
+
+// A measure is a row of figures. Any but its name may be empty.
+type measure struct{ name, values, change, interval, remark string }
+
+// A note is a sentence under a label.
+type note struct{ label, text string }
+
+// sections has one for each comparison, and one for each arm that is in none.
+func sections(run Run) []section {
+	var all []section
+	compared := map[string]bool{}
+	for i := range run.Result.Comparisons {
+		c := &run.Result.Comparisons[i]
+		all = append(all, comparisonSection(run, c))
+		compared[c.Baseline], compared[c.Candidate] = true, true
+	}
+	for _, arm := range run.Table.Arms {
+		// An arm that has a baseline and no comparison was not asked for.
+		if !compared[arm.ID] && (len(compared) == 0 || arm.Baseline == "" && !isBaseline(run.Table, arm.ID)) {
+			all = append(all, armSection(run, arm.ID))
+		}
+	}
+	return all
+}
+
+func isBaseline(t *evidence.Table, id string) bool {
+	return slices.ContainsFunc(t.Arms, func(a evidence.TableArm) bool { return a.Baseline == id })
+}
+
+func origin(t *evidence.Table) string {
+	if t.Origin == evidence.Simulated {
+		return "SIMULATED"
+	}
+	return string(t.Origin)
+}
+
+func words(v compare.Verdict) string { return strings.ReplaceAll(string(v), "_", " ") }
+
+func comparisonSection(run Run, c *compare.Comparison) section {
+	s := section{
+		title: fmt.Sprintf("%s vs %s: %s", c.Candidate, c.Baseline, headline(run.Table, c)),
+		size:  origin(run.Table) + ", " + plural(c.Pairs, "pair"),
+	}
+	judged := run.Table.State != evidence.Unfinished && c.Verdict != compare.Incomparable
+	quality := cmp.Or(c.Guardrail, &c.Effect)
+	if c.Guardrail != nil {
+		s.measures = append(s.measures, costMeasure(c, c.Metric))
+	}
+	if c.Pairs > 0 {
+		s.measures = append(s.measures, effectMeasure(quality, judged && c.Guardrail != nil))
+	}
+	s.measures = append(s.measures, otherQuality(run.Result, c, quality.Metric)...)
+	for _, name := range slices.Sorted(maps.Keys(c.Outcomes)) {
+		if e := c.Outcomes[name]; name != c.Metric {
+			s.measures = append(s.measures, effectMeasure(&e, judged))
+		}
+	}
+	for _, metric := range []string{experiment.MetricTokens, experiment.MetricCost} {
+		if r, ok := c.Ratios[metric]; ok && metric != c.Metric && c.Pairs > 0 && r.Zero < 2*c.Pairs {
+			s.measures = append(s.measures, costMeasure(c, metric))
+		}
+	}
+
+	s.notes = slices.Concat(changeNotes(run.Table, c), gapNotes(run, c.Baseline), gapNotes(run, c.Candidate))
+	if c.Has(compare.ReasonTooFew) {
+		s.notes = append(s.notes, note{"next", advice(c)})
+	}
+	for _, w := range c.Warnings {
+		if !slices.Contains(run.Result.Warnings, w) {
+			s.notes = append(s.notes, note{"warning", w})
+		}
+	}
+	return s
+}
+
+func headline(t *evidence.Table, c *compare.Comparison) string {
+	if t.State == evidence.Unfinished {
+		return "unfinished, no verdict yet"
+	}
+	text := strings.ToUpper(words(c.Verdict))
+	if c.Metric != experiment.MetricPassed && c.Verdict != compare.Incomparable {
+		if c.Guardrail != nil && c.Guardrail.Verdict == compare.Regressed {
+			return text + " on " + c.Guardrail.Metric
+		}
+		text += " on " + c.Metric
+	}
+	if c.Guardrail != nil {
+		return text
+	}
+	claim, less, more := c.Ratios[experiment.MetricCost].Claim, "cheaper", "costlier"
+	if _, priced := c.Ratios[experiment.MetricCost]; !priced {
+		claim = c.Ratios[experiment.MetricTokens].Claim
+		// One model's tokens are not priced like another's.
+		if armOf(t, c.Baseline).Model != armOf(t, c.Candidate).Model {
+			less, more = "on fewer tokens", "on more tokens"
+		}
+	}
+	good := c.Verdict == compare.Improved || c.Verdict == compare.NoWorse
+	switch {
+	case claim == compare.Lower && good:
+		return text + ", and " + less
+	case claim == compare.Lower:
+		return text + ", but " + less
+	case claim == compare.Higher && good:
+		return text + ", but " + more
+	case claim == compare.Higher:
+		return text + ", and " + more
+	}
+	return text
+}
+
+func armOf(t *evidence.Table, id string) evidence.TableArm {
+	for _, arm := range t.Arms {
+		if arm.ID == id {
+			return arm
+		}
+	}
+	return evidence.TableArm{}
+}
+
+func effectMeasure(e *compare.Effect, withVerdict bool) measure {
+	m := measure{name: e.Metric, values: "unknown"}
+	if e.Delta != nil {
+		m.values = percent(*e.BaselineMean) + " -> " + percent(*e.CandidateMean)
+		m.change = points(*e.Delta, 0) + " points"
+	}
+	if e.Lower == nil {
+		return m
+	}
+	m.interval = fmt.Sprintf("[%s, %s]", points(*e.Lower, 0, -100*e.Margin), points(*e.Upper, 0))
+	var remarks []string
+	if withVerdict {
+		remarks = append(remarks, words(e.Verdict))
+	}
+	// The test can show a direction while the more cautious interval still includes zero.
+	switch {
+	case e.Verdict == compare.Improved:
+		remarks = append(remarks, pValue(*e.PUp))
+	case e.Verdict == compare.Regressed:
+		remarks = append(remarks, pValue(*e.PDown))
+	case e.Margin > 0:
+		remarks = append(remarks, "margin "+figures(100*e.Margin, 4))
+	}
+	m.remark = strings.Join(remarks, ", ")
+	return m
+}
+
+// otherQuality gives the pass rates when the verdict is about something else, and anything passed.
+func otherQuality(r *compare.Result, c *compare.Comparison, judged string) []measure {
+	a, b := r.Arms[c.Baseline], r.Arms[c.Candidate]
+	if judged == experiment.MetricPassed || a.Trials == 0 || b.Trials == 0 || a.Passed+b.Passed == 0 {
+		return nil
+	}
+	return []measure{{name: experiment.MetricPassed, values: passRate(a) + " -> " + passRate(b)}}
+}
+
+func passRate(a compare.Arm) string { return percent(float64(a.Passed) / float64(a.Trials)) }
+
+func costMeasure(c *compare.Comparison, metric string) measure {
+	m, r := measure{name: metric, values: "unknown"}, c.Ratios[metric]
+	if r.BaselineMean != nil {
+		m.values = amount(metric, *r.BaselineMean) + " -> " + amount(metric, *r.CandidateMean)
+	}
+	if r.Ratio == nil {
+		return m
+	}
+	m.change = "x" + factor(*r.Ratio)
+	lines := []float64{1}
+	var remarks []string
+	if metric == c.Metric && c.Margin > 0 && r.Lower != nil {
+		lines, remarks = append(lines, 1+c.Margin), append(remarks, "margin x"+figures(1+c.Margin, 4))
+	}
+	if r.Lower != nil {
+		m.interval = fmt.Sprintf("[%s, %s]", factor(*r.Lower, 1), factor(*r.Upper, lines...))
+	}
+	if r.Totals != nil && factor(*r.Totals) != factor(*r.Ratio) {
+		remarks = append(remarks, "x"+factor(*r.Totals)+" in total")
+	}
+	m.remark = strings.Join(remarks, ", ")
+	return m
+}
+
+func advice(c *compare.Comparison) string {
+	n := c.Needs
+	if n == nil {
+		return "too few trials to tell, and at the difference seen no run of a practical size would settle it"
+	}
+	fresh := fmt.Sprintf("a fresh run of %s (%s)", plural(n.FreshTrials, "trial"), plural(n.FreshRepeats, "repeat"))
+	const start = "too few trials to tell. If results go on like these, it would probably take "
+	if n.MoreTrials == 0 {
+		return start + fresh + "; extending this one would not do, as that is judged by a stricter rule"
+	}
+	return fmt.Sprintf("%s%s (%d repeats in all; an extended run is judged by a stricter rule), or %s",
+		start, plural(n.MoreTrials, "more trial"), n.Repeats, fresh)
+}
+
+func armSection(run Run, id string) section {
+	a := run.Result.Arms[id]
+	s := section{
+		title: fmt.Sprintf("%s: %d of %d passed", id, a.Passed, a.Trials),
+		size:  origin(run.Table) + ", " + plural(a.Trials, "trial"),
+		notes: gapNotes(run, id),
+	}
+	if run.Table.State == evidence.Unfinished {
+		s.title += " so far"
+	}
+	if a.Trials == 0 {
+		return s
+	}
+	s.measures = []measure{{
+		name: experiment.MetricPassed, values: passRate(a), interval: fmt.Sprintf("[%s, %s]", percent(a.Lower), percent(a.Upper)),
+	}}
+	if k := len(a.PassAtK); k > 1 {
+		s.notes = append([]note{{"repeats", fmt.Sprintf("of %d tries at a task, some pass %s of the time (pass@%d) and all pass %s (pass^%d)",
+			k, percent(a.PassAtK[k-1]), k, percent(a.PassHatK[k-1]), k)}}, s.notes...)
+	}
+	outcomes, _ := measured(run.Table)
+	for _, name := range append([]string{experiment.MetricScore}, outcomes...) {
+		if v, ok := a.Means[name]; ok && (name != experiment.MetricScore || percent(v) != passRate(a)) {
+			s.measures = append(s.measures, measure{name: name, values: percent(v)})
+		}
+	}
+	for _, metric := range []string{experiment.MetricTokens, experiment.MetricCost} {
+		if v, ok := a.Means[metric]; v > 0 {
+			s.measures = append(s.measures, measure{name: metric, values: amount(metric, v) + " a trial"})
+		} else if !ok && metric == experiment.MetricTokens && run.Table.Origin != evidence.Imported {
+			s.measures = append(s.measures, measure{name: metric, values: "unknown"})
+		}
+	}
+	return s
+}
