@@ -176,7 +176,7 @@ func TestPrivateFoldersAreCoveredUnderAMount(t *testing.T) {
 		Mounts: []string{dir + "/alias", dir + "/top/experiment/tools"},
 		Hidden: []string{dir + "/alias/experiment"}, Forbidden: []string{dir + "/top/experiment/tasks/t"},
 	}), Limits{})
-	expect(t, env, "cd "+dir+"; find . -type f | sort; cat alias/home/.claude.json; touch top/new 2>/dev/null || echo read-only",
+	expect(t, env, "cd "+dir+"; find . -type f ! -name .claude.json | sort; cat alias/home/.claude.json; touch top/new 2>/dev/null || echo read-only",
 		"./top/experiment/tools/tool\n./top/home/notes\n./top/open\nread-only")
 }
 

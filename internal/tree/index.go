@@ -90,15 +90,19 @@ func (x Index) Holds(e Entry) (bool, error) {
 	return now == old, err
 }
 
-// Changes returns the entries that turn the indexed tree into the folder, as long as there are no more than most.
-func (x Index) Changes(f *Folder, most int) ([]Entry, error) {
+// Changes returns the entries that turn the indexed tree into the folder, at or below the path under, which is "."
+// for all. It fails past most of them, unless that is 0.
+func (x Index) Changes(f *Folder, under string, most int) ([]Entry, error) {
+	wanted := func(name string) bool { return under == "." || Within(name, under) }
 	var changes []Entry
 	present := make(map[string]Kind, len(x))
-	for e, err := range f.Walk(nil) {
+	for e, err := range f.Walk(func(name string) bool { return !wanted(name) && !Within(under, name) }) {
 		if err != nil {
 			return nil, err
 		}
-		present[e.Path] = e.Kind
+		if present[e.Path] = e.Kind; !wanted(e.Path) {
+			continue
+		}
 		same, err := x.Holds(e)
 		if err != nil {
 			return nil, err
@@ -106,7 +110,7 @@ func (x Index) Changes(f *Folder, most int) ([]Entry, error) {
 		if same {
 			continue
 		}
-		if changes = append(changes, e); len(changes) > most {
+		if changes = append(changes, e); most > 0 && len(changes) > most {
 			return nil, fmt.Errorf("%w: more than %d paths changed", ErrTooLarge, most)
 		}
 	}
@@ -114,7 +118,7 @@ func (x Index) Changes(f *Folder, most int) ([]Entry, error) {
 	var gone []string
 	for name := range x {
 		// Name only the top of what went: below it there may now be a file or a link.
-		if _, ok := present[name]; !ok && present[path.Dir(name)] == Dir {
+		if _, ok := present[name]; !ok && wanted(name) && (name == under || present[path.Dir(name)] == Dir) {
 			gone = append(gone, name)
 		}
 	}

@@ -79,7 +79,7 @@ func TestStoredChangesRebuildTheTreeAndHoldNoSecret(t *testing.T) {
 			t.Fatalf("the index does not follow what was laid:\n%s", diff)
 		}
 		must(t, worked.Lay(tree.Of(edits...)))
-		changes, err := before.Changes(worked, 1000)
+		changes, err := before.Changes(worked, ".", 1000)
 		must(t, err)
 
 		var stored bytes.Buffer
@@ -126,7 +126,7 @@ func TestWalkPassesOverPipesAndRefusesEndlessDepth(t *testing.T) {
 		t.Errorf("walked %v", x)
 	}
 	must(t, os.MkdirAll(dir+strings.Repeat("/d", tree.MaxDepth+2), 0o755))
-	if _, err := (tree.Index{}).Changes(f, 1000); !errors.Is(err, tree.ErrTooLarge) {
+	if _, err := (tree.Index{}).Changes(f, ".", 1000); !errors.Is(err, tree.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,0 +1,127 @@
+// Package agent knows how to start each coding agent and how to read what it prints. What an agent prints is its
+// own claim: it gives the answer and says when the agent is done, and everything else is counted on the wire.
+package agent
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/wire"
+)
+
+var adapters = map[string]Adapter{
+	experiment.DefaultAgent: builtinAgent,
+	experiment.CommandAgent: commandAgent,
+	"claude-code":           claudeCode,
+}
+
+// An Adapter describes one agent.
+type Adapter struct {
+	// Protocols are those that it speaks, the preferred first.
+	Protocols []string
+	// Opaque is set for an agent of which nothing is known. It may call any model or none, and read its
+	// instructions in any way.
+	Opaque bool
+	// Tools lists all that it offers the model, if that is known beforehand.
+	Tools []string
+	// VersionCommand prints the version of the agent's program, and Install says how to get that program.
+	// Both are empty for an agent that needs none.
+	VersionCommand []string
+	Install        string
+	// Start returns the command line, and the variables beyond those of Launch.Environ. The prompt is its input.
+	Start func(Launch) (args, env []string)
+	// Read returns a reader for its standard output.
+	Read func() Transcript
+}
+
+// Names lists the agents.
+func Names() []string { return slices.Sorted(maps.Keys(adapters)) }
+
+// Lookup returns the named agent.
+func Lookup(name string) (Adapter, error) {
+	a, ok := adapters[name]
+	if !ok {
+		return a, hint.With(fmt.Errorf("there is no agent called %q", name),
+			`%s; for a program of your own, write agent: {command: "..."}`, hint.Choices(name, Names()))
+	}
+	return a, nil
+}
+
+// A Launch is what an agent is told of its trial. It has nothing by which to tell the arm.
+type Launch struct {
+	Command      string // of a command agent
+	Model        string
+	Protocol     string // the one to speak, for an agent that is not opaque
+	Subscription bool
+	Gateway      string // its URL
+	Token        string // for the gateway, and worthless after the trial
+	Self         string // the ablate program
+}
+
+// Environ returns the variables by which programs find the gateway.
+func (l Launch) Environ() []string {
+	anthropicKey := "ANTHROPIC_API_KEY"
+	if l.Subscription {
+		anthropicKey = "CLAUDE_CODE_OAUTH_TOKEN"
+	}
+	return []string{
+		"ANTHROPIC_BASE_URL=" + l.Gateway, anthropicKey + "=" + l.Token,
+		"OPENAI_BASE_URL=" + l.Gateway + "/v1", "OPENAI_API_KEY=" + l.Token,
+	}
+}
+
+// Reserved reports whether a variable is one that an arm must not set, since it leads to the gateway.
+func Reserved(name string) bool {
+	return slices.ContainsFunc(slices.Concat(Launch{}.Environ(), Launch{Subscription: true}.Environ()),
+		func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
+// A Transcript reads an agent's standard output in bounded memory. It is safe for concurrent use.
+type Transcript interface {
+	io.Writer
+	// Progress says where the agent stands.
+	Progress() Progress
+	// Outcome says what the output came to. Call it once, after the agent is dead.
+	Outcome() Outcome
+}
+
+// Progress is what an agent's output says of it so far.
+type Progress struct {
+	// Working is set while a tool may be running, so that silence means nothing.
+	Working bool
+	// Done is set once the agent has given its result, and has nothing left in progress.
+	Done bool
+	// Since is the time of its last output.
+	Since time.Time
+}
+
+// An Outcome is how an agent says that it ended.
+type Outcome struct {
+	Answer string
+	Cut    bool // the answer was too long to keep whole
+	// Trouble is what the agent says went wrong, and Claim what kind of thing that was.
+	Trouble string
+	Claim   Claim
+}
+
+// A Claim is the kind of an agent's trouble.
+type Claim int
+
+// The claims.
+const (
+	NoTrouble Claim = iota
+	OwnFailure
+	APIFailure
+	ContextOverflow
+)
+
+// MaxAnswer bounds an answer. Of a longer one, half of this is kept from each end.
+const MaxAnswer = 1 << 20
+
+var bothProtocols = []string{wire.Anthropic, wire.OpenAI}

@@ -1,0 +1,161 @@
+// Package check grades what an agent left: its answer, its workspace and its tool calls.
+//
+// A check that the agent's work makes fail, hang or run out of memory has failed. Only one that could not do its
+// own job is broken, and that is never held against the agent.
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+// Work is what there is to grade. No process of the agent's may be alive.
+type Work struct {
+	Answer *string          // nil when there is none to look at, as against an empty one
+	Events []evidence.Event // nil likewise
+	Start  tree.Index       // the workspace as the agent found it
+	Result *tree.Folder     // and as it left it
+	Root   string           // where the agent saw the workspace
+	Hidden tree.Source
+	// Open returns a fresh sandbox with an empty workspace.
+	Open    func(context.Context) (sandbox.Env, error)
+	Secrets *secret.Set
+}
+
+// A finding is a check's result: what was wrong, or nothing if it passed.
+type finding struct{ wrong, output string }
+
+func wrong(format string, args ...any) finding { return finding{wrong: fmt.Sprintf(format, args...)} }
+
+// kinds holds the function for each kind of check. An error means that the check is broken.
+var kinds = map[string]func(context.Context, *grader, experiment.Check) (finding, error){
+	"answer": checkAnswer,
+	"file":   checkFile,
+	"run":    checkRun,
+	"tool":   checkTool,
+}
+
+// errUnobserved is wrapped by the error of a check that had nothing to go on. Trying again would not help.
+var errUnobserved = errors.New("unknown")
+
+type grader struct {
+	Work
+	task   *evidence.Task
+	hidden tree.Index
+	env    sandbox.Env // shared by the checks that run something
+}
+
+// retries is how often a broken grading is tried again.
+const retries = 2
+
+// Grade runs a task's checks. The error is ctx's, or says that the hidden files cannot be read.
+func Grade(ctx context.Context, task *evidence.Task, w Work) (evidence.Grade, error) {
+	hidden := tree.Index{}
+	if err := hidden.Add(w.Hidden); err != nil {
+		return evidence.Grade{}, err
+	}
+	for try := 0; ; try++ {
+		g := &grader{Work: w, task: task, hidden: hidden}
+		results, broken := g.run(ctx)
+		if !broken || try == retries || ctx.Err() != nil {
+			grade := sum(task, results)
+			if turn, ok := firstTouch(w.Events, task); ok {
+				grade.Metrics = map[string]float64{experiment.MetricFirstCorrectFile: float64(turn)}
+			}
+			return grade, ctx.Err()
+		}
+	}
+}
+
+// FailAll is the grade of work that is beyond grading through the agent's own doing.
+func FailAll(task *evidence.Task, why string) evidence.Grade {
+	var results []evidence.CheckResult
+	for i, c := range task.Checks {
+		result := describe(i, c)
+		result.Passed, result.Detail = new(false), why
+		results = append(results, result)
+	}
+	return sum(task, results)
+}
+
+func describe(i int, c experiment.Check) evidence.CheckResult {
+	return evidence.CheckResult{Name: cmp.Or(c.Name, c.Outcome, fmt.Sprintf("%s %d", c.Kind(), i+1)), Kind: c.Kind(), Outcome: c.Outcome}
+}
+
+func (g *grader) run(ctx context.Context) (results []evidence.CheckResult, broken bool) {
+	defer func() {
+		if g.env != nil {
+			g.env.Close()
+		}
+	}()
+	for i, c := range g.task.Checks {
+		result := describe(i, c)
+		var f finding
+		err := errors.New("this version of ablate has no such kind of check")
+		if check, ok := kinds[c.Kind()]; ok {
+			f, err = check(ctx, g, c)
+		}
+		if result.Output = f.output; err != nil {
+			result.Detail, broken = err.Error(), broken || !errors.Is(err, errUnobserved)
+		} else {
+			result.Passed, result.Detail = new(f.wrong == ""), f.wrong
+		}
+		results = append(results, result)
+	}
+	return results, broken
+}
+
+// sum makes a grade of the results of a task's checks. If one that decides has no result, neither has the trial:
+// to count just those trials that some other check failed would drag the pass rate down.
+func sum(task *evidence.Task, results []evidence.CheckResult) evidence.Grade {
+	g := evidence.Grade{Time: time.Now().UTC(), ChecksHash: task.ChecksHash, Status: evidence.Passed, Checks: results}
+	passed, deciding := 0, 0
+	for _, r := range results {
+		if r.Outcome != "" {
+			if g.Outcomes == nil {
+				g.Outcomes = map[string]*float64{}
+			}
+			switch so, seen := g.Outcomes[r.Outcome]; {
+			case r.Passed == nil || seen && so == nil:
+				g.Outcomes[r.Outcome] = nil
+			case !*r.Passed:
+				g.Outcomes[r.Outcome] = new(0.0)
+			case !seen:
+				g.Outcomes[r.Outcome] = new(1.0)
+			}
+			continue
+		}
+		switch deciding++; {
+		case r.Passed == nil && g.Status != evidence.Error:
+			g.Status, g.Detail = evidence.Error, r.Name+": "+r.Detail
+		case r.Passed == nil:
+		case *r.Passed:
+			passed++
+		case g.Status == evidence.Passed:
+			g.Status, g.Detail = evidence.Failed, r.Name+": "+r.Detail
+		}
+	}
+	if g.Status != evidence.Error && deciding > 0 {
+		g.Score = new(float64(passed) / float64(deciding))
+	}
+	return g
+}
+
+// quote shows the start of a text that the agent wrote.
+func (g *grader) quote(text string) string {
+	const most, searched = 200, 16 << 10
+	// Redacting comes first, as the cut could leave a part of a secret.
+	if text = g.Secrets.Text(text[:min(len(text), searched)]); len(text) > most {
+		return fmt.Sprintf("%q...", text[:most])
+	}
+	return fmt.Sprintf("%q", text)
+}

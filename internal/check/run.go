@@ -1,0 +1,145 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/ablate/ablate/internal/capped"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+const (
+	answerFile = ".ablate/answer" // in the home folder
+	maxOutput  = 16 << 10         // is kept from each end
+)
+
+func checkRun(ctx context.Context, g *grader, c experiment.Check) (finding, error) {
+	if err := g.stage(ctx); errors.Is(err, tree.ErrTooLarge) {
+		return wrong("an earlier check left a workspace that is %v", err), nil
+	} else if err != nil {
+		return finding{}, err
+	}
+	timeout := cmp.Or(c.Timeout, experiment.DefaultCheckTimeout)
+	limited, cancel := context.WithTimeout(ctx, time.Duration(timeout))
+	defer cancel()
+	output := capped.NewBuffer(maxOutput, maxOutput, g.Secrets)
+	exit, err := g.env.Exec(limited, sandbox.Cmd{
+		Args: sandbox.Shell(c.Run), Dir: g.task.Workdir, Stdout: output, Stderr: output,
+		Env: []string{
+			"ABLATE_TASK=" + g.task.ID, "ABLATE_WORKSPACE=" + g.env.Path(sandbox.Workspace),
+			"ABLATE_ANSWER_FILE=" + path.Join(g.env.Path(sandbox.Home), answerFile),
+		},
+	})
+	f := finding{output: output.Text()}
+	switch {
+	case err != nil:
+		return f, err
+	case exit.Code == 0:
+	case limited.Err() != nil:
+		f.wrong = fmt.Sprintf("still running after %s", timeout)
+	case exit.OutOfMemory:
+		f.wrong = "out of memory"
+	default:
+		if program := g.missingProgram(c, exit, f.output); program != "" {
+			return f, fmt.Errorf("the check needs the program %s, which the sandbox lacks: put it on the PATH, or install it in the task's setup", program)
+		}
+		lines := strings.Split(strings.TrimSpace(f.output), "\n")
+		if f.wrong = fmt.Sprintf("exit status %d", exit.Code); lines[0] != "" {
+			f.wrong += ", after " + g.quote(lines[len(lines)-1])
+		}
+	}
+	return f, nil
+}
+
+// stage readies the sandbox for a check. The checks of a trial share it, so that one may build what the next tests.
+// But each finds no process running, and the hidden files as they were written.
+func (g *grader) stage(ctx context.Context) (err error) {
+	if g.env == nil {
+		if g.env, err = g.Open(ctx); err != nil {
+			return err
+		}
+		if err := g.env.CopyIn(ctx, sandbox.Workspace, g.Result.Walk(nil)); err != nil {
+			g.env.Close()
+			g.env = nil
+			return err
+		}
+	}
+	folder, err := g.env.Snapshot(ctx, sandbox.Workspace)
+	if err != nil {
+		return err
+	}
+	clearing, err := g.standIns(folder)
+	if err != nil {
+		return err
+	}
+	if g.task.Workdir != "" && g.task.Workdir != "." {
+		clearing = append(clearing, tree.Entry{Path: g.task.Workdir, Kind: tree.Dir, Mode: 0o755}) // even if the agent removed it
+	}
+	answer := tree.Text(answerFile, *cmp.Or(g.Answer, new("")))
+	return errors.Join(
+		g.env.CopyIn(ctx, sandbox.Workspace, tree.Of(clearing...)),
+		g.env.CopyIn(ctx, sandbox.Workspace, g.Hidden),
+		g.env.CopyIn(ctx, sandbox.Home, tree.Of(answer)),
+	)
+}
+
+// standIns lists for removal what the agent left that would pass for a hidden file, or pass one off as its own.
+// What lies at a hidden file's own path needs no such care: laying the file replaces it.
+func (g *grader) standIns(folder *tree.Folder) (gone []tree.Entry, _ error) {
+	root := g.env.Path(sandbox.Workspace)
+	for e, err := range folder.Walk(nil) {
+		if err != nil {
+			return nil, err
+		}
+		remove := false
+		if dir, base := path.Split(e.Path); path.Base(dir) == "__pycache__" {
+			// Python takes compiled code in place of its source.
+			module, _, _ := strings.Cut(base, ".")
+			_, remove = g.hidden[path.Join(dir, "..", module+".py")]
+		}
+		if e.Kind == tree.Link && g.Start[e.Path].Target != e.Target {
+			// A link to the expected output would equal it, and through /proc or /dev a link can lead anywhere.
+			real, _ := tree.Resolve(root, e.Path, folder.Readlink)
+			name := strings.TrimPrefix(real, root+"/")
+			_, isHidden := g.hidden[name]
+			_, existed := g.Start[name]
+			remove = remove || isHidden && (g.hidden[name].Kind != tree.Dir || !existed) ||
+				tree.Within(real, "/proc") || tree.Within(real, "/dev") && real != "/dev/null" ||
+				real == path.Join(g.env.Path(sandbox.Home), answerFile)
+		}
+		if remove {
+			gone = append(gone, tree.Entry{Path: e.Path, Kind: tree.Gone})
+		}
+	}
+	return gone, nil
+}
+
+// missingProgram returns the program that the check itself calls and the shell did not find, or "".
+// If the agent's code calls one, or the agent was to write it, that is the agent's failure.
+func (g *grader) missingProgram(c experiment.Check, exit sandbox.Exit, output string) string {
+	const notFound = 127
+	if exit.Code != notFound {
+		return ""
+	}
+	scripts := c.Run
+	for e, err := range g.Hidden {
+		var text strings.Builder
+		if err == nil && e.Kind == tree.File && e.Size < 1<<20 && strings.Contains(scripts, path.Base(e.Path)) && e.WriteTo(&text) == nil {
+			scripts += "\n" + text.String()
+		}
+	}
+	for _, m := range regexp.MustCompile(`(?m): ([\w.+-]+): (?:command )?not found$`).FindAllStringSubmatch(output, -1) {
+		if regexp.MustCompile(`(?m)(^|[;&|(\x60]|\b(exec|then|do|if|else)\s|=\S*\s)\s*` + regexp.QuoteMeta(m[1]) + `($|[\s;&|)\x60])`).MatchString(scripts) {
+			return m[1]
+		}
+	}
+	return ""
+}

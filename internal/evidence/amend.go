@@ -1,0 +1,99 @@
+package evidence
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+)
+
+// Amend makes plan the manifest's own, and records how it differs from the one before. It returns the changes.
+func (m *Manifest) Amend(plan Plan) []string {
+	old := m.Plan
+	m.Plan = plan
+	a := Amendment{Time: time.Now().UTC(), Previous: old}
+	// A change that is made with the verdict in view can steer it, so the report must show that one.
+	note := func(changed, steers bool, format string, args ...any) {
+		if !changed {
+			return
+		}
+		a.Changes = append(a.Changes, fmt.Sprintf(format, args...))
+		if steers && m.Judged {
+			a.Chosen = append(a.Chosen, a.Changes[len(a.Changes)-1])
+		}
+	}
+	resize := func(changed bool, format string, args ...any) {
+		note(changed, false, format, args...)
+		m.Extended = m.Extended || changed && m.Judged
+	}
+
+	resize(old.Repeats != plan.Repeats, "repeats went from %d to %d", old.Repeats, plan.Repeats)
+	note(old.Goal != plan.Goal, true, "the goal changed")
+	note(old.Seed != plan.Seed, false, "the seed changed")
+	note(old.Budget != plan.Budget, false, "the budget changed")
+	note(Hash(old.Prices) != Hash(plan.Prices) && len(old.Prices)+len(plan.Prices) > 0, false, "the prices changed")
+	for _, task := range plan.Tasks {
+		was := old.Task(task.ID)
+		resize(was == nil, "task %s was added", task.ID)
+		if was != nil {
+			note(was.Hash != task.Hash, true, "task %s changed", task.ID)
+			note(was.Hash == task.Hash && was.ChecksHash != task.ChecksHash, true, "the checks of task %s changed", task.ID)
+		}
+	}
+	for _, task := range old.Tasks {
+		resize(plan.Task(task.ID) == nil, "task %s was dropped", task.ID)
+	}
+	for _, arm := range plan.Arms {
+		was := old.Arm(arm.ID)
+		switch {
+		case was == nil || was.Skipped() && !arm.Skipped():
+			note(true, true, "arm %s was added", arm.ID)
+		case arm.Skipped():
+			note(!was.Skipped(), true, "arm %s is now skipped", arm.ID)
+		default:
+			note(was.Hash != arm.Hash, true, "arm %s changed", arm.ID)
+			note(was.Baseline != arm.Baseline, true, "the baseline of arm %s changed", arm.ID)
+		}
+	}
+	for _, arm := range old.Arms {
+		note(plan.Arm(arm.ID) == nil, true, "arm %s was dropped", arm.ID)
+	}
+	if len(a.Changes) > 0 {
+		m.Amendments = append(m.Amendments, a)
+	}
+	return a.Changes
+}
+
+// Task returns the task with this ID, or nil.
+func (p *Plan) Task(id string) *Task {
+	if i := slices.IndexFunc(p.Tasks, func(t Task) bool { return t.ID == id }); i >= 0 {
+		return &p.Tasks[i]
+	}
+	return nil
+}
+
+// Arm returns the arm with this ID, or nil.
+func (p *Plan) Arm(id string) *Arm {
+	if i := slices.IndexFunc(p.Arms, func(a Arm) bool { return a.ID == id }); i >= 0 {
+		return &p.Arms[i]
+	}
+	return nil
+}
+
+// Skipped reports whether the arm has no trials.
+func (a *Arm) Skipped() bool { return len(a.Missing) > 0 }
+
+// differences names the conditions in which two trials differ.
+func (c Conditions) differences(other Conditions) []string {
+	var names []string
+	for name, pair := range map[string][2]any{
+		"agent version": {c.AgentVersion, other.AgentVersion}, "upstream": {c.Upstreams, other.Upstreams},
+		"way of paying": {c.Auth, other.Auth}, "sandbox": {c.Sandbox.Backend, other.Sandbox.Backend},
+	} {
+		if !reflect.DeepEqual(pair[0], pair[1]) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,108 @@
+package evidence
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// A Charge is what one request costs.
+type Charge struct {
+	Tokens    int64    `json:"tokens"`
+	USD       *float64 `json:"usd,omitempty"`
+	Estimated bool     `json:"estimated,omitempty"`
+}
+
+// A LedgerEntry is a line of spend.jsonl. A request has one before it is sent, and one when its cost is known.
+type LedgerEntry struct {
+	ID       int       `json:"id"`
+	Time     time.Time `json:"time"`
+	Trial    *Slot     `json:"trial,omitempty"`
+	Reserved *Charge   `json:"reserved,omitempty"`
+	Settled  *Charge   `json:"settled,omitempty"`
+}
+
+// A Ledger is the account of all that a run has spent. It is written ahead of each request, so after a crash a
+// request that was in flight stands in it at its estimate.
+type Ledger struct {
+	mu     sync.Mutex
+	file   *os.File
+	lastID int
+}
+
+// A Tally sums charges.
+type Tally struct {
+	Spend
+	Dollars  float64 // of the requests that had a price
+	unpriced bool
+}
+
+// Add counts a charge. One of nothing is a request that the provider refused.
+func (t *Tally) Add(c Charge) {
+	if c.Tokens == 0 && !c.Estimated {
+		return
+	}
+	t.Requests++
+	t.Tokens += c.Tokens
+	if c.Estimated {
+		t.Estimated++
+	}
+	if t.USD, t.unpriced = nil, t.unpriced || c.USD == nil; c.USD != nil {
+		t.Dollars += *c.USD
+	}
+	if !t.unpriced {
+		t.USD = new(t.Dollars)
+	}
+}
+
+// Spent sums the ledger.
+func (r *Run) Spent() (Tally, error) {
+	tally, _, err := r.readLedger()
+	return tally, err
+}
+
+func (r *Run) readLedger() (tally Tally, lastID int, err error) {
+	open := map[int]Charge{}
+	err = readLines(filepath.Join(r.Dir, ledgerFile), func(e LedgerEntry) {
+		lastID = max(lastID, e.ID)
+		if e.Reserved != nil {
+			open[e.ID] = *e.Reserved
+		}
+		if e.Settled != nil {
+			delete(open, e.ID)
+			tally.Add(*e.Settled)
+		}
+	})
+	for _, c := range open {
+		c.Estimated = true
+		tally.Add(c)
+	}
+	return tally, lastID, err
+}
+
+// OpenLedger opens a locked run's ledger for writing, and returns what it holds so far.
+func (r *Run) OpenLedger() (*Ledger, Tally, error) {
+	tally, lastID, err := r.readLedger()
+	if err != nil {
+		return nil, tally, err
+	}
+	f, err := openLines(filepath.Join(r.Dir, ledgerFile))
+	return &Ledger{file: f, lastID: lastID}, tally, err
+}
+
+// Reserve records a request that is about to be sent, and returns the function that records its cost.
+func (l *Ledger) Reserve(trial Slot, estimate Charge) (settle func(Charge) error, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lastID++
+	id := l.lastID
+	return func(actual Charge) error {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Settled: &actual}))
+	}, appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Trial: &trial, Reserved: &estimate}))
+}
+
+// Close closes the ledger's file.
+func (l *Ledger) Close() error { return l.file.Close() }

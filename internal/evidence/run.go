@@ -1,0 +1,166 @@
+package evidence
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/ablate/ablate/internal/hint"
+)
+
+// The entries of a run folder.
+const (
+	ManifestFile = "run.json"
+	ReportFile   = "report.md"
+	ledgerFile   = "spend.jsonl"
+	inputsDir    = "inputs"
+	trialsDir    = "trials"
+	attemptsDir  = "attempts" // trials that no longer count
+	stagingDir   = "unsealed" // trials in progress, and what is left of those that a crash cut off
+	tempSuffix   = ".tmp"
+)
+
+// A Run is a run folder.
+type Run struct {
+	Dir string
+	Manifest
+	lock *os.File
+}
+
+// IsRun reports whether a folder is a run.
+func IsRun(dir string) bool {
+	_, err := Open(dir)
+	return err == nil
+}
+
+// Open opens a run for reading. It may be in progress.
+func Open(dir string) (*Run, error) {
+	if filepath.Base(dir) == ManifestFile {
+		dir = filepath.Dir(dir)
+	}
+	r := &Run{Dir: dir}
+	data, err := os.ReadFile(filepath.Join(dir, ManifestFile))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, hint.With(fmt.Errorf("%s is not a run", dir),
+			"name the folder that holds %s; by default runs are in .ablate/runs/ beside the experiment", ManifestFile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(data, &r.Manifest)
+	if r.Format > Format {
+		return nil, hint.With(fmt.Errorf("%s has format %d, and this ablate reads up to %d", dir, r.Format, Format), "upgrade ablate")
+	}
+	if err == nil && (r.Format < 1 || r.ID == "" || r.Plan.Repeats < 0 || r.Plan.Size() > maxTrials) {
+		err = errors.New("it is not a run's manifest")
+	}
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("cannot read %s: %w", filepath.Join(dir, ManifestFile), err),
+			"if this was a run, restore the file from a copy; otherwise name another folder")
+	}
+	return r, nil
+}
+
+// Lock opens a run for writing, which one process at a time may do.
+func Lock(dir string) (*Run, error) {
+	r, err := Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return Create(r.Dir, Plan{})
+}
+
+// Create locks the run in dir, after starting one with this plan if the folder is missing or empty.
+func Create(dir string, plan Plan) (_ *Run, err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, hint.With(err, "choose another folder with --out")
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			lock.Close()
+		}
+	}()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			err = fmt.Errorf("another ablate is running in %s", dir)
+		}
+		return nil, hint.With(err, "wait for it, or choose another folder with --out")
+	}
+	r, err := Peek(dir)
+	if err != nil {
+		return nil, err
+	}
+	if r == nil {
+		r = &Run{Dir: dir, Manifest: Manifest{Format: Format, ID: strings.ToLower(rand.Text()), State: Unfinished, Plan: plan}}
+		if err := r.Save(); err != nil {
+			return nil, err
+		}
+	}
+	r.lock = lock
+	return r, r.adopt()
+}
+
+// Peek opens the run that Create would resume. It returns nil where Create would start one.
+func Peek(dir string) (*Run, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (len(entries) == 0 || len(entries) == 1 && entries[0].Name() == ManifestFile+tempSuffix) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, hint.With(err, "choose another folder with --out")
+	}
+	if _, err := os.Stat(filepath.Join(dir, ManifestFile)); err != nil {
+		return nil, hint.With(fmt.Errorf("%s holds other files and is not a run", dir), "give --out a new or empty folder")
+	}
+	return Open(dir)
+}
+
+// Save writes the manifest.
+func (r *Run) Save() error {
+	data, err := json.MarshalIndent(r.Manifest, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(filepath.Join(r.Dir, ManifestFile), append(data, '\n'))
+}
+
+// Inputs returns the store of the run's layers.
+func (r *Run) Inputs() Store { return Store(filepath.Join(r.Dir, inputsDir)) }
+
+// Close releases the lock, if it is held.
+func (r *Run) Close() error {
+	if r.lock == nil {
+		return nil
+	}
+	return r.lock.Close()
+}
+
+// WriteFile replaces a file whole or not at all, even if the power fails.
+func WriteFile(file string, data []byte) error { return writeWhole(file, data, true) }
+
+func writeWhole(file string, data []byte, sync bool) error {
+	f, err := os.Create(file + tempSuffix)
+	if err != nil {
+		return err
+	}
+	if _, err = f.Write(data); err == nil && sync {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), file)
+	}
+	if err != nil {
+		os.Remove(f.Name())
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package evidence
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/ablate/ablate/internal/wire"
+)
+
+// The files of a trial. One that would be empty is left out.
+const (
+	PromptFile     = "prompt.md"
+	AnswerFile     = "answer.txt"
+	EventsFile     = "events.jsonl"
+	ExchangesFile  = "exchanges.jsonl"
+	TranscriptFile = "transcript.log" // the agent's standard output
+	StderrFile     = "stderr.log"
+	ChangesFile    = "changes" + Compressed
+	sealFile       = "seal.json"
+	gradesFile     = "grades.jsonl"
+)
+
+// A Seal says what a trial was and how it ended, and fixes its files. It holds no judgement of the work.
+type Seal struct {
+	Format int    `json:"format"`
+	Run    string `json:"run"`
+	Slot
+	Attempt    int        `json:"attempt" doc:"From 1, among this slot's."`
+	TaskHash   string     `json:"task_hash"`
+	ArmHash    string     `json:"arm_hash"`
+	Layers     []Placed   `json:"layers,omitempty" doc:"What the sandbox held when the agent started, in order."`
+	Conditions Conditions `json:"conditions"`
+	Started    time.Time  `json:"started"`
+	Ending
+	ExitCode *int               `json:"exit_code,omitempty" doc:"Absent if ablate ended the agent."`
+	Metrics  map[string]float64 `json:"metrics,omitempty" doc:"Only those that were observed."`
+	Waited   float64            `json:"waited_seconds,omitempty" doc:"Spent on rate limits and the budget, and not in wall_seconds."`
+	// Usage is by the requested model. It is absent unless every turn reported its own.
+	Usage    map[string]wire.Usage `json:"usage,omitempty" doc:"By model. Absent unless every turn reported it."`
+	Tools    []string              `json:"tools,omitempty"`
+	Pieces   []Piece               `json:"pieces,omitempty"`
+	Redacted []string              `json:"redacted,omitempty" doc:"The variables whose values were replaced by markers."`
+	Restore  []string              `json:"restore,omitempty" doc:"Those of them that grading puts back in the answer."`
+	Cut      []string              `json:"cut,omitempty" doc:"The files that a limit on size cut short."`
+	Files    map[string]string     `json:"files" doc:"The SHA-256 of each."`
+}
+
+// An Ending says how the agent's part of a trial ended.
+type Ending struct {
+	// Status is empty for a trial that is to be graded.
+	Status Status `json:"status,omitempty" doc:"error, invalid or not_run. Absent if the checks decide."`
+	Reason string `json:"reason,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// Gradable reports whether the agent had its fair go.
+func (e Ending) Gradable() bool { return e.Status == "" || e.Status == Invalid }
+
+// A Grade is one grading of a trial.
+type Grade struct {
+	Time       time.Time           `json:"time"`
+	ChecksHash string              `json:"checks_hash"`
+	Status     Status              `json:"status" doc:"passed, failed or error."`
+	Detail     string              `json:"detail,omitempty"`
+	Score      *float64            `json:"score,omitempty"`
+	Outcomes   map[string]*float64 `json:"outcomes,omitempty"`
+	Metrics    map[string]float64  `json:"metrics,omitempty"`
+	Checks     []CheckResult       `json:"checks"`
+}
+
+// A CheckResult is what one check found.
+type CheckResult struct {
+	Name    string `json:"name"`
+	Kind    string `json:"kind"`
+	Outcome string `json:"outcome,omitempty"`
+	Passed  *bool  `json:"passed" doc:"Null if the check broke, or had nothing to go on."`
+	Detail  string `json:"detail,omitempty"`
+	Output  string `json:"output,omitempty"`
+}
+
+// An Event is a line of events.jsonl.
+type Event struct {
+	Seq    int       `json:"seq"`
+	Time   time.Time `json:"time"`
+	Source string    `json:"source" doc:"Who saw it: harness, wire or proxy."`
+	Type   string    `json:"type"`
+
+	Exchange int             `json:"exchange,omitempty"`
+	Turn     int             `json:"turn,omitempty"`
+	Thread   string          `json:"thread,omitempty" doc:"The sub-agent, as the agent names it."`
+	Model    string          `json:"model,omitempty"`
+	Usage    *wire.Usage     `json:"usage,omitempty"`
+	Waited   float64         `json:"waited_seconds,omitempty"`
+	Tool     string          `json:"tool,omitempty"`
+	Input    json.RawMessage `json:"input,omitempty"`
+	Host     string          `json:"host,omitempty"`
+	Detail   string          `json:"detail,omitempty"`
+}
+
+// The sources of events.
+const (
+	FromHarness = "harness"
+	FromWire    = "wire"
+	FromProxy   = "proxy"
+)
+
+// The types of events.
+const (
+	EventStart    = "start"
+	EventTurn     = "turn"
+	EventFailure  = "request_failed"
+	EventToolCall = "tool_call"
+	EventAllowed  = "host_allowed"
+	EventRefused  = "host_refused"
+	EventEnd      = "end"
+)

@@ -1,0 +1,184 @@
+package evidence
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/tree/layer"
+)
+
+// A Trial is a sealed bundle: a folder that no longer changes, but for grades added to it.
+type Trial struct {
+	Dir string
+	Seal
+	Grades []Grade
+}
+
+// ErrDamaged is wrapped by the error for a trial that does not match its seal.
+var ErrDamaged = errors.New("the trial is damaged")
+
+// OpenTrial reads a bundle's seal and grades.
+func OpenTrial(dir string) (*Trial, error) {
+	t := &Trial{Dir: dir}
+	data, err := os.ReadFile(filepath.Join(dir, sealFile))
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(data, &t.Seal); err != nil {
+		return nil, fmt.Errorf("%s: %w: %w", dir, ErrDamaged, err)
+	}
+	return t, readLines(filepath.Join(dir, gradesFile), func(g Grade) { t.Grades = append(t.Grades, g) })
+}
+
+// readLines decodes a file of JSON lines, which need not exist. It passes over a line that a crash left unfinished.
+func readLines[T any](file string, each func(T)) error {
+	f, err := os.Open(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	for lines := bufio.NewReader(f); ; {
+		line, err := lines.ReadBytes('\n')
+		var v T
+		if len(line) > 0 && json.Unmarshal(line, &v) == nil {
+			each(v)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// appendLine adds a line to a file, on a line of its own even if the last was left unfinished.
+func appendLine(f *os.File, line []byte) error {
+	if info, err := f.Stat(); err == nil && info.Size() > 0 {
+		var last [1]byte
+		if _, err := f.ReadAt(last[:], info.Size()-1); err != nil || last[0] != '\n' {
+			line = append([]byte{'\n'}, line...)
+		}
+	}
+	_, err := f.Write(append(line, '\n'))
+	return err
+}
+
+func openLines(file string) (*os.File, error) {
+	return os.OpenFile(file, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
+}
+
+// encode returns JSON on one line, with < > & left readable.
+func encode(v any) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // plain data
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+}
+
+// Verify checks the trial's files against its seal.
+func (t *Trial) Verify() error {
+	for name, want := range t.Files {
+		sum, err := digest(filepath.Join(t.Dir, filepath.Base(name)))
+		if errors.Is(err, fs.ErrNotExist) || err == nil && sum != want {
+			return fmt.Errorf("%s: %w: %s is missing or altered", t.Dir, ErrDamaged, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AddGrade appends a grade. Earlier ones stay on record.
+func (t *Trial) AddGrade(g Grade, secrets *secret.Set) error {
+	g = g.Redacted(secrets)
+	f, err := openLines(filepath.Join(t.Dir, gradesFile))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(appendLine(f, encode(g)), f.Close()); err != nil {
+		return err
+	}
+	t.Grades = append(t.Grades, g)
+	return nil
+}
+
+// Redacted returns the grade without the secrets that its checks may have quoted.
+func (g Grade) Redacted(secrets *secret.Set) Grade {
+	g.Detail, g.Checks = secrets.Text(g.Detail), slices.Clone(g.Checks)
+	for i, c := range g.Checks {
+		g.Checks[i].Detail, g.Checks[i].Output = secrets.Text(c.Detail), secrets.Text(c.Output)
+	}
+	return g
+}
+
+// Grade returns the latest grade under these checks, or nil. A grading that broke does not displace one that did not.
+func (t *Trial) Grade(checksHash string) *Grade {
+	var found *Grade
+	for i, g := range t.Grades {
+		if g.ChecksHash == checksHash && (found == nil || g.Status != Error || found.Status == Error) {
+			found = &t.Grades[i]
+		}
+	}
+	return found
+}
+
+// sealed returns the path of a file, if the seal lists it.
+func (t *Trial) sealed(name string) (string, bool) {
+	return filepath.Join(t.Dir, name), t.Files[name] != ""
+}
+
+// Answer returns the agent's answer, as it gave it.
+func (t *Trial) Answer(secrets *secret.Set) (string, error) {
+	file, ok := t.sealed(AnswerFile)
+	if !ok {
+		return "", nil
+	}
+	data, err := os.ReadFile(file)
+	if err != nil || !bytes.Contains(data, []byte("[secret:")) {
+		return string(data), err
+	}
+	return secrets.Restore(string(data), t.Restore)
+}
+
+// Events returns the events in order.
+func (t *Trial) Events() (events []Event, err error) {
+	if file, ok := t.sealed(EventsFile); ok {
+		err = readLines(file, func(e Event) { events = append(events, e) })
+	}
+	return events, err
+}
+
+// Changes yields what turns the workspace that the agent got into the one that it left.
+func (t *Trial) Changes(secrets *secret.Set) tree.Source {
+	if file, ok := t.sealed(ChangesFile); ok {
+		return layer.Read(file, secrets)
+	}
+	return tree.Of()
+}
+
+// path returns the slot's folder below trials/ or attempts/. Only a matrix's labels can hold a slash.
+func (s Slot) path() string {
+	arm := s.Arm
+	if filepath.Base(arm) != arm {
+		arm = url.PathEscape(arm)
+	}
+	return filepath.Join(filepath.Base(s.Task), arm, strconv.Itoa(s.Repeat))
+}
