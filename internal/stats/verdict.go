@@ -62,8 +62,9 @@ func (e Estimate) Rose() bool { return significant(e.PUp, Alpha) && e.Pessimisti
 // Fell reports whether the candidate is shown to be lower, if only by less than the margin.
 func (e Estimate) Fell() bool { return significant(e.PDown, Alpha) && e.Optimistic < -tie }
 
-// significant allows for rounding, since an exact test can give alpha itself, as in 1/20 times 1/2.
-func significant(p, alpha float64) bool { return p <= alpha*(1+1e-12) }
+// significant asks for less than alpha. Small runs often give alpha exactly, as 1/20 times 1/2, and rounding must not
+// decide those: they make no claim.
+func significant(p, alpha float64) bool { return p < alpha*(1-1e-12) }
 
 // Verdict judges the estimate. With a margin of zero, as when a gain is sought, it is never NoWorse.
 func (e Estimate) Verdict(margin float64) Verdict {
