@@ -150,7 +150,7 @@ func (j *judge) costVerdict(r ratio) (verdict Verdict, reason string) {
 		return Inconclusive, ReasonTooFew
 	}
 	allowed := 1 + j.goal.Margin
-	fell, rose := r.estimate.PDown <= stats.Alpha, r.estimate.PUp <= stats.Alpha
+	fell, rose := r.estimate.PDown < stats.Alpha, r.estimate.PUp < stats.Alpha
 	within := j.goal.Margin > 0 && *r.Upper < allowed
 	switch {
 	case fell && *r.Totals < 1:

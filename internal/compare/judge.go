@@ -73,7 +73,7 @@ func (j *judge) comparisons() []Comparison {
 				c.Ratios[metric] = r
 			}
 		}
-		// Trials that all failed by decree would only say floor, which is no other verdict worth a warning.
+		// When a limit stopped every trial, that has a warning of its own.
 		if otherwise[i].Verdict != c.Verdict && !p.allLimited() {
 			c.because(ReasonLimitsDecide)
 		}

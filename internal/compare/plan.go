@@ -87,21 +87,21 @@ func (j *judge) needs(quality finding, costs []ratio, i int) *Needs {
 func (j *judge) qualityPlan(f finding) stats.Plan {
 	known := f.sample.Where(stats.Pair.Complete)
 	baseline, candidate, _ := known.Means()
-	plan := stats.Plan{
-		Noise: known.MeanSquare(), Delta: candidate - baseline, Margin: f.Margin,
-		Alpha: j.alpha, Power: stats.DefaultPower,
-	}
-	switch {
-	case f.Margin == 0:
-		plan.Delta = max(math.Abs(plan.Delta), j.goal.Gain)
+	direction := stats.Plan{Noise: known.MeanSquare(), Delta: math.Abs(candidate - baseline), Alpha: j.alpha, Power: stats.DefaultPower}
+	if f.Margin == 0 {
+		direction.Delta = max(direction.Delta, j.goal.Gain)
 		// Pairs that tie today could not all tie if the gain were real.
 		if f.Metric != experiment.MetricScore {
-			plan.Noise = max(plan.Noise, plan.Delta)
+			direction.Noise = max(direction.Noise, direction.Delta)
 		}
-	case -plan.Delta > plan.Delta+f.Margin:
-		plan.Delta, plan.Margin = -plan.Delta, 0
+		return direction
 	}
-	return plan
+	within := direction
+	within.Delta, within.Margin = candidate-baseline, f.Margin
+	if d, w := direction.Pairs(), within.Pairs(); w == 0 || d > 0 && d < w {
+		return direction
+	}
+	return within
 }
 
 func (j *judge) costPlan(r stats.Ratio) stats.CostPlan {

@@ -97,23 +97,23 @@ type Comparison struct {
 // support are nil.
 type Effect struct {
 	Metric  string   `json:"metric" doc:"What the verdict is about."`
-	Verdict Verdict  `json:"verdict" doc:"improved, no_worse, regressed, inconclusive or incomparable."`
+	Verdict Verdict  `json:"verdict" enum:"improved,no_worse,regressed,inconclusive,incomparable" doc:"What is shown about the candidate. Inconclusive is no evidence that the arms are equal."`
 	Reasons []string `json:"reasons" doc:"Stable codes for why there is no claim, and for what to know beside one."`
 	Margin  float64  `json:"margin" doc:"The largest decline that counts as no worse; 0 when a gain is sought."`
 	Pairs   int      `json:"pairs" doc:"Repeats of a task that both arms have, missing trials included."`
 	Tasks   int      `json:"tasks" doc:"Tasks with a pair."`
 
-	BaselineMean  *float64 `json:"baseline_mean" jsonschema:"nullable" doc:"Over the known trials, with every task given the same weight."`
-	CandidateMean *float64 `json:"candidate_mean" jsonschema:"nullable" doc:"Over the known trials, with every task given the same weight."`
-	Delta         *float64 `json:"delta" jsonschema:"nullable" doc:"Candidate less baseline. For a cost, the ratio less one."`
+	BaselineMean  *float64 `json:"baseline_mean" doc:"Over the known trials, with every task given the same weight."`
+	CandidateMean *float64 `json:"candidate_mean" doc:"Over the known trials, with every task given the same weight."`
+	Delta         *float64 `json:"delta" doc:"Candidate less baseline. For a cost, the ratio less one."`
 	Pessimistic   *float64 `json:"delta_pessimistic,omitempty" doc:"With every missing trial counted against the candidate."`
 	Optimistic    *float64 `json:"delta_optimistic,omitempty" doc:"With every missing trial counted for the candidate."`
-	Lower         *float64 `json:"lower" jsonschema:"nullable" doc:"The lower end of the 95% interval for delta, on these tasks."`
-	Upper         *float64 `json:"upper" jsonschema:"nullable" doc:"Its upper end."`
-	PUp           *float64 `json:"p_up" jsonschema:"nullable" doc:"The p-value for the metric being higher in the candidate; 0.025 or less shows it."`
-	PDown         *float64 `json:"p_down" jsonschema:"nullable" doc:"The p-value for the metric being lower in the candidate."`
+	Lower         *float64 `json:"lower" doc:"The lower end of the 95% interval for delta, on these tasks."`
+	Upper         *float64 `json:"upper" doc:"Its upper end."`
+	PUp           *float64 `json:"p_up" doc:"The p-value for the metric being higher in the candidate; less than 0.025 shows it."`
+	PDown         *float64 `json:"p_down" doc:"The p-value for the metric being lower in the candidate."`
 
-	AcrossTasks *Interval `json:"across_tasks" jsonschema:"nullable" doc:"The interval for tasks in general, taking these as a random sample."`
+	AcrossTasks *Interval `json:"across_tasks" doc:"The interval for tasks in general, taking these as a random sample."`
 }
 
 // Has reports whether the verdict gives the reason.
@@ -136,12 +136,12 @@ type Ratio struct {
 	Pairs         int      `json:"pairs" doc:"Pairs in which both costs are known."`
 	Unknown       int      `json:"unknown" doc:"Paired trials whose cost is not known."`
 	Zero          int      `json:"zero" doc:"Paired trials that cost nothing, of which no ratio can be taken."`
-	BaselineMean  *float64 `json:"baseline_mean" jsonschema:"nullable" doc:"For a trial."`
-	CandidateMean *float64 `json:"candidate_mean" jsonschema:"nullable" doc:"For a trial."`
-	Ratio         *float64 `json:"ratio" jsonschema:"nullable" doc:"The geometric mean over pairs."`
-	Lower         *float64 `json:"lower" jsonschema:"nullable" doc:"The lower end of its 95% interval. There is none if any cost is unknown or zero, under six pairs, or if all have one ratio."`
-	Upper         *float64 `json:"upper" jsonschema:"nullable" doc:"Its upper end."`
-	Totals        *float64 `json:"ratio_of_totals" jsonschema:"nullable" doc:"The ratio of the bills, in which a rare runaway counts in full."`
+	BaselineMean  *float64 `json:"baseline_mean" doc:"For a trial."`
+	CandidateMean *float64 `json:"candidate_mean" doc:"For a trial."`
+	Ratio         *float64 `json:"ratio" doc:"The geometric mean over pairs."`
+	Lower         *float64 `json:"lower" doc:"The lower end of its 95% interval. There is none if any cost is unknown or zero, under six pairs, or if all have one ratio."`
+	Upper         *float64 `json:"upper" doc:"Its upper end."`
+	Totals        *float64 `json:"ratio_of_totals" doc:"The ratio of the bills, in which a rare runaway counts in full."`
 	Claim         string   `json:"claim,omitempty" doc:"lower or higher, when the interval and the totals both show it."`
 }
 

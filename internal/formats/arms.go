@@ -6,26 +6,30 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/hint"
 )
 
-// names reads each row's task, and its arm's name.
+// names reads each row's task, and its arm's name. Two that look alike are most likely a slip, which would split an
+// arm in two or leave a trial unpaired.
 func (r *reader) names() error {
 	task, arm := r.take("task"), r.take("arm")
 	for _, c := range []column{task, arm} {
 		first := map[string]record{}
 		for _, rec := range r.records {
-			name := rec.cell(c)
+			name := norm.NFC.String(rec.cell(c))
 			if name == "" {
 				return r.errorAt(rec, c, "but every trial needs one", "fill it in on every row, and remove notes and totals")
 			}
-			folded := strings.ToLower(name)
+			rec.cells[c] = name
+			folded := strings.TrimRight(strings.ToLower(norm.NFKC.String(name)), ".")
 			if earlier, ok := first[folded]; !ok {
 				first[folded] = rec
 			} else if earlier.cell(c) != name {
 				return r.errorAt(rec, c, fmt.Sprintf("but line %d has %.80q", earlier.line, earlier.cell(c)),
-					"spell them alike if they are one, or give them names that differ in more than case")
+					"spell them alike if they are one, or give them names that are easier to tell apart")
 			}
 		}
 	}

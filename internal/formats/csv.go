@@ -198,5 +198,7 @@ func list(cell string) []string {
 	if unknown(cell) {
 		return nil
 	}
-	return strings.Split(cell, ";")
+	items := strings.Split(cell, ";")
+	trim(items[1:]) // the first was trimmed with its cell
+	return items
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ablate/ablate/internal/experiment"
 )
@@ -23,21 +24,25 @@ func (r *reader) metrics() error {
 		columns = append(columns, r.take(name))
 	}
 	columns = slices.DeleteFunc(columns, func(c column) bool { return c == absent })
-	fileMark := r.markOf(columns...)
+	fileMark := sync.OnceValue(func() byte { return r.markOf(columns...) })
 	for _, name := range names {
 		c := r.column(name)
 		if c == absent {
 			continue
 		}
-		own := r.markOf(c)
+		columnMark := sync.OnceValue(func() byte { return r.markOf(c) })
 		for i, rec := range r.records {
 			cell := rec.cell(c)
 			if unknown(cell) {
 				continue
 			}
-			v, err := number(cell, own)
+			v, err := number(cell, 0)
 			if errors.Is(err, errAmbiguous) {
-				v, err = number(cell, r.likelyMark(cell, slices.Contains(counts, name), fileMark))
+				mark := columnMark()
+				if mark == 0 {
+					mark = r.likelyMark(cell, slices.Contains(counts, name), fileMark())
+				}
+				v, err = number(cell, mark)
 			}
 			if err == nil && v < 0 {
 				err = errors.New("which is less than nothing")

@@ -131,8 +131,8 @@ func (s *sheet) readRecords(body []byte, headerLine int) error {
 		for filled > 0 && cells[filled-1] == "" {
 			filled--
 		}
-		// Files that were joined end to end repeat their header.
-		if filled == 0 || slices.Equal(cells, s.header) {
+		// Files that were joined end to end repeat their header, and one pasted from Markdown ends in a fence.
+		if filled == 0 || slices.Equal(cells, s.header) || filled == 1 && cells[0] == "```" {
 			continue
 		}
 		line, _ := r.FieldPos(0)

@@ -69,8 +69,11 @@ func digits(text string) bool {
 
 // number reads a finite number. Where its spelling leaves the decimal mark open, usual settles it unless that is 0.
 func number(cell string, usual byte) (float64, error) {
-	if n, err := strconv.Atoi(cell); err == nil {
-		return float64(n), nil
+	// Nearly every number is plain digits, perhaps with a point that cannot be grouping thousands.
+	if whole, fraction, _ := strings.Cut(cell, "."); len(cell) < 30 && len(fraction) != 3 && digits(whole) && digits(fraction) {
+		if v, err := strconv.ParseFloat(cell, 64); err == nil {
+			return v, nil
+		}
 	}
 	text, mark := bare(cell), decimalMark(cell)
 	if strings.Trim(text, "0123456789+-.,_eE") != "" || strings.Contains(cell, "_") {
@@ -94,7 +97,7 @@ func number(cell string, usual byte) (float64, error) {
 	}
 	v, err := strconv.ParseFloat(text, 64)
 	// The bound keeps sums and ratios finite.
-	if err != nil || strings.ContainsAny(text, "_xX") || !(math.Abs(v) < 1e100) {
+	if err != nil || strings.Contains(text, "_") || !(math.Abs(v) < 1e100) {
 		return 0, errNotNumber
 	}
 	return v, nil

@@ -33,14 +33,15 @@ func escape(text string) string {
 	var b strings.Builder
 	runes := []rune(" " + plain(text) + " ")
 	word := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	asciiWord := func(r rune) bool { return r <= unicode.MaxASCII && word(r) }
 	for i := 1; i < len(runes)-1; i++ {
 		switch before, r, after := runes[i-1], runes[i], runes[i+1]; {
 		case r == '<':
 			b.WriteString("&lt;")
 		case r == '&':
 			b.WriteString("&amp;")
-		case r == '@' && word(after):
-			b.WriteString("@&#8203;") // forges find mentions and addresses after escapes are undone
+		case r == '@' && !asciiWord(before) && word(after):
+			b.WriteString("@&#8203;") // forges find mentions after escapes are undone
 		case strings.ContainsRune("\\`*[]|~#$", r),
 			r == '_' && (!word(before) || !word(after)),
 			r == ':' && after == '/',

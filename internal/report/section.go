@@ -83,7 +83,7 @@ func comparisonSection(run Run, c *compare.Comparison) section {
 
 	s.notes = slices.Concat(changeNotes(run.Table, c), gapNotes(run, c.Baseline), gapNotes(run, c.Candidate))
 	if c.Has(compare.ReasonTooFew) {
-		s.notes = append(s.notes, note{"next", advice(c)})
+		s.notes = append(s.notes, advice(c.Needs)...)
 	}
 	for _, w := range c.Warnings {
 		if !slices.Contains(run.Result.Warnings, w) {
@@ -142,7 +142,11 @@ func effectMeasure(e *compare.Effect, withVerdict bool) measure {
 	m := measure{name: e.Metric, values: "unknown"}
 	if e.Delta != nil {
 		m.values = percent(*e.BaselineMean) + " -> " + percent(*e.CandidateMean)
-		m.change = points(*e.Delta, 0) + " points"
+		if m.change = points(*e.Delta, 0); m.change[1:] == "1" {
+			m.change += " point"
+		} else {
+			m.change += " points"
+		}
 	}
 	if e.Lower == nil {
 		return m
@@ -200,18 +204,19 @@ func costMeasure(c *compare.Comparison, metric string) measure {
 	return m
 }
 
-func advice(c *compare.Comparison) string {
-	n := c.Needs
+func advice(n *compare.Needs) []note {
 	if n == nil {
-		return "too few trials to tell, and at the difference seen no run of a practical size would settle it"
+		return []note{{"next", "too few trials to tell, and at the difference seen no run of a practical size would settle it"}}
 	}
+	const start, proviso = "too few trials to tell: ", " should settle it, if results go on like these"
 	fresh := fmt.Sprintf("a fresh run of %s (%s)", plural(n.FreshTrials, "trial"), plural(n.FreshRepeats, "repeat"))
-	const start = "too few trials to tell. If results go on like these, it would probably take "
 	if n.MoreTrials == 0 {
-		return start + fresh + "; extending this one would not do, as that is judged by a stricter rule"
+		return []note{{"next", start + fresh + proviso}, {"but", "more trials in this run would not: an extended run is judged by the stricter anytime rule"}}
 	}
-	return fmt.Sprintf("%s%s (%d repeats in all; an extended run is judged by a stricter rule), or %s",
-		start, plural(n.MoreTrials, "more trial"), n.Repeats, fresh)
+	return []note{
+		{"next", fmt.Sprintf("%sabout %s (%d repeats in all)%s", start, plural(n.MoreTrials, "more trial"), n.Repeats, proviso)},
+		{"or", fresh + ", which is spared the stricter anytime rule that judges an extended run"},
+	}
 }
 
 func armSection(run Run, id string) section {
