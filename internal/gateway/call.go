@@ -81,7 +81,7 @@ func (c *call) serve() {
 		return
 	}
 	c.flight.estimate = ceiling(c.x).Total()
-	if !c.g.meter.admit(waiting, &c.flight) {
+	if !c.g.meter.admit(waiting, &c.flight, c.x) {
 		c.turnAway()
 		return
 	}

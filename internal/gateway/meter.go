@@ -9,13 +9,6 @@ import (
 	"github.com/ablate/ablate/internal/wire"
 )
 
-// How many failures may reach the agent before the trial is stopped. A fault costs no time, so without these an
-// agent that retries for ever would never end. Claude Code answers a 400 with up to three plainer requests.
-const (
-	maxFailuresInARow = 8
-	maxFailures       = 100
-)
-
 // A meter keeps a trial's account, and decides when and why the trial stops.
 type meter struct {
 	limits  Limits
@@ -50,14 +43,6 @@ type flight struct {
 	silent   time.Time // since when the provider has been awaited in vain; zero when it is not being awaited
 }
 
-// A thread is the health of one of the agent's conversations.
-type thread struct {
-	answered time.Time // when its latest request that got a reply was made
-	failure  *Stop     // the latest
-	failedAt time.Time
-	streak   int
-}
-
 // A result is what became of a request that was let through.
 type result struct {
 	turn   bool
@@ -77,10 +62,12 @@ func newMeter(limits Limits, prices map[string]Price) *meter {
 
 // admit lets a request through, unless the trial has stopped or ctx is done. Where the requests in flight might
 // use up a limit it waits to see, so that parallel requests get no more than serial ones would.
-func (m *meter) admit(ctx context.Context, f *flight) bool {
+func (m *meter) admit(ctx context.Context, f *flight, x *wire.Exchange) bool {
 	for ctx.Err() == nil {
 		m.mu.Lock()
-		switch l := m.limits; {
+		switch l, t := m.limits, m.threads[x.Thread]; {
+		case t.buildsOnFault(x.Parsed):
+			m.haltLocked(fault("%w, and the agent went on from the part that had arrived", t.failure.Err))
 		case l.Turns > 0 && m.asked >= l.Turns:
 			m.haltLocked(limited(evidence.ReasonTurnLimit, "the agent has used all its turns (%d)", l.Turns))
 		case l.Tokens > 0 && m.tokens >= l.Tokens:
@@ -132,15 +119,8 @@ func (m *meter) land(f *flight, x *wire.Exchange, r result) {
 	case r.final:
 		m.haltLocked(r.failure)
 	default:
-		m.addFailure(x.Thread, r)
+		m.addFailure(x, r)
 	}
-}
-
-func (m *meter) thread(name string) *thread {
-	if m.threads[name] == nil {
-		m.threads[name] = &thread{}
-	}
-	return m.threads[name]
 }
 
 func (m *meter) addTurn(x *wire.Exchange) {
@@ -159,41 +139,6 @@ func (m *meter) addTurn(x *wire.Exchange) {
 	if x.Start.After(t.answered) {
 		t.answered = x.Start
 	}
-}
-
-func (m *meter) addFailure(name string, r result) {
-	t := m.thread(name)
-	if !r.failedAt.Before(t.failedAt) {
-		t.failure, t.failedAt = r.failure, r.failedAt
-	}
-	t.streak++
-	m.failures++
-	if t.streak >= maxFailuresInARow || m.failures >= maxFailures {
-		m.haltLocked(r.failure)
-	}
-}
-
-// unhealed gives the earliest failure of a kind that the agent did not get past. Only a request made after a
-// failure heals it: one that was already under way was not the retry.
-func (m *meter) unhealed(kind StopKind) *Stop {
-	var first *thread
-	main := m.thread("")
-	for _, t := range m.threads {
-		if t.failure == nil || t.failure.Kind != kind || !t.answered.Before(t.failedAt) {
-			continue
-		}
-		// A sub-agent that outgrows its context ends there, and its parent may well go on.
-		if kind == Limit && !main.answered.Before(t.failedAt) {
-			continue
-		}
-		if first == nil || t.failedAt.Before(first.failedAt) {
-			first = t
-		}
-	}
-	if first == nil {
-		return nil
-	}
-	return first.failure
 }
 
 // await notes that the provider is being waited for, or no longer is, and says how long the last wait was.

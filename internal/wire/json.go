@@ -26,7 +26,32 @@ func members(v gjson.Result) object {
 	return o
 }
 
+// maxValues bounds the values in one document. Reading one takes far more memory than the two bytes it may need.
+const maxValues = 250_000
+
+func crowded(data []byte) bool {
+	if bytes.Count(data, []byte(",")) < maxValues {
+		return false
+	}
+	commas, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == ',' && !quoted:
+			commas++
+		}
+	}
+	return commas >= maxValues
+}
+
+// valid reports whether data is JSON that is safe to read.
 func valid(data []byte) bool {
+	if crowded(data) {
+		return false
+	}
 	// gjson is several times faster, but recurses without limit, and a stack overflow cannot be recovered from.
 	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) < 50_000 {
 		return gjson.ValidBytes(data)

@@ -14,8 +14,8 @@ type openAI struct{}
 func (openAI) Name() string { return OpenAI }
 func (openAI) Path() string { return "/v1/chat/completions" }
 
-func (o openAI) Endpoint(path string) Endpoint {
-	if path == o.Path() {
+func (p openAI) Endpoint(path string) Endpoint {
+	if path == p.Path() {
 		return Generate
 	}
 	return Unknown

@@ -43,6 +43,7 @@ type Reader struct {
 
 	began  bool
 	events bool   // the response looks like a stream
+	stray  bool   // it is a web page, or otherwise not of the kind that was asked for
 	line   []byte // or the whole body
 	name   string
 	data   []byte
@@ -61,7 +62,8 @@ func (r *Reader) Write(p []byte) (int, error) {
 		if p = bytes.TrimLeft(p, " \t\r\n"); len(p) == 0 {
 			return n, nil
 		}
-		r.began, r.events = true, p[0] != '{'
+		r.began, r.events = true, p[0] != '{' && p[0] != '<'
+		r.stray = p[0] == '<' || r.events != r.stream
 	}
 	if !r.events {
 		r.keep(p)
@@ -79,7 +81,7 @@ func (r *Reader) Write(p []byte) (int, error) {
 }
 
 // Failed reports whether what has arrived is already known to be no reply, whatever follows.
-func (r *Reader) Failed() bool { return r.draft.err != nil }
+func (r *Reader) Failed() bool { return r.draft.err != nil || r.stray }
 
 // Ended reports whether the stream's last event has arrived, so that nothing that follows matters.
 func (r *Reader) Ended() bool { return r.draft.ended }
@@ -99,12 +101,12 @@ func (r *Reader) End() Outcome {
 	switch {
 	case r.began && !d.opened:
 		d.fail(fmt.Errorf("%w: it holds no message", ErrMalformed))
-	case !d.whole:
-		d.fail(ErrCut)
 	case r.events && !r.stream:
 		d.fail(fmt.Errorf("%w: it is a stream, and the request asked for none", ErrMalformed))
-	case !r.events && r.stream:
+	case r.stray:
 		d.fail(fmt.Errorf("%w: it is not the stream that the request asked for", ErrMalformed))
+	case !d.whole:
+		d.fail(ErrCut)
 	}
 	return d.outcome()
 }

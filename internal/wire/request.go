@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ const fetchByURL = "fetch by URL"
 func parseConversation(body []byte) (object, *Request, error) {
 	o, ok := parseObject(body)
 	if !ok {
-		return nil, nil, errors.New("the request is not a JSON object")
+		return nil, nil, fmt.Errorf("the request is not a JSON object of at most %d values", maxValues)
 	}
 	if !o["messages"].IsArray() {
 		return nil, nil, errors.New("the request has no list of messages")

@@ -1,0 +1,172 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+)
+
+func read(p Protocol, stream bool, response string) Outcome {
+	r := NewReader(p, stream)
+	_, _ = r.Write([]byte(response))
+	return r.End()
+}
+
+func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }
+
+const (
+	opening = `{"type":"message_start","message":{"model":"m","usage":{"input_tokens":1000,"cache_read_input_tokens":50,"output_tokens":1}}}`
+	closing = `{"type":"message_stop"}`
+	finish  = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
+)
+
+func TestAReplySurvivesAnyCuttingIntoPieces(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := rapid.SampledFrom(protocols).Draw(t, "protocol")
+		stream := rapid.Bool().Draw(t, "stream")
+		tokens := rapid.Int64Range(1, 1e6)
+		want := Reply{Model: "m", Stop: "length", Text: rapid.String().Draw(t, "text"), Usage: &Usage{
+			tokens.Draw(t, "in"), tokens.Draw(t, "out"), tokens.Draw(t, "write"), tokens.Draw(t, "read"),
+		}}
+		for _, id := range []string{"a", "b", "c"}[:rapid.IntRange(0, 3).Draw(t, "calls")] {
+			want.Calls = append(want.Calls, ToolCall{id, "Tool", encode(doc{"x": rapid.String().Draw(t, "input")})})
+		}
+		rest := bytes.Join(p.EncodeReply(&Request{Stream: stream, StreamUsage: true}, "1", want), nil)
+		if rapid.Bool().Draw(t, "crlf") {
+			rest = bytes.ReplaceAll(rest, []byte("\n"), []byte("\r\n"))
+		}
+		r := NewReader(p, stream)
+		for len(rest) > 0 {
+			n := rapid.IntRange(1, len(rest)).Draw(t, "n")
+			_, _ = r.Write(rest[:n])
+			rest = rest[n:]
+		}
+		got := r.End()
+		if diff := cmp.Diff(want, got.Reply); got.Err != nil || diff != "" {
+			t.Fatalf("%v\n%s", got.Err, diff)
+		}
+	})
+}
+
+func TestNoStartOfAReplyPassesForTheWhole(t *testing.T) {
+	reply := Reply{Text: "text", Calls: []ToolCall{{ID: "a", Name: "Tool"}}, Usage: &Usage{Input: 5, Output: 9}}
+	for _, p := range protocols {
+		for _, stream := range []bool{false, true} {
+			whole := string(bytes.Join(p.EncodeReply(&Request{Stream: stream}, "1", reply), nil))
+			end := len(strings.TrimSpace(whole))
+			if p.Name() == OpenAI && stream {
+				end = strings.Index(whole, `"finish_reason":"tool_calls"`)
+			}
+			for n := range end {
+				if o := read(p, stream, whole[:n]); o.Err == nil || o.Reply.Usage != nil {
+					t.Fatalf("%s took %q as %+v", p.Name(), whole[:n], o)
+				}
+			}
+		}
+	}
+}
+
+func TestUsageIsCountedOnceFinalAndWithoutOverlap(t *testing.T) {
+	delta := func(usage string) string { return `{"type":"message_delta","usage":` + usage + `}` }
+	chunk := func(usage string) string { return `{"choices":[],"usage":` + usage + `}` }
+	for name, tc := range map[string]struct {
+		p        Protocol
+		response string
+		want     *Usage
+	}{
+		"the final count wins": {anthropic{}, events(opening, delta(`{"output_tokens":260}`), closing), &Usage{1000, 260, 0, 50}},
+		"repeats are not summed": {anthropic{}, events(opening, opening, delta(`{"input_tokens":1000,"output_tokens":2}`),
+			delta(`{"input_tokens":1000,"output_tokens":3,"cache_read_input_tokens":null}`), closing), &Usage{1000, 3, 0, 50}},
+		"revised input":      {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":1050,"output_tokens":2}`), closing), &Usage{0, 2, 0, 1050}},
+		"filler zeros":       {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":2}`), closing), &Usage{1000, 2, 0, 50}},
+		"only a placeholder": {anthropic{}, events(opening, closing), nil},
+		"cached is part of the prompt": {openAI{}, events(finish,
+			chunk(`{"prompt_tokens":412006,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":400000,"cache_write_tokens":12000}}`), "[DONE]"),
+			&Usage{6, 7, 12000, 400000}},
+		"reasoning only in the total": {openAI{}, events(finish, chunk(`{"prompt_tokens":10,"completion_tokens":5,"total_tokens":40}`)), &Usage{10, 30, 0, 0}},
+		"none":                        {openAI{}, events(finish, "[DONE]"), nil},
+		"all zero":                    {openAI{}, events(finish, chunk(`{"prompt_tokens":0,"completion_tokens":0}`)), nil},
+		"negative":                    {openAI{}, events(finish, chunk(`{"prompt_tokens":10,"completion_tokens":-5}`)), &Usage{Input: 10}},
+	} {
+		o := read(tc.p, true, tc.response)
+		if diff := cmp.Diff(tc.want, o.Reply.Usage); o.Err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, o.Err, diff)
+		}
+	}
+}
+
+func TestAGoodStatusCanHideAFailure(t *testing.T) {
+	for _, tc := range []struct {
+		p        Protocol
+		stream   bool
+		response string
+		want     string
+	}{
+		{anthropic{}, true, events(opening, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "Overloaded"},
+		{anthropic{}, true, events(opening, "{]", closing), "not JSON"},
+		{anthropic{}, true, events(closing), "no message"},
+		{anthropic{}, true, `{"content":[]}`, "not the stream"},
+		{anthropic{}, false, `{}`, "no message"},
+		{anthropic{}, false, `<html>`, "not JSON"},
+		{openAI{}, false, `{"error":{"message":"no capacity"}}`, "no capacity"},
+		{openAI{}, false, `{"choices":[]}`, "no message"},
+		{openAI{}, false, events(finish), "asked for none"},
+		{openAI{}, true, events("[DONE]"), "no message"},
+		{openAI{}, true, events(`{"choices":[{"delta":{},"finish_reason":"error"}]}`, "[DONE]"), "finish_reason error"},
+		{openAI{}, true, "error: {\"message\":\"slot lost\"}\n\n", "slot lost"},
+	} {
+		if err := read(tc.p, tc.stream, tc.response).Err; err == nil || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("%q gives %v, want %q", tc.response, err, tc.want)
+		}
+	}
+	if o := read(anthropic{}, true, events(opening)); !errors.Is(o.Err, ErrCut) || o.Floor != (Usage{1000, 1, 0, 50}) {
+		t.Errorf("a cut stream gives %+v", o)
+	}
+}
+
+func TestToolCallsOfLooseServersAreKeptApartAndValid(t *testing.T) {
+	call := func(c string) string { return `{"choices":[{"delta":{"tool_calls":[` + c + `]}}]}` }
+	o := read(openAI{}, true, ": keep-alive\n\n"+events(
+		call(`{"id":"a","function":{"name":"A","arguments":{"x":1}}}`),
+		call(`{"id":"b","function":{"name":"B","arguments":"{\"x\":"}}`),
+		call(`{"id":"c","function":{"name":"C"}}`), finish))
+	want := []ToolCall{{"a", "A", json.RawMessage(`{"x":1}`)}, {"b", "B", json.RawMessage(`"{\"x\":"`)}, {"c", "C", json.RawMessage(`{}`)}}
+	if diff := cmp.Diff(want, o.Reply.Calls); o.Err != nil || diff != "" {
+		t.Errorf("%v\n%s", o.Err, diff)
+	}
+}
+
+func TestAHugeLineIsSkippedAndTheUsageStillRead(t *testing.T) {
+	r := NewReader(anthropic{}, true)
+	_, _ = r.Write([]byte(events(opening) + "data: "))
+	for piece, n := bytes.Repeat([]byte("x"), 1<<20), 0; n < 3*MaxReply; n += len(piece) {
+		if _, _ = r.Write(piece); len(r.line) > MaxReply {
+			t.Fatalf("holding %d bytes", len(r.line))
+		}
+	}
+	_, _ = r.Write([]byte("\n\n" + events(`{"type":"message_delta","usage":{"output_tokens":9}}`, closing)))
+	if o := r.End(); o.Err != nil || o.Reply.Usage.Output != 9 {
+		t.Errorf("got %+v", o)
+	}
+}
+
+func TestEndlessContentIsCountedButNotKept(t *testing.T) {
+	var d draft
+	for piece, i := strings.Repeat("x", 1<<20), int64(0); i < 20; i++ {
+		d.say(piece)
+		d.call(i, "id", "Tool", "")
+		d.input(i, piece)
+	}
+	kept := len(d.text)
+	for _, c := range d.calls {
+		kept += len(c.pieces)
+	}
+	if kept > MaxReply || d.generated != 40<<20 {
+		t.Errorf("kept %d of %d bytes", kept, d.generated)
+	}
+}
