@@ -9,6 +9,7 @@ var claudeCode = Adapter{
 	Start: func(l Launch) (args, env []string) {
 		args = []string{
 			"claude", "-p", "--model", l.Model, "--output-format", "stream-json", "--verbose",
+			"--include-hook-events",          // so that a slow hook is not taken for a stall
 			"--dangerously-skip-permissions", // the sandbox is the permission
 		}
 		return args, []string{

@@ -22,7 +22,7 @@ type streamJSON struct {
 	line    []byte
 	tooLong bool
 	since   time.Time
-	pending map[string]bool // the tool calls and background tasks in progress
+	pending map[string]bool // the tool calls, hooks and background tasks in progress
 	result  bool            // the last that the agent said was its result
 	outcome Outcome
 }
@@ -74,6 +74,10 @@ func (s *streamJSON) event(e gjson.Result) {
 		}
 	case "system":
 		switch e.Get("subtype").Str {
+		case "hook_started":
+			s.begin("hook " + e.Get("hook_id").Str)
+		case "hook_response":
+			delete(s.pending, "hook "+e.Get("hook_id").Str)
 		case "task_started":
 			s.begin("task " + e.Get("task_id").Str)
 		case "task_notification":

@@ -23,7 +23,7 @@ type Work struct {
 	Answer *string          // nil when there is none to look at, as against an empty one
 	Events []evidence.Event // nil likewise
 	Start  tree.Index       // the workspace as the agent found it
-	Result *tree.Folder     // and as it left it
+	Result *tree.Folder     // and as it left it; nil if the evidence was cut short
 	Root   string           // where the agent saw the workspace
 	Hidden tree.Source
 	// Open returns a fresh sandbox with an empty workspace.
@@ -46,6 +46,8 @@ var kinds = map[string]func(context.Context, *grader, experiment.Check) (finding
 
 // errUnobserved is wrapped by the error of a check that had nothing to go on. Trying again would not help.
 var errUnobserved = errors.New("unknown")
+
+var errNoResult = fmt.Errorf("%w: the workspace was too large to store whole", errUnobserved)
 
 type grader struct {
 	Work

@@ -11,6 +11,9 @@ import (
 const maxFileText = 64 << 20
 
 func checkFile(_ context.Context, g *grader, c experiment.Check) (finding, error) {
+	if g.Result == nil {
+		return finding{}, errNoResult
+	}
 	want := c.File
 	if want.Unchanged != nil {
 		changed, err := g.firstChange(want.Path)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/ablate/ablate/internal/capped"
@@ -22,6 +23,9 @@ const (
 )
 
 func checkRun(ctx context.Context, g *grader, c experiment.Check) (finding, error) {
+	if g.Result == nil {
+		return finding{}, errNoResult
+	}
 	if err := g.stage(ctx); errors.Is(err, tree.ErrTooLarge) {
 		return wrong("an earlier check left a workspace that is %v", err), nil
 	} else if err != nil {
@@ -43,6 +47,8 @@ func checkRun(ctx context.Context, g *grader, c experiment.Check) (finding, erro
 	case err != nil:
 		return f, err
 	case exit.Code == 0:
+	case exit.DiskFull:
+		return f, syscall.ENOSPC
 	case limited.Err() != nil:
 		f.wrong = fmt.Sprintf("still running after %s", timeout)
 	case exit.OutOfMemory:

@@ -36,7 +36,7 @@ func checkTool(_ context.Context, g *grader, c experiment.Check) (finding, error
 		return slices.IndexFunc(calls, func(tool string) bool { return Matches(tool, patterns...) })
 	}
 	want, order := c.Tool, c.Tool.Order()
-	for _, pattern := range slices.Concat(want.Used, order[:max(0, len(order)-1)]) {
+	for _, pattern := range want.Required() {
 		if first(pattern) < 0 {
 			return wrong("%s was not called", pattern), nil
 		}

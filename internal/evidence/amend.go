@@ -8,7 +8,8 @@ import (
 )
 
 // Amend makes plan the manifest's own, and records how it differs from the one before. It returns the changes.
-func (m *Manifest) Amend(plan Plan) []string {
+// lost counts the trials of a finished run that have since gone or been damaged, and will be run again.
+func (m *Manifest) Amend(plan Plan, lost int) []string {
 	old := m.Plan
 	m.Plan = plan
 	a := Amendment{Time: time.Now().UTC(), Previous: old}
@@ -28,6 +29,7 @@ func (m *Manifest) Amend(plan Plan) []string {
 	}
 
 	resize(old.Repeats != plan.Repeats, "repeats went from %d to %d", old.Repeats, plan.Repeats)
+	note(lost > 0, true, "%d missing or damaged trials were run again", lost)
 	note(old.Goal != plan.Goal, true, "the goal changed")
 	note(old.Seed != plan.Seed, false, "the seed changed")
 	note(old.Budget != plan.Budget, false, "the budget changed")

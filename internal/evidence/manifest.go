@@ -37,6 +37,7 @@ type Start struct {
 	Jobs   int       `json:"jobs"`
 	// Conditions are by arm ID.
 	Conditions map[string]Conditions `json:"conditions"`
+	Warnings   []string              `json:"warnings,omitempty" doc:"About the plan. Reports print those of the last start."`
 }
 
 // Conditions are what a trial ran under besides its inputs. They may change when a run is resumed.
@@ -73,10 +74,12 @@ type Plan struct {
 	Budget  experiment.Budget           `json:"budget,omitzero"`
 	Prices  map[string]experiment.Price `json:"prices,omitempty"`
 	Install experiment.Install          `json:"install,omitzero"`
-	Subset  bool                        `json:"subset,omitempty" doc:"Flags left out some of the experiment's tasks or arms."`
-	Axes    []string                    `json:"axes,omitempty"`
-	Tasks   []Task                      `json:"tasks"`
-	Arms    []Arm                       `json:"arms"`
+	// Variables lets a later grading put their values back where the evidence has markers.
+	Variables []string `json:"variables,omitempty" doc:"The names of the variables whose values are kept out of the evidence."`
+	Subset    bool     `json:"subset,omitempty" doc:"Flags left out some of the experiment's tasks or arms."`
+	Axes      []string `json:"axes,omitempty"`
+	Tasks     []Task   `json:"tasks"`
+	Arms      []Arm    `json:"arms"`
 }
 
 // A Layer names a tar file in the run's inputs/layers folder, by the SHA-256 of its content. Empty means no files.

@@ -60,6 +60,7 @@ func (e Ending) Gradable() bool { return e.Status == "" || e.Status == Invalid }
 type Grade struct {
 	Time       time.Time           `json:"time"`
 	ChecksHash string              `json:"checks_hash"`
+	Sandbox    Sandbox             `json:"sandbox,omitzero" doc:"In which the checks ran."`
 	Status     Status              `json:"status" doc:"passed, failed or error."`
 	Detail     string              `json:"detail,omitempty"`
 	Score      *float64            `json:"score,omitempty"`

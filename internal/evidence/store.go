@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,10 +30,13 @@ const (
 // A Placed layer is one with the area of the sandbox in which it is laid.
 type Placed struct {
 	Area  string `json:"area" doc:"workspace or home."`
+	Under string `json:"under,omitempty" doc:"The folder of the area in which it is laid."`
 	Layer Layer  `json:"layer"`
 }
 
-func (s Store) file(l Layer) string { return filepath.Join(string(s), "layers", filepath.Base(string(l))) }
+func (s Store) file(l Layer) string {
+	return filepath.Join(string(s), "layers", filepath.Base(string(l)))
+}
 
 // Put stores a tree. An empty one has no layer.
 func (s Store) Put(src tree.Source, ending string, secrets *secret.Set) (Layer, error) {
@@ -70,6 +74,16 @@ func (s Store) Read(l Layer, secrets *secret.Set) tree.Source {
 		return tree.Of()
 	}
 	return layer.Read(s.file(l), secrets)
+}
+
+// Place yields a layer's entries with the paths that they get in their area.
+func (s Store) Place(p Placed, secrets *secret.Set) tree.Source {
+	return tree.Edit(s.Read(p.Layer, secrets), func(e *tree.Entry) bool {
+		if p.Under != "" {
+			e.Path = path.Join(p.Under, e.Path)
+		}
+		return true
+	})
 }
 
 // Verify checks that the store has these layers, unaltered.

@@ -134,6 +134,11 @@ func (s *survey) add(t *Trial) {
 	if s.sandbox == "" || !t.Conditions.Sandbox.Isolated {
 		s.sandbox = t.Conditions.Sandbox.Backend
 	}
+	for _, g := range t.Grades {
+		if g.Sandbox.Backend != "" && !g.Sandbox.Isolated {
+			s.sandbox = g.Sandbox.Backend
+		}
+	}
 	if slices.Contains(t.Cut, AnswerFile) {
 		s.cutAnswers++
 	}
@@ -151,6 +156,9 @@ func (s *survey) add(t *Trial) {
 
 func (r *Run) warnings(s survey) []string {
 	var warnings, chosen []string
+	if len(r.Starts) > 0 {
+		warnings = slices.Clone(r.Starts[len(r.Starts)-1].Warnings)
+	}
 	for _, arm := range r.Plan.Arms {
 		if names := s.mixed[arm.ID]; len(names) > 0 {
 			warnings = append(warnings, fmt.Sprintf("The trials of %s did not all run with the same %s.", arm.ID, strings.Join(names, " and ")))

@@ -68,6 +68,12 @@ func (c ToolCheck) Order() []string {
 	return c.Before
 }
 
+// Required returns the tools that must be called.
+func (c ToolCheck) Required() []string {
+	order := c.Order()
+	return slices.Concat(c.Used, order[:max(0, len(order)-1)])
+}
+
 // kinds lists those that the check has, each with the test of what the file says of it.
 func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	kinds := map[string]func(*yamlfile.Doc, string) error{}
@@ -100,6 +106,7 @@ func (c Check) Decides() bool { return c.Outcome == "" }
 // columns are the names that an outcome cannot take, since a table of trials has them.
 var columns = append([]string{
 	"task", "arm", "trial", "status", "reason", "unique_tools", "findings", "run", "model", "agent", "stack",
+	"baseline_arm", "goal_metric", "goal_margin", "goal_gain", "run_state", "run_extended", "run_origin",
 	MetricPassed, MetricScore, MetricCacheCreation, MetricCacheRead, MetricFirstCorrectFile,
 }, CostMetrics...)
 

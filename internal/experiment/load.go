@@ -98,6 +98,15 @@ func Load(name string, choice Choice, getenv func(string) string) (*Experiment, 
 	return e, e.validateGoal()
 }
 
+// OfTask returns an experiment of one task and no arms, which is enough to grade by.
+func OfTask(dir string) (*Experiment, error) {
+	task, err := LoadTask(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Experiment{Path: filepath.Join(task.Dir, TaskFileName), Doc: task.Doc, Tasks: []Task{task}, Private: []string{task.Dir}}, nil
+}
+
 // Dir returns the experiment's folder.
 func (e *Experiment) Dir() string { return filepath.Dir(e.Path) }
 

@@ -37,7 +37,13 @@ func (e *local) Exec(ctx context.Context, cmd Cmd) (Exit, error) {
 		stop()
 	}
 	err = errors.Join(err, s.finish())
-	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || e.oomKills() > killsBefore}, err
+	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || e.oomKills() > killsBefore, DiskFull: e.diskFull()}, err
+}
+
+func (e *local) diskFull() bool {
+	const least = 256 << 10
+	var fs syscall.Statfs_t
+	return syscall.Statfs(e.dir, &fs) == nil && fs.Blocks > 0 && (fs.Bavail*uint64(fs.Bsize) < least || fs.Files > 0 && fs.Ffree == 0)
 }
 
 // mergeEnv joins lists of variables. Of two with one name, the later stays.

@@ -75,6 +75,7 @@ func Shell(line string) []string { return []string{"sh", "-c", line} }
 type Exit struct {
 	Code        int  // 128 and the signal's number, if one killed it
 	OutOfMemory bool // a process was killed for the memory limit while it ran
+	DiskFull    bool // the disk under the areas was full when it ended
 }
 
 // Capabilities state what a back end enforces on this machine. They are recorded in the evidence.

@@ -4,6 +4,8 @@ package secret
 
 import (
 	"bytes"
+	"crypto/pbkdf2"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -174,4 +176,14 @@ func (s *Set) Restore(text string, names []string) (string, error) {
 	_, _ = io.WriteString(w, text) // a bytes.Buffer does not fail
 	_ = w.Close()
 	return out.String(), nil
+}
+
+// Fingerprint stands for some values in a hash that is stored. It is slow to make, so that it does not help to
+// guess a weak one.
+func Fingerprint(values []string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	key, _ := pbkdf2.Key(sha256.New, fmt.Sprintf("%q", values), []byte("ablate variables"), 50_000, 16) // the sizes are valid
+	return fmt.Sprintf("%x", key)
 }

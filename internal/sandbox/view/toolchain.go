@@ -17,6 +17,9 @@ var locators = []struct{ name, byDefault string }{
 	{"GOROOT", ""}, {"JAVA_HOME", ""}, {"DOTNET_ROOT", ""}, {"VIRTUAL_ENV", ""}, {"CONDA_PREFIX", ""},
 	{"RUSTUP_HOME", ".rustup"}, {"PYENV_ROOT", ".pyenv"}, {"RBENV_ROOT", ".rbenv"}, {"VOLTA_HOME", ".volta"},
 	{"ASDF_DATA_DIR", ".asdf"}, {"MISE_DATA_DIR", ".local/share/mise"},
+	// Where a company inspects TLS, no allowed host can be reached without its certificates.
+	{"SSL_CERT_FILE", ""}, {"SSL_CERT_DIR", ""}, {"NODE_EXTRA_CA_CERTS", ""}, {"REQUESTS_CA_BUNDLE", ""},
+	{"CURL_CA_BUNDLE", ""}, {"PIP_CERT", ""}, {"GIT_SSL_CAINFO", ""},
 }
 
 // selectors choose among installed versions.

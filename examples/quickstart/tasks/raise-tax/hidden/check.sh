@@ -1,0 +1,1 @@
+test "$(sh bin/total 1000)" = 1750

@@ -1,0 +1,237 @@
+// Package cli is the command line. Each command parses its flags, calls one function and prints.
+//
+// Results go to standard output, and all else to standard error. An error is one line in lower case after the
+// program's name, and each way to mend it is a hint line below. Under --json, standard output holds one document.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/agent/builtin"
+	"github.com/ablate/ablate/internal/hint"
+)
+
+// The exit codes. 2 is kept for the gate's DIAGNOSTIC_ONLY.
+const (
+	exitDone        = 0
+	exitError       = 1
+	exitInterrupted = 130
+)
+
+// An app is one invocation.
+type app struct {
+	args           []string
+	stdout, stderr io.Writer
+	display        *display
+	json           bool
+	printed        bool // the JSON document
+}
+
+// Main runs the program and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
+	if len(args) > 0 && args[0] == agent.BuiltinCommand {
+		return builtin.Main(args[1:], stdin, stdout, stderr)
+	}
+	// Go exits with 2 on a panic, which would read as a decision. In other goroutines, where no recover reaches,
+	// this makes it die of SIGABRT instead.
+	debug.SetTraceback("crash")
+	_ = syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}) // a core would hold the keys
+	defer func() {
+		if cause := recover(); cause != nil {
+			fmt.Fprintf(stderr, "ablate: internal error: %v\n%s", cause, debug.Stack())
+			code = exitError
+		}
+	}()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+
+	a := &app{args: args, stdout: stdout, stderr: stderr, display: newDisplay(stderr)}
+	root := a.root()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitDone
+	}
+	a.fail(err)
+	if ctx.Err() != nil {
+		return exitInterrupted
+	}
+	return exitError
+}
+
+func (a *app) root() *cobra.Command {
+	var showVersion bool
+	root := &cobra.Command{
+		Use:   "ablate",
+		Short: "Did this change to your coding agent's set-up help, hurt, or only cost money?",
+		Long: "Ablate runs real coding agents on real tasks, with and without a change to their set-up,\n" +
+			"and says whether the change helped, hurt, or only cost money.",
+		Example:       "  ablate doctor\n  ablate run examples/quickstart",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Args:          noSuchCommand,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !showVersion {
+				return cmd.Help()
+			}
+			return a.print(map[string]string{"version": version()}, func(w io.Writer) error {
+				_, err := fmt.Fprintln(w, "ablate", version())
+				return err
+			})
+		},
+	}
+	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
+	root.SetFlagErrorFunc(usageError)
+	root.AddCommand(a.runCommand(), a.scoreCommand(), a.compareCommand(), a.reportCommand(), a.doctorCommand(), a.schemaCommand(), a.tasksCommand())
+	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return hint.With(err, "usage: %s; see %s --help", cmd.UseLine(), cmd.CommandPath())
+}
+
+// between accepts so many arguments.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usageError(cmd, errors.New("an argument is missing"))
+		case len(args) > most:
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
+		}
+		return nil
+	}
+}
+
+func noSuchCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return hint.With(fmt.Errorf("unknown command %q", args[0]), "%s", hint.Choices(args[0], names))
+}
+
+// first returns the optional argument.
+func first(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}
+
+// release is set when a release is built.
+var release string
+
+func version() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "v0.0.0-dev"
+}
+
+// print writes a result: the document under --json, and otherwise the text.
+func (a *app) print(document any, text func(io.Writer) error) error {
+	if !a.json {
+		return text(a.stdout)
+	}
+	a.printed = true
+	return writeJSON(a.stdout, document)
+}
+
+func writeJSON(w io.Writer, document any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}
+
+// A failure is the document of a command that has no other to print.
+type failure struct {
+	Error string   `json:"error"`
+	Hints []string `json:"hints"`
+}
+
+func (a *app) fail(err error) {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		err = hint.With(err, "free some room on the disk")
+	}
+	a.complain("ablate: ", err)
+	if a.json && !a.printed {
+		_ = writeJSON(a.stdout, failure{message(err), append([]string{}, hint.Of(err)...)}) // there is nobody left to tell
+	}
+}
+
+// complain prints an error with its hints. Of several errors that were joined, each gets its own.
+func (a *app) complain(prefix string, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Count(err.Error(), "\n") >= len(joined.Unwrap())-1 {
+		const most = 10
+		for i, inner := range joined.Unwrap() {
+			if i == most {
+				fmt.Fprintf(a.stderr, "%sand %d more\n", prefix, len(joined.Unwrap())-most)
+				break
+			}
+			a.complain(prefix, inner)
+		}
+		return
+	}
+	fmt.Fprintf(a.stderr, "%s%s\n", prefix, indent(message(err)))
+	for _, text := range hint.Of(err) {
+		fmt.Fprintf(a.stderr, "  hint: %s\n", indent(text))
+	}
+}
+
+func message(err error) string {
+	if errors.Is(err, context.Canceled) {
+		return "interrupted"
+	}
+	return err.Error()
+}
+
+func indent(text string) string { return strings.ReplaceAll(inert(text), "\n", "\n    ") }
+
+// inert keeps text that an agent or a file supplied from driving the terminal.
+func inert(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// commandLine spells the arguments as a shell takes them.
+func commandLine(args ...string) string {
+	line := "ablate"
+	for _, arg := range args {
+		if arg == "" || strings.ContainsFunc(arg, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./=:,@+", r)
+		}) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/formats"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/report"
+)
+
+const comparisonFile = "comparison-result.json"
+
+func (a *app) compareCommand() *cobra.Command {
+	var o compare.Options
+	var margin float64
+	var out string
+	cmd := &cobra.Command{
+		Use:   "compare RUN|FILE.csv [RUN]",
+		Short: "Compare the arms of a run, of two runs, or of a table of outcomes",
+		Long: "Compare gives a verdict on each candidate. Of two runs, the first has the baseline and the second the candidate.\n" +
+			"A table needs the columns task, arm, and passed or score.",
+		Args: between(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("margin") {
+				o.Margin = &margin
+			}
+			t, err := readTable(args[0])
+			if err == nil && len(args) == 2 {
+				var second *evidence.Table
+				if second, err = readTable(args[1]); err == nil {
+					t, o, err = compare.Join(t, second, o)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			result, err := compare.Compare(t, o)
+			if err != nil {
+				return err
+			}
+			if out != "" {
+				if err := save(out, comparisonFile, func(w io.Writer) error { return writeJSON(w, result) }); err != nil {
+					return err
+				}
+			}
+			return a.print(result, func(w io.Writer) error { return report.Summary(w, t, result) })
+		},
+	}
+	cmd.Flags().StringVar(&o.Baseline, "baseline", "", "the `arm` to compare with (default the experiment's, or the first)")
+	cmd.Flags().StringVar(&o.Candidate, "candidate", "", "the only `arm` to judge")
+	cmd.Flags().Float64Var(&margin, "margin", 0, "the largest decline that counts as no worse (default the goal's, else 0.1)")
+	cmd.Flags().StringVar(&out, "out", "", "also write the result as JSON to this `file`, or to "+comparisonFile+" in this folder")
+	return cmd
+}
+
+// readTable reads a run or a table of outcomes.
+func readTable(name string) (*evidence.Table, error) {
+	info, err := os.Stat(name)
+	if err == nil && !info.IsDir() && filepath.Base(name) != evidence.ManifestFile {
+		return formats.ReadCSV(name)
+	}
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, hint.With(fmt.Errorf("there is no %s", name), "name a run's folder or a CSV file; by default runs are in .ablate/runs/ beside the experiment")
+	}
+	run, err := evidence.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return run.Table()
+}
+
+// save writes what --out asks for. That names a folder if it is one, or ends in a slash or has no extension;
+// the file is then called base.
+func save(out, base string, write func(io.Writer) error) error {
+	info, err := os.Stat(out)
+	if err == nil && info.IsDir() || err != nil && (strings.HasSuffix(out, "/") || filepath.Ext(out) == "") {
+		out = filepath.Join(out, base)
+	}
+	var content bytes.Buffer
+	if err := errors.Join(write(&content), os.MkdirAll(filepath.Dir(out), 0o755)); err != nil {
+		return err
+	}
+	return os.WriteFile(out, content.Bytes(), 0o644)
+}

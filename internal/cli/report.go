@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/report"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var format, out string
+	cmd := &cobra.Command{
+		Use:   "report RUN...",
+		Short: "Write a run's report, or a row for each of its trials",
+		Args:  between(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch chosen := cmd.Flags().Changed("format"); {
+			case !slices.Contains(report.Formats(), format):
+				return hint.With(fmt.Errorf("there is no format %q", format), "%s", hint.Choices(format, report.Formats()))
+			case a.json && chosen && format != "json" && out == "":
+				return hint.With(fmt.Errorf("--json and --format %s both want standard output", format), "drop one, or add --out")
+			case !chosen && a.json:
+				format = "json"
+			case !chosen && slices.Contains(report.Formats(), strings.TrimPrefix(filepath.Ext(out), ".")):
+				format = filepath.Ext(out)[1:]
+			}
+			var runs []report.Run
+			for _, name := range args {
+				t, err := readTable(name)
+				if err != nil {
+					return err
+				}
+				result, err := compare.Compare(t, compare.Options{})
+				if err != nil {
+					return err
+				}
+				runs = append(runs, report.Run{Table: t, Result: result})
+			}
+			write := func(w io.Writer) error { return report.WriteAll(w, format, runs) }
+			if out == "" {
+				a.printed = true
+				return write(a.stdout)
+			}
+			if err := save(out, "report."+format, write); err != nil {
+				return err
+			}
+			return a.print(map[string]string{"out": out}, func(io.Writer) error { return nil })
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "md", "the `format`: "+strings.Join(report.Formats(), ", "))
+	cmd.Flags().StringVar(&out, "out", "", "write to this `file` or folder, and not to standard output")
+	return cmd
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/examples"
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/report"
+	"github.com/ablate/ablate/internal/runner"
+	"github.com/ablate/ablate/internal/sandbox"
+)
+
+// liveModel is the one suggested after a simulated run: a cheap one.
+const liveModel = "claude-haiku-4-5-20251001"
+
+func (a *app) runCommand() *cobra.Command {
+	var choice experiment.Choice
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "run [EXPERIMENT]",
+		Short: "Run an experiment, or resume it, and print the verdict",
+		Long: "Run puts each arm's agent through each task in a sandbox, grades the results and compares the arms.\n" +
+			"EXPERIMENT is a file or its folder, by default ablate.yaml. The same command resumes a run.",
+		Args: between(0, 1),
+	}
+	o, flags := a.runnerOptions(cmd), cmd.Flags()
+	flags.StringVar(&o.Out, "out", "", "the run's `folder` (default under .ablate/runs/ beside the experiment)")
+	flags.BoolVar(&o.WaitForQuota, "wait-for-quota", false, "when the provider's quota is exhausted, wait for it and go on")
+	flags.IntVar(&choice.Repeats, "repeats", 0, "how often to run each task in each arm")
+	flags.StringSliceVar(&choice.Arms, "arm", nil, "run only the arms of these `names`")
+	flags.StringVar(&choice.Agent, "agent", "", "the `agent` for the arms that name none: "+strings.Join(agent.Names(), ", "))
+	flags.StringVar(&choice.Model, "model", "", "the `model` for the arms that name none")
+	flags.BoolVar(&dryRun, "dry-run", false, "say what would run, and run nothing")
+	taskFlags(cmd, &choice)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if flags.Changed("repeats") && choice.Repeats < 1 {
+			return usageError(cmd, errors.New("--repeats must be 1 or more"))
+		}
+		e, err := experiment.Load(first(args), choice, os.Getenv)
+		if err != nil {
+			return err
+		}
+		if dryRun {
+			return a.dryRun(cmd.Context(), e, *o)
+		}
+		for _, warning := range outlook(e) {
+			o.Progress.Note("warning: " + warning)
+		}
+		o.Trusted = choice.Agent == "" && choice.Model == "" && examples.IsQuickstart(e.Path)
+		run, cause := runner.Run(cmd.Context(), e, *o)
+		a.display.end()
+		if run == nil {
+			return cause
+		}
+		cause = hint.With(cause, "finished trials are kept; resume with: %s", commandLine(a.args...))
+		return errors.Join(cause, a.conclude(run, func(w io.Writer, t *evidence.Table) {
+			if t.Origin == evidence.Simulated && e.Model.Script != "" {
+				fmt.Fprintf(w, "To make it live, set ANTHROPIC_API_KEY and add: --model %s\n", liveModel)
+			}
+		}))
+	}
+	return cmd
+}
+
+func taskFlags(cmd *cobra.Command, choice *experiment.Choice) {
+	cmd.Flags().StringSliceVar(&choice.Tasks, "task", nil, "take only the tasks with these `ids`, which may hold *")
+	cmd.Flags().StringSliceVar(&choice.Tags, "tag", nil, "take only the tasks with one of these `tags`")
+}
+
+// runnerOptions gives a command the flags of all that open sandboxes.
+func (a *app) runnerOptions(cmd *cobra.Command) *runner.Options {
+	o := &runner.Options{Version: version(), Getenv: os.Getenv, Progress: a.display}
+	cmd.Flags().IntVarP(&o.Jobs, "jobs", "j", 4, "how many trials to run at once")
+	cmd.Flags().StringVar(&o.Sandbox, "sandbox", "", "the `back end`: "+strings.Join(sandbox.Names(), ", "))
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if o.Jobs < 1 {
+			return usageError(cmd, errors.New("--jobs must be 1 or more"))
+		}
+		if o.Sandbox != "" && !slices.Contains(sandbox.Names(), o.Sandbox) {
+			return hint.With(fmt.Errorf("there is no sandbox called %q", o.Sandbox), "%s", hint.Choices(o.Sandbox, sandbox.Names()))
+		}
+		return nil
+	}
+	return o
+}
+
+// outlook warns of what a run of this size cannot show.
+func outlook(e *experiment.Experiment) []string {
+	candidates, most := map[string]int{}, 0
+	for _, arm := range e.Arms {
+		if id := evidence.ArmID(arm.Baseline, arm.Cell); arm.Baseline != "" && len(arm.Missing) == 0 {
+			candidates[id]++
+			most = max(most, candidates[id])
+		}
+	}
+	if most == 0 {
+		return nil
+	}
+	return compare.Outlook(len(e.Tasks), e.Repeats, most, e.Goal)
+}
+
+// A runDocument is what run and score print under --json.
+type runDocument struct {
+	Run string `json:"run"`
+	*compare.Result
+	Spend *evidence.Spend `json:"spend"`
+}
+
+// conclude writes a run's report, and prints its verdict and then what last adds.
+func (a *app) conclude(run *evidence.Run, last func(io.Writer, *evidence.Table)) error {
+	t, err := run.Table()
+	if err != nil {
+		return err
+	}
+	result, err := compare.Compare(t, compare.Options{})
+	if err != nil {
+		return err
+	}
+	var page bytes.Buffer
+	file := filepath.Join(run.Dir, evidence.ReportFile)
+	unwritten := report.Write(&page, "md", t, result)
+	if unwritten == nil {
+		unwritten = evidence.WriteFile(file, page.Bytes())
+	}
+	err = a.print(runDocument{run.Dir, result, t.Spend}, func(w io.Writer) error {
+		if err := report.Summary(w, t, result); err != nil || unwritten != nil {
+			return err
+		}
+		fmt.Fprintf(w, "\nReport: %s\n", file)
+		if last != nil {
+			last(w, t)
+		}
+		return nil
+	})
+	broken := slices.IndexFunc(t.Rows, func(r evidence.Row) bool { return r.Status == evidence.Error })
+	if err == nil && t.State == evidence.Finished && broken >= 0 &&
+		!slices.ContainsFunc(t.Rows, func(r evidence.Row) bool { return r.Status.Graded() || r.Status == evidence.Invalid }) {
+		err = hint.With(fmt.Errorf("every trial ended in an error, the first with: %s", t.Rows[broken].Detail), "mend that, and the same command tries them again")
+	}
+	return errors.Join(err, unwritten)
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/report"
+	"github.com/ablate/ablate/internal/scripted"
+	"github.com/ablate/ablate/internal/yamlfile"
+)
+
+// A format is a kind of file, with the Go type that its schema is made from.
+type format struct {
+	Name      string `json:"name"`
+	Describes string `json:"describes"`
+	value     any
+}
+
+var schemas = []format{
+	{"experiment", "ablate.yaml", experiment.File{}},
+	{"task", "task.yaml", experiment.TaskFile{}},
+	{"script", "the scripted model's model.yaml", scripted.Script{}},
+	{"run", "run.json", evidence.Manifest{}},
+	{"spend", "a line of spend.jsonl", evidence.LedgerEntry{}},
+	{"seal", "seal.json", evidence.Seal{}},
+	{"grade", "a line of grades.jsonl", evidence.Grade{}},
+	{"event", "a line of events.jsonl", evidence.Event{}},
+	{"exchange", "a line of exchanges.jsonl", evidence.ExchangeLine{}},
+	{"comparison", "compare --json", compare.Result{}},
+	{"report", "report --format json", report.Document{}},
+}
+
+func (f format) schema() yamlfile.Schema {
+	if strings.HasSuffix(f.Describes, ".yaml") {
+		return yamlfile.InputSchema(f.Describes, f.value, f.Name == "experiment")
+	}
+	return yamlfile.OutputSchema(f.Describes, f.value)
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	var names []string
+	for _, f := range schemas {
+		names = append(names, f.Name)
+	}
+	return &cobra.Command{
+		Use:       "schema [NAME]",
+		Short:     "Print the JSON Schema of a file that ablate reads or writes, or list them",
+		Args:      between(0, 1),
+		ValidArgs: names,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return a.print(map[string]any{"schemas": schemas}, func(w io.Writer) error {
+					for _, f := range schemas {
+						fmt.Fprintf(w, "%-12s%s\n", f.Name, f.Describes)
+					}
+					return nil
+				})
+			}
+			i := slices.Index(names, args[0])
+			if i < 0 {
+				return hint.With(fmt.Errorf("there is no schema called %q", args[0]), "%s", hint.Choices(args[0], names))
+			}
+			return writeJSON(a.stdout, schemas[i].schema())
+		},
+	}
+}

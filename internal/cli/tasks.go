@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+type listedTask struct {
+	ID     string   `json:"id"`
+	Tags   []string `json:"tags"`
+	Checks []string `json:"checks"`
+	Prompt string   `json:"prompt"`
+}
+
+func (a *app) tasksCommand() *cobra.Command {
+	var choice experiment.Choice
+	list := &cobra.Command{
+		Use:   "list [EXPERIMENT]",
+		Short: "List an experiment's tasks",
+		Args:  between(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			e, err := experiment.Load(first(args), choice, os.Getenv)
+			if err != nil {
+				return err
+			}
+			var tasks []listedTask
+			for _, task := range e.Tasks {
+				listed := listedTask{ID: task.ID, Tags: append([]string{}, task.Tags...), Prompt: task.Prompt}
+				for _, c := range task.Checks {
+					listed.Checks = append(listed.Checks, c.Kind())
+				}
+				tasks = append(tasks, listed)
+			}
+			return a.print(map[string]any{"tasks": tasks}, func(w io.Writer) error {
+				table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+				fmt.Fprintln(table, "TASK\tTAGS\tCHECKS\tPROMPT")
+				for _, t := range tasks {
+					fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", inert(t.ID), inert(strings.Join(t.Tags, ",")), strings.Join(t.Checks, ","), shorten(inert(t.Prompt), 70))
+				}
+				return table.Flush()
+			})
+		},
+	}
+	taskFlags(list, &choice)
+	cmd := &cobra.Command{
+		Use: "tasks", Short: "Work with tasks", Args: noSuchCommand,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(list)
+	return cmd
+}

@@ -1,0 +1,93 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/trial"
+)
+
+// A Diagnosis is one thing that Doctor looked at.
+type Diagnosis struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Required is set for what a run cannot do without.
+	Required bool     `json:"required"`
+	Detail   string   `json:"detail"`
+	Hints    []string `json:"hints,omitempty"`
+}
+
+// Doctor says what this machine can run. With an experiment file, it says too whether that is ready.
+func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
+	add := func(name string, required bool, detail string, err error) {
+		if err != nil {
+			detail = err.Error()
+		}
+		found = append(found, Diagnosis{Name: name, OK: err == nil, Required: required, Detail: detail, Hints: hint.Of(err)})
+	}
+	var e *experiment.Experiment
+	var preview *Preview
+	var unready error
+	if file != "" {
+		if e, unready = experiment.Load(file, experiment.Choice{}, o.Getenv); unready == nil {
+			preview, unready = DryRun(ctx, e, o)
+		}
+	}
+	used := map[string]bool{}
+	if preview != nil {
+		for _, arm := range preview.Plan.Arms {
+			used[arm.Agent.Name] = used[arm.Agent.Name] || !arm.Skipped()
+		}
+	} else {
+		e = nil
+	}
+
+	backend, err := openBackend(ctx, e, "", o)
+	if err != nil {
+		add("sandbox", true, "", err)
+		backend, _ = sandbox.New(ctx, sandbox.None, sandbox.Host{Getenv: o.Getenv}) // to ask the agents' versions
+	} else {
+		caps := backend.Capabilities()
+		add("sandbox", true, caps.Backend, nil)
+		for _, limit := range [][2]string{{"memory limit", caps.Memory}, {"process limit", caps.Processes}} {
+			if limit[1] == "" {
+				err = hint.With(errors.New("not enforced"), "run ablate where it may make control groups, as under systemd-run --user --scope")
+			}
+			add(limit[0], false, "by "+limit[1], err)
+			err = nil
+		}
+	}
+	version, err := exec.CommandContext(ctx, "git", "--version").Output()
+	add("git", false, strings.TrimSpace(string(version)), hint.With(err, "install git, for workspaces and contexts that come from a repository"))
+	if backend != nil {
+		defer backend.Close()
+		for _, name := range agent.Names() {
+			version, err := trial.AgentVersion(ctx, backend, name)
+			add("agent "+name, used[name], cmp.Or(version, "ready"), err)
+		}
+	}
+	var keys []string
+	for _, name := range trial.KeyVariables() {
+		if o.Getenv(name) != "" {
+			keys = append(keys, name)
+		}
+	}
+	if err = nil; len(keys) == 0 {
+		err = hint.With(errors.New("none is set"), "a live run needs one of %s, or a provider in the experiment", strings.Join(trial.KeyVariables(), ", "))
+	}
+	add("model key", false, strings.Join(keys, ", "), err)
+	if preview != nil {
+		add("experiment", true, fmt.Sprintf("%s: %d trials", file, preview.Trials), errors.Join(preview.Obstacles...))
+	} else if file != "" {
+		add("experiment", true, "", unready)
+	}
+	return found
+}

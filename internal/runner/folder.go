@@ -1,0 +1,65 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/trial"
+)
+
+// ScoreFolder grades a copy of any folder as a task's result. The task is a task's folder, or its id in from, which
+// is a run or an experiment. The answer may be nil. Nothing is written but temporary files.
+func ScoreFolder(ctx context.Context, folder, task, from string, answer *string, o Options) (grade evidence.Grade, err error) {
+	e, run, err := findTask(task, from, o.Getenv)
+	if err != nil {
+		return grade, err
+	}
+	var draft *plan.Draft
+	if run != nil {
+		draft, err = plan.FromRun(run, task, o.Getenv)
+	} else {
+		draft, err = plan.BuildTasks(ctx, e, o.Getenv)
+	}
+	if err != nil {
+		return grade, err
+	}
+	defer draft.Close()
+	files, err := draft.Folder(ctx, folder)
+	if err != nil {
+		return grade, err
+	}
+	backend, err := openBackend(ctx, e, "", o)
+	if err != nil {
+		return grade, err
+	}
+	defer backend.Close()
+	host := &trial.Host{Backend: backend, Inputs: draft.Store, Getenv: o.Getenv, Secrets: draft.Secrets}
+	preparer := &trial.Preparer{Host: host, Install: draft.Install, Running: func(what string) { o.Progress.Note("running " + what) }}
+	layers, err := preparer.Start(ctx, &draft.Tasks[0], &evidence.Arm{})
+	if err != nil {
+		return grade, err
+	}
+	return host.GradeFiles(ctx, &draft.Tasks[0], layers, draft.Store.Read(files, draft.Secrets), answer)
+}
+
+// findTask returns an experiment of just that task, or else the run to take it from.
+func findTask(task, from string, getenv func(string) string) (*experiment.Experiment, *evidence.Run, error) {
+	if run, err := evidence.Open(from); err == nil && from != "" {
+		return nil, run, nil
+	}
+	if _, err := os.Stat(filepath.Join(task, experiment.TaskFileName)); err == nil && from == "" {
+		e, err := experiment.OfTask(task)
+		return e, nil, err
+	}
+	e, err := experiment.Load(from, experiment.Choice{Tasks: []string{task}}, getenv)
+	if err == nil && len(e.Tasks) > 1 {
+		err = fmt.Errorf("%s names %d tasks", task, len(e.Tasks))
+	}
+	return e, nil, hint.With(err, "--task takes a task's folder, or its id in the experiment or run")
+}

@@ -1,0 +1,90 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/trial"
+)
+
+// obstacles lists what the environment lacks for these arms: variables and keys.
+func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm, getenv func(string) string) (errs []error) {
+	add := func(err error) {
+		if err != nil && !slices.ContainsFunc(errs, func(known error) bool { return known.Error() == err.Error() }) {
+			errs = append(errs, err)
+		}
+	}
+	for i, written := range e.Arms {
+		arm := &draft.Arms[i]
+		if !slices.Contains(arms, arm) {
+			continue
+		}
+		templates, whole := written.Templates(), true
+		for _, field := range slices.Sorted(maps.Keys(templates)) {
+			if _, err := templates[field].Expand(getenv); err != nil {
+				add(e.Doc.Errorf(e.Key(written, field), "%w", err))
+				whole = false
+			}
+		}
+		if _, err := trial.FindAccess(arm.Setting, getenv); whole {
+			add(err)
+		}
+	}
+	return errs
+}
+
+// openBackend returns the sandbox that the options or the experiment choose, with the experiment and the run
+// folder out of its sight. There may be no experiment.
+func openBackend(ctx context.Context, e *experiment.Experiment, runDir string, o Options) (sandbox.Backend, error) {
+	host, name := sandbox.Host{Getenv: o.Getenv}, o.Sandbox
+	if abs, err := filepath.Abs(runDir); err == nil && runDir != "" {
+		host.Forbidden = []string{abs}
+	}
+	if e != nil {
+		if name == "" && e.Sandbox.Backend == sandbox.None {
+			// Or an experiment from elsewhere could run its commands on the host of whoever tries it.
+			return nil, hint.With(e.Doc.Errorf("sandbox.backend", "a file alone cannot switch isolation off"), "if you trust it, confirm with --sandbox none")
+		}
+		name, host.Mounts = cmp.Or(name, e.Sandbox.Backend), e.Sandbox.Mounts
+		host.Hidden = slices.Concat(e.Private, []string{e.Dir()})
+		host.Forbidden = append(host.Forbidden, filepath.Join(e.Dir(), plan.StateDir))
+		for _, path := range e.Private {
+			if _, err := os.Stat(filepath.Join(path, experiment.TaskFileName)); err == nil {
+				host.Forbidden = append(host.Forbidden, path)
+			}
+		}
+		for _, task := range e.Tasks {
+			// Through links, hidden files may lie anywhere.
+			host.Forbidden = append(host.Forbidden, filepath.Join(task.Dir, experiment.HiddenDir), filepath.Join(task.Dir, experiment.SolutionDir))
+			host.Hidden = append(host.Hidden, task.Workspace.Git) // it holds the commits that came after
+		}
+		for _, arm := range e.Arms {
+			host.Hidden = append(host.Hidden, arm.Context.Git)
+		}
+		// The history of a repository around the experiment holds it all again.
+		for dir := e.Dir(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			host.Forbidden = append(host.Forbidden, filepath.Join(dir, ".git"))
+		}
+	}
+	backend, err := sandbox.New(ctx, name, host)
+	switch {
+	case errors.Is(err, sandbox.ErrNoIsolation) && o.Trusted && o.Sandbox == "":
+		o.Progress.Note("warning: " + err.Error() + ". This example runs nothing untrusted, so it goes on without; `ablate doctor` has the remedy")
+		return sandbox.New(ctx, sandbox.None, host)
+	case errors.Is(err, sandbox.ErrNoIsolation):
+		return nil, hint.With(err, "or choose --sandbox none, which gives the agent all that you can reach, and is recorded in the evidence")
+	case err == nil && !backend.Capabilities().Isolated:
+		o.Progress.Note("warning: there is no sandbox, so agents and checks can read and change all that you can")
+	}
+	return backend, err
+}

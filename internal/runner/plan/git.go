@@ -1,0 +1,176 @@
+package plan
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+// A repository is read through git's plumbing, which runs no hook or filter and changes nothing.
+type repository struct {
+	dir    string
+	commit string
+
+	batch   *exec.Cmd
+	request io.WriteCloser
+	reply   *bufio.Reader
+}
+
+func gitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "protocol.ext.allow=never", "-C", dir}, args...)...)
+	// Run from a hook, ablate inherits variables that name the hook's repository.
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}, name)
+	}), "GIT_TERMINAL_PROMPT=0")
+	return cmd
+}
+
+func (d *Draft) git(ctx context.Context, dir string, args ...string) (string, error) {
+	out, err := gitCommand(ctx, dir, args...).Output()
+	var exit *exec.ExitError
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		err = hint.With(errors.New("git is not on the PATH"), "install git")
+	case errors.As(err, &exit):
+		err = errors.New("git: " + d.Secrets.Text(cmp.Or(string(bytes.TrimSpace(exit.Stderr)), exit.Error())))
+	}
+	return strings.TrimSuffix(string(out), "\n"), cmp.Or(ctx.Err(), err)
+}
+
+func (d *Draft) openRepository(ctx context.Context, s experiment.Source) (r *repository, err error) {
+	r = &repository{dir: realPath(s.Git)}
+	ref := cmp.Or(s.Ref, "HEAD")
+	if !filepath.IsAbs(s.Git) {
+		r.dir = d.scratch.Next()
+		if ref, err = d.fetch(ctx, r.dir, s.Git, ref); err != nil {
+			return nil, hint.With(err, "check the URL, and that git can reach it without asking for a password")
+		}
+	} else if _, err := d.git(ctx, r.dir, "rev-parse", "--git-dir"); err != nil {
+		return nil, hint.With(err, "for a plain folder, write its path without git:")
+	}
+	if r.commit, err = d.git(ctx, r.dir, "rev-parse", "--quiet", "--verify", ref+"^{commit}"); err != nil {
+		return nil, hint.With(fmt.Errorf("the repository has no commit %s", cmp.Or(s.Ref, "yet")), "name a commit, tag or branch that it has; a shallow clone may need git fetch --unshallow")
+	}
+	r.batch = gitCommand(ctx, r.dir, "cat-file", "--batch")
+	if r.request, err = r.batch.StdinPipe(); err != nil {
+		return nil, err
+	}
+	out, err := r.batch.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	r.reply = bufio.NewReader(out)
+	return r, r.batch.Start()
+}
+
+// fetch brings a ref into a new repository, and returns its name there.
+func (d *Draft) fetch(ctx context.Context, dir, url, ref string) (string, error) {
+	if _, err := d.git(ctx, "/", "init", "--quiet", "--bare", "--template=", dir); err != nil {
+		return "", err
+	}
+	if _, err := d.git(ctx, dir, "fetch", "--quiet", "--depth=1", "--", url, ref); err == nil {
+		return "FETCH_HEAD", nil
+	}
+	// A server cannot be asked for a short hash, nor always for a whole one.
+	_, err := d.git(ctx, dir, "fetch", "--quiet", "--tags", "--", url, "+refs/heads/*:refs/heads/*")
+	return ref, err
+}
+
+func (r *repository) close() {
+	r.request.Close()
+	_ = r.batch.Process.Kill() // it may be part way through an object
+	_ = r.batch.Wait()
+}
+
+// blob returns the function that writes an object's content.
+func (r *repository) blob(id string, size int64) func(io.Writer) error {
+	return func(w io.Writer) error {
+		if _, err := fmt.Fprintln(r.request, id); err != nil {
+			return err
+		}
+		if header, err := r.reply.ReadString('\n'); err != nil || !strings.Contains(header, " blob ") {
+			return fmt.Errorf("git cannot read the object %s", id)
+		}
+		if _, err := io.CopyN(w, r.reply, size); err != nil {
+			return err
+		}
+		_, err := r.reply.Discard(1)
+		return err
+	}
+}
+
+// commitTree returns the commit's files, without what is private among them.
+func (d *Draft) commitTree(ctx context.Context, r *repository, s experiment.Source) (tree.Source, error) {
+	listing, err := d.git(ctx, r.dir, "ls-tree", "-r", "-l", "-z", r.commit)
+	if err != nil {
+		return nil, err
+	}
+	var entries []tree.Entry
+	private := d.privateIn(r.dir)
+	for line := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		about, name, _ := strings.Cut(line, "\t")
+		fields := strings.Fields(about) // mode, type, object, size
+		if len(fields) != 4 || slices.Contains(strings.Split(name, "/"), StateDir) {
+			continue
+		}
+		size, _ := strconv.ParseInt(fields[3], 10, 64)
+		e := tree.Entry{Path: name, Mode: 0o644, Size: size, WriteTo: r.blob(fields[2], size)}
+		switch fields[0] {
+		case "100755":
+			e.Mode = 0o755
+		case "120000":
+			var target strings.Builder
+			if err := e.WriteTo(&target); err != nil {
+				return nil, err
+			}
+			e = tree.Entry{Path: name, Kind: tree.Link, Target: target.String()}
+		case "160000":
+			e = tree.Entry{Path: name, Kind: tree.Dir}
+		}
+		if e.Kind == tree.File && path.Dir(name) != "." && marksOurs(name, e.WriteTo) {
+			private = append(private, path.Dir(name))
+		}
+		entries = append(entries, e)
+	}
+	matches := func(e tree.Entry, pattern string) bool {
+		pattern = path.Clean(pattern)
+		return doublestar.MatchUnvalidated(pattern, e.Path) || doublestar.MatchUnvalidated(pattern+"/**", e.Path)
+	}
+	for _, pattern := range s.Only {
+		if !slices.ContainsFunc(entries, func(e tree.Entry) bool { return matches(e, pattern) }) {
+			d.warn("Commit %.12s has nothing at %s.", r.commit, pattern)
+		}
+	}
+	return tree.Edit(tree.Of(entries...), func(e *tree.Entry) bool {
+		keep := !slices.ContainsFunc(private, func(dir string) bool { return tree.Within(e.Path, dir) }) &&
+			(s.Only == nil || slices.ContainsFunc(s.Only, func(pattern string) bool { return matches(*e, pattern) }))
+		if keep && e.Kind == tree.Dir {
+			d.warn("The submodule %s is an empty folder in the workspace.", e.Path)
+		}
+		return keep
+	}), nil
+}
+
+func (d *Draft) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(d.Warnings, text) {
+		d.Warnings = append(d.Warnings, text)
+	}
+}

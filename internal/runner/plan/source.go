@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+// StateDir is the folder, beside an experiment, that holds its runs.
+const StateDir = ".ablate"
+
+// A role says how a tree is used.
+type role int
+
+const (
+	asWorkspace role = iota
+	asOverlay        // laid over a workspace, where a link out of its own folder would lead nowhere
+)
+
+type imported struct {
+	layer      evidence.Layer
+	commit     string
+	repository bool // it was one, and its history was left behind
+}
+
+// source stores a tree, once however many tasks or arms name it.
+func (d *Draft) source(ctx context.Context, s experiment.Source, as role) (result imported, err error) {
+	key := evidence.Hash(s, as)
+	if known, ok := d.sources[key]; ok || s.IsZero() {
+		return known, nil
+	}
+	var src tree.Source
+	if s.Git != "" {
+		repo, err := d.openRepository(ctx, s)
+		if err != nil {
+			return result, err
+		}
+		defer repo.close()
+		if src, err = d.commitTree(ctx, repo, s); err != nil {
+			return result, err
+		}
+		result.commit, result.repository = repo.commit, true
+	} else {
+		f := folderReader{Draft: d, follow: as == asOverlay}
+		defer f.close()
+		root := realPath(s.Path)
+		// A folder's own history may be the point of the task. It goes where it may hold what the agent must not see.
+		if info, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+			f.dropGit = as == asOverlay || !info.IsDir() || len(d.privateIn(root)) > 0
+			result.repository = f.dropGit
+		}
+		src = f.read(root, "", 0)
+	}
+	src = tree.Edit(tree.Plain(src), func(*tree.Entry) bool { return ctx.Err() == nil })
+	if result.layer, err = d.Store.Put(src, evidence.Plain, d.Secrets); err == nil {
+		d.sources[key], err = result, ctx.Err()
+	}
+	return result, err
+}
+
+// privateIn returns the experiment's own paths that lie below root, relative to it.
+func (d *Draft) privateIn(root string) (names []string) {
+	for _, name := range d.private {
+		if name == root {
+			// A task's folder, taken for its workspace.
+			if _, err := os.Stat(filepath.Join(root, experiment.TaskFileName)); err == nil {
+				names = append(names, experiment.TaskFileName, "prompt.md", experiment.HiddenDir, experiment.SolutionDir)
+			}
+		} else if tree.Within(name, root) {
+			rel, _ := filepath.Rel(root, name)
+			names = append(names, rel)
+		}
+	}
+	return names
+}
+
+// marksOurs reports whether a file shows its folder to be a task or a run, of this experiment or of any other.
+func marksOurs(name string, read func(io.Writer) error) bool {
+	marks := map[string][]string{experiment.TaskFileName: {"\nchecks:"}, evidence.ManifestFile: {`"format"`, `"plan"`, `"starts"`}}[path.Base(name)]
+	text := &strings.Builder{}
+	text.WriteString("\n")
+	return marks != nil && read(text) == nil && !slices.ContainsFunc(marks, func(mark string) bool { return !strings.Contains(text.String(), mark) })
+}
+
+// A folderReader reads a folder without what is private in it.
+type folderReader struct {
+	*Draft
+	follow, dropGit bool
+	open            []*tree.Folder
+}
+
+func (f *folderReader) close() {
+	for _, folder := range f.open {
+		folder.Close()
+	}
+}
+
+// read yields what is in dir, under prefix. links counts those that were followed to get here.
+func (f *folderReader) read(dir, prefix string, links int) tree.Source {
+	return func(yield func(tree.Entry, error) bool) {
+		folder, err := f.openFolder(dir)
+		if err != nil {
+			yield(tree.Entry{}, err)
+			return
+		}
+		private := f.privateIn(dir)
+		for e, err := range folder.Walk(func(name string) bool {
+			return slices.Contains(private, name) || path.Base(name) == StateDir || path.Base(name) == ".git" && (f.dropGit || f.follow) ||
+				isOurs(folder, name)
+		}) {
+			if err != nil {
+				yield(e, fmt.Errorf("reading %s: %w", dir, err))
+				return
+			}
+			inner := tree.Of(e)
+			if file := filepath.Join(dir, e.Path); e.Kind == tree.Link && f.follow && (path.IsAbs(e.Target) || !tree.Within(realPath(file), dir)) {
+				inner = f.target(file, e.Path, links)
+			}
+			for e, err := range inner {
+				if e.Path = path.Join(prefix, e.Path); !yield(e, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (f *folderReader) openFolder(dir string) (*tree.Folder, error) {
+	folder, err := tree.Open(dir)
+	if err == nil {
+		f.open = append(f.open, folder)
+	}
+	return folder, err
+}
+
+func isOurs(folder *tree.Folder, dir string) bool {
+	return slices.ContainsFunc([]string{experiment.TaskFileName, evidence.ManifestFile}, func(base string) bool {
+		e, ok := folder.Entry(dir + "/" + base)
+		return ok && e.Kind == tree.File && marksOurs(base, e.WriteTo)
+	})
+}
+
+// target yields what a link leads to, in the link's place.
+func (f *folderReader) target(link, name string, links int) tree.Source {
+	fail := func(err error) tree.Source {
+		return func(yield func(tree.Entry, error) bool) {
+			yield(tree.Entry{}, hint.With(fmt.Errorf("the link %s: %w", link, err), "put a copy in its place"))
+		}
+	}
+	real, err := filepath.EvalSymlinks(link)
+	if err != nil {
+		return fail(err)
+	}
+	if links > 8 {
+		return fail(errors.New("it leads in a circle"))
+	}
+	folder, err := f.openFolder(filepath.Dir(real))
+	if err != nil {
+		return fail(err)
+	}
+	e, ok := folder.Entry(filepath.Base(real))
+	if e.Path = name; !ok {
+		return fail(errors.New("it leads to neither a file nor a folder"))
+	}
+	return func(yield func(tree.Entry, error) bool) {
+		if yield(e, nil) && e.Kind == tree.Dir {
+			f.read(real, name, links+1)(yield)
+		}
+	}
+}

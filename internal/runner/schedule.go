@@ -1,0 +1,207 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/trial"
+)
+
+const (
+	// retries is how often a trial that ended in an error is run again.
+	retries = 2
+	// After so many trials in a row have ended in errors, something is broken that trying on will not mend.
+	errorsInARow = 10
+
+	// Where the provider does not say when a quota is renewed, it is asked at growing intervals.
+	firstQuotaWait, longestQuotaWait = 5 * time.Second, 15 * time.Minute
+)
+
+// A scheduler hands the jobs to its workers in order, and commits what they bring back.
+type scheduler struct {
+	*runner
+	purse *purse
+
+	mu        sync.Mutex
+	next      int // of the jobs
+	done      int
+	stop      string // the reason for which no further trial starts
+	cause     error
+	errors    int // in a row
+	quotaEnds time.Time
+	quotaWait time.Duration
+}
+
+func newScheduler(r *runner) (*scheduler, error) {
+	ledger, spent, err := r.run.OpenLedger()
+	if err != nil {
+		return nil, err
+	}
+	p := &purse{budget: r.draft.Budget, ledger: ledger, spent: spent, flights: map[*amount]bool{}, settled: make(chan struct{})}
+	return &scheduler{runner: r, purse: p}, nil
+}
+
+// drain returns why it did not get through all the jobs, or nil.
+func (s *scheduler) drain(ctx context.Context) error {
+	defer s.purse.ledger.Close()
+	s.Progress.Begin(s.Out, s.work.total, s.work.total-len(s.work.todo), s.status)
+	var workers sync.WaitGroup
+	for range min(s.Jobs, len(s.work.todo)) {
+		workers.Go(func() {
+			for j, ok := s.take(); ok && ctx.Err() == nil; j, ok = s.take() {
+				if err := s.do(ctx, j); err != nil {
+					s.halt(evidence.ReasonInterrupted, err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	switch {
+	case s.done == len(s.work.todo):
+		s.stop, s.cause = "", nil
+	case ctx.Err() != nil:
+		s.stop, s.cause = evidence.ReasonInterrupted, ctx.Err()
+	}
+	return s.cause
+}
+
+func (s *scheduler) status() Status {
+	status := Status{Spend: s.purse.tally().Spend}
+	if s.host != nil {
+		status.WaitingUntil = s.host.Throttle.Until()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.quotaEnds.After(time.Now()) {
+		status.WaitingUntil = s.quotaEnds
+	}
+	return status
+}
+
+// take returns the next job. After a stop it returns only those that cost nothing.
+func (s *scheduler) take() (job, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.next < len(s.work.todo) {
+		j := s.work.todo[s.next]
+		if s.next++; s.stop == "" || s.stop == evidence.ReasonBudget && j.gradeOnly {
+			return j, true
+		}
+	}
+	return job{}, false
+}
+
+// halt lets the trials in progress end, and starts no other. The first cause stands, unless that was only the budget.
+func (s *scheduler) halt(reason string, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stop == "" || s.stop == evidence.ReasonBudget && reason != s.stop {
+		s.stop, s.cause = reason, cause
+	}
+}
+
+// do runs one job to its end, with its retries, or until the run stops.
+func (s *scheduler) do(ctx context.Context, j job) error {
+	if j.gradeOnly {
+		return regrade(ctx, s.run, s.host, j.Planned, s.Progress, s.count)
+	}
+	for failures := 0; ; {
+		if !s.mayStart(ctx) {
+			return nil
+		}
+		s.Progress.Started(j.Slot)
+		t, stop, err := s.host.Run(ctx, s.spec(j), lease{s.purse, j.Slot})
+		if err == nil {
+			err = s.run.Commit(t)
+		}
+		if err != nil {
+			s.Progress.Finished(s.run.Row(j.Planned, nil), false)
+			return fmt.Errorf("trial %s: %w", j.Slot, err)
+		}
+		row := s.run.Row(j.Planned, t)
+		if t.Status == evidence.Error {
+			failures++
+		}
+		final := row.Status != evidence.NotRun && (t.Status != evidence.Error || failures > retries)
+		s.Progress.Finished(row, final)
+		if stop != nil {
+			s.stopped(stop)
+		}
+		if final {
+			s.count(row)
+			return nil
+		}
+	}
+}
+
+func (s *scheduler) spec(j job) trial.Spec {
+	start := s.starts[startKey{j.Slot.Task, j.Slot.Arm}]
+	return trial.Spec{
+		Run: s.run.ID, Slot: j.Slot, Attempt: s.run.Attempts(j.Slot) + 1, Task: *j.Task, Arm: *j.Arm,
+		Layers: start.layers, Pieces: start.pieces, Prices: s.draft.Prices,
+	}
+}
+
+// count notes that a job is done.
+func (s *scheduler) count(row evidence.Row) {
+	s.mu.Lock()
+	s.done, s.quotaWait = s.done+1, 0
+	if s.errors++; row.Status != evidence.Error {
+		s.errors = 0
+	}
+	broken := s.errors >= errorsInARow
+	s.mu.Unlock()
+	if broken {
+		s.halt(evidence.ReasonInterrupted, hint.With(fmt.Errorf("%d trials in a row ended in errors, the last with: %s", errorsInARow, row.Detail),
+			"mend that, or wait until the provider is back"))
+	}
+}
+
+// stopped acts on a trial's news that the run cannot go on as it is.
+func (s *scheduler) stopped(stop *gateway.Stop) {
+	switch {
+	case stop.Kind == gateway.OutOfBudget:
+		s.halt(evidence.ReasonBudget, stop.Err)
+	case stop.Kind != gateway.Quota:
+		s.halt(evidence.ReasonInterrupted, stop.Err)
+	case !s.WaitForQuota:
+		s.halt(evidence.ReasonQuota, hint.With(stop.Err, "with --wait-for-quota, the run waits and goes on by itself"))
+	default:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.quotaEnds.After(time.Now()) {
+			return // another trial has met it already
+		}
+		s.quotaWait = min(max(2*s.quotaWait, firstQuotaWait), longestQuotaWait)
+		if s.quotaEnds = stop.RetryAt; !s.quotaEnds.After(time.Now()) {
+			s.quotaEnds = time.Now().Add(s.quotaWait)
+		}
+		s.Progress.Note(fmt.Sprintf("waiting until %s: %v", s.quotaEnds.Format(time.DateTime), stop.Err))
+	}
+}
+
+// mayStart waits out a quota, and reports whether the run still goes on.
+func (s *scheduler) mayStart(ctx context.Context) bool {
+	for ctx.Err() == nil {
+		if err := s.purse.check(); errors.Is(err, gateway.ErrBudget) {
+			s.halt(evidence.ReasonBudget, err)
+		}
+		s.mu.Lock()
+		stopped, wait := s.stop != "", time.Until(s.quotaEnds)
+		s.mu.Unlock()
+		if stopped || wait <= 0 {
+			return !stopped
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(wait, time.Second)):
+		}
+	}
+	return false
+}

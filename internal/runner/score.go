@@ -1,0 +1,124 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/trial"
+)
+
+// Score grades each trial of a run again, from its evidence. It takes the checks as the experiment has them now, or
+// with asRun, or where the experiment has gone, as the run stored them.
+func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Run, error) {
+	run, err := evidence.Lock(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer run.Close()
+	e, err := experimentOf(run, o.Getenv)
+	if err == nil && e != nil && !asRun {
+		err = takeChecks(ctx, run, e, o)
+	}
+	if err != nil && !asRun {
+		return nil, hint.With(err, "with --as-run, the checks that the run stored are used")
+	}
+	backend, err := openBackend(ctx, e, run.Dir, o)
+	if err != nil {
+		return nil, err
+	}
+	defer backend.Close()
+	host := &trial.Host{Backend: backend, Inputs: run.Inputs(), Getenv: o.Getenv, Secrets: plan.Secrets(&run.Plan, o.Getenv)}
+
+	var jobs []evidence.Planned
+	for _, p := range run.Plan.Schedule() {
+		t, err := run.Trial(p)
+		if err != nil {
+			return nil, err
+		}
+		if t != nil && t.Gradable() {
+			jobs = append(jobs, p)
+		}
+	}
+	if err := run.Save(); err != nil {
+		return nil, err
+	}
+	o.Progress.Begin(run.Dir, len(jobs), 0, func() Status { return Status{} })
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(o.Jobs)
+	for _, p := range jobs {
+		group.Go(func() error { return regrade(ctx, run, host, p, o.Progress, nil) })
+	}
+	return run, group.Wait()
+}
+
+// regrade grades the trial in a slot again. done, if given, gets the result.
+func regrade(ctx context.Context, run *evidence.Run, host *trial.Host, p evidence.Planned, progress Progress, done func(evidence.Row)) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	progress.Started(p.Slot)
+	t, err := run.Trial(p)
+	if err == nil && t == nil {
+		err = fmt.Errorf("trial %s has gone", p.Slot)
+	}
+	if err == nil {
+		err = host.Regrade(ctx, p.Task, p.Arm.Limits, t)
+	}
+	row := run.Row(p, t)
+	if progress.Finished(row, err == nil); err == nil && done != nil {
+		done(row)
+	}
+	return err
+}
+
+// experimentOf loads the experiment that a run was made from. It returns nil if that has gone.
+func experimentOf(run *evidence.Run, getenv func(string) string) (*experiment.Experiment, error) {
+	abs, err := filepath.Abs(run.Dir)
+	if err != nil || run.Experiment == "" {
+		return nil, err
+	}
+	file := filepath.Join(abs, run.Experiment)
+	if _, err := os.Stat(file); errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	return experiment.Load(file, experiment.Choice{}, getenv)
+}
+
+// takeChecks amends the run's plan with the experiment's present checks, for the tasks that are otherwise unchanged.
+func takeChecks(ctx context.Context, run *evidence.Run, e *experiment.Experiment, o Options) error {
+	tasks := *e
+	tasks.Tasks = slices.DeleteFunc(slices.Clone(e.Tasks), func(t experiment.Task) bool { return run.Plan.Task(t.ID) == nil })
+	draft, err := plan.BuildTasks(ctx, &tasks, o.Getenv)
+	if err != nil {
+		return err
+	}
+	defer draft.Close()
+	amended := run.Plan
+	amended.Tasks = slices.Clone(amended.Tasks)
+	for i, task := range amended.Tasks {
+		switch now := draft.Task(task.ID); {
+		case now == nil || now.ChecksHash == task.ChecksHash:
+		case now.Hash != task.Hash:
+			o.Progress.Note(fmt.Sprintf("task %s keeps its stored checks: its prompt or workspace has changed too, so the new ones need a new run", task.ID))
+		default:
+			amended.Tasks[i].Grading = now.Grading
+			if err := run.Inputs().Import(draft.Store, now.Hidden); err != nil {
+				return err
+			}
+		}
+	}
+	for _, change := range run.Amend(amended, 0) {
+		o.Progress.Note("the plan is amended: " + change)
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+
+	"github.com/ablate/ablate/internal/check"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+// A workspace is one that an agent has left.
+type workspace struct {
+	start  tree.Index
+	folder *tree.Folder // nil if the evidence does not hold it whole
+	root   string
+}
+
+// grade adds a grade to a sealed trial. It reads the answer and the events from the bundle, as a later grading will.
+func (h *Host) grade(ctx context.Context, task *evidence.Task, limits experiment.Limits, t *evidence.Trial, left workspace) error {
+	if t.Reason == evidence.ReasonWorkspaceLimit {
+		return t.AddGrade(check.FailAll(task, t.Detail), h.Secrets)
+	}
+	answer, err := t.Answer(h.Secrets)
+	if err != nil {
+		return err
+	}
+	work := h.toGrade(task, limits, t.Layers, left)
+	work.Answer = &answer
+	if work.Events, err = t.Events(); err != nil {
+		return err
+	}
+	grade, err := check.Grade(ctx, task, work)
+	if err != nil {
+		return err
+	}
+	grade.Sandbox = evidence.Sandbox(h.Backend.Capabilities())
+	return t.AddGrade(grade, h.Secrets)
+}
+
+func (h *Host) toGrade(task *evidence.Task, limits experiment.Limits, layers []evidence.Placed, left workspace) check.Work {
+	// Checks get the home folder that setup made, and nothing that the agent put there.
+	home := slices.DeleteFunc(slices.Clone(layers), func(p evidence.Placed) bool { return p.Area != string(sandbox.Home) })
+	return check.Work{
+		Start: left.start, Result: left.folder, Root: left.root, Hidden: h.Inputs.Read(task.Hidden, h.Secrets), Secrets: h.Secrets,
+		Open: func(ctx context.Context) (sandbox.Env, error) {
+			env, _, err := h.open(ctx, limits, home)
+			return env, err
+		},
+	}
+}
+
+// rebuild lays a workspace and then some changes to it, and calls use on the result.
+func (h *Host) rebuild(ctx context.Context, layers []evidence.Placed, changes func(tree.Index) tree.Source, use func(workspace) error) error {
+	layers = slices.DeleteFunc(slices.Clone(layers), func(p evidence.Placed) bool { return p.Area != string(sandbox.Workspace) })
+	env, filled, err := h.open(ctx, experiment.Limits{}, layers)
+	if err != nil {
+		return err
+	}
+	defer env.Close()
+	w := workspace{start: filled[sandbox.Workspace], root: env.Path(sandbox.Workspace)}
+	if err := env.CopyIn(ctx, sandbox.Workspace, changes(w.start)); err != nil {
+		return err
+	}
+	if w.folder, err = env.Snapshot(ctx, sandbox.Workspace); err != nil {
+		return err
+	}
+	return use(w)
+}
+
+// Regrade grades a trial again from its evidence, and adds the grade to it. No model is called.
+func (h *Host) Regrade(ctx context.Context, task *evidence.Task, limits experiment.Limits, t *evidence.Trial) error {
+	layers := []evidence.Layer{task.Hidden}
+	for _, placed := range t.Layers {
+		layers = append(layers, placed.Layer)
+	}
+	if err := errors.Join(t.Verify(), h.Inputs.Verify(layers...)); err != nil {
+		return err
+	}
+	return h.rebuild(ctx, t.Layers, func(tree.Index) tree.Source { return t.Changes(h.Secrets) }, func(w workspace) error {
+		if slices.Contains(t.Cut, evidence.ChangesFile) {
+			w.folder = nil
+		}
+		return h.grade(ctx, task, limits, t, w)
+	})
+}
+
+// GradeFiles grades a tree as if an agent had left it, having started from the layers. With no tree it grades
+// that start itself. The answer may be nil.
+func (h *Host) GradeFiles(ctx context.Context, task *evidence.Task, layers []evidence.Placed, files tree.Source, answer *string) (grade evidence.Grade, err error) {
+	replace := func(start tree.Index) tree.Source {
+		if files == nil {
+			return tree.Of()
+		}
+		return func(yield func(tree.Entry, error) bool) {
+			for name := range start {
+				if path.Dir(name) == "." && !yield(tree.Entry{Path: name, Kind: tree.Gone}, nil) {
+					return
+				}
+			}
+			files(yield)
+		}
+	}
+	err = h.rebuild(ctx, layers, replace, func(w workspace) (err error) {
+		work := h.toGrade(task, experiment.DefaultLimits, layers, w)
+		work.Answer = answer
+		grade, err = check.Grade(ctx, task, work)
+		return err
+	})
+	return grade.Redacted(h.Secrets), err
+}

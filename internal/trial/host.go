@@ -1,0 +1,210 @@
+// Package trial runs one trial, from an empty sandbox to a sealed and graded bundle.
+//
+// A trial is a function of its Spec, which is plain data, and of a budget that it draws on. All that belongs to
+// one machine, the keys among it, is in the Host.
+package trial
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/capped"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+// A Host is a machine's means to run trials. It is safe for concurrent use.
+type Host struct {
+	Backend  sandbox.Backend
+	Inputs   evidence.Store
+	Staging  string // where bundles are written
+	Getenv   func(string) string
+	Secrets  *secret.Set
+	Throttle *gateway.Throttle
+
+	access   memo[Access] // by the arm's hash: a scripted model keeps count over all its trials
+	versions memo[string] // by agent
+	found    memo[bool]
+}
+
+// A memo computes each of its values once.
+type memo[V any] struct{ values sync.Map }
+
+func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
+	once, _ := m.values.LoadOrStore(key, sync.OnceValues(compute))
+	return once.(func() (V, error))()
+}
+
+func (h *Host) accessOf(arm *evidence.Arm) (Access, error) {
+	return h.access.get(arm.Hash, func() (Access, error) { return FindAccess(arm.Setting, h.Getenv) })
+}
+
+// Conditions says what an arm's trials would run under here. It fails if they could not run at all.
+func (h *Host) Conditions(ctx context.Context, arm *evidence.Arm) (c evidence.Conditions, err error) {
+	access, err := h.accessOf(arm)
+	if err != nil {
+		return c, err
+	}
+	for _, origin := range access.Origins() {
+		c.Upstreams = append(c.Upstreams, h.Secrets.Text(origin))
+	}
+	if c.Sandbox = evidence.Sandbox(h.Backend.Capabilities()); access.Subscription() {
+		c.Auth = "subscription"
+	}
+	c.AgentVersion, err = h.versions.get(arm.Agent.Name, func() (string, error) { return AgentVersion(ctx, h.Backend, arm.Agent.Name) })
+	return c, err
+}
+
+// AgentVersion starts an agent's program in a sandbox and returns its version, or "" if it has no program.
+func AgentVersion(ctx context.Context, backend sandbox.Backend, name string) (string, error) {
+	adapter, err := agent.Lookup(name)
+	if err != nil || adapter.VersionCommand == nil {
+		return "", err
+	}
+	program := adapter.VersionCommand[0]
+	out, code, err := probe(ctx, backend, `command -v "$1" >/dev/null || exit 99; exec "$@"`, adapter.VersionCommand...)
+	switch {
+	case err != nil:
+		return "", err
+	case code == 99:
+		return "", hint.With(fmt.Errorf("the agent %s needs the program %s, which is not on the PATH", name, program),
+			"install it with: %s", adapter.Install)
+	case code != 0 || out == "":
+		return "", hint.With(fmt.Errorf("%s does not start in the sandbox (exit status %d): %s", program, code, out),
+			"add the folders that it needs to sandbox.mounts, or install it with: %s", adapter.Install)
+	}
+	words := strings.Fields(out)
+	return words[max(0, slices.IndexFunc(words, func(w string) bool { return w[0] >= '0' && w[0] <= '9' }))], nil
+}
+
+// Finds reports whether a shell in an empty sandbox knows a command, or finds a file.
+func (h *Host) Finds(ctx context.Context, name string) (bool, error) {
+	return h.found.get(name, func() (bool, error) {
+		_, code, err := probe(ctx, h.Backend, `command -v "$1" || test -e "$1"`, name)
+		return code == 0, err
+	})
+}
+
+func probe(ctx context.Context, backend sandbox.Backend, script string, args ...string) (string, int, error) {
+	limited, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	env, err := backend.Open(limited, sandbox.Limits{})
+	if err != nil {
+		return "", 0, err
+	}
+	defer env.Close()
+	out := capped.NewBuffer(1<<10, 1<<10, nil)
+	exit, err := env.Exec(limited, sandbox.Cmd{Args: slices.Concat(sandbox.Shell(script), []string{"sh"}, args), Stdout: out, Stderr: out})
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	return strings.TrimSpace(out.Text()), exit.Code, err
+}
+
+// indexes hold what each area of a sandbox was filled with.
+type indexes map[sandbox.Area]tree.Index
+
+// open returns a sandbox that holds the layers.
+func (h *Host) open(ctx context.Context, limits experiment.Limits, layers []evidence.Placed) (sandbox.Env, indexes, error) {
+	env, err := h.Backend.Open(ctx, sandbox.Limits{Memory: int64(limits.Memory), Processes: limits.Processes})
+	if err != nil {
+		return nil, nil, err
+	}
+	filled := indexes{sandbox.Workspace: {}, sandbox.Home: {}}
+	for i, placed := range layers {
+		area, src := sandbox.Area(placed.Area), h.Inputs.Place(placed, h.Secrets)
+		if i == 0 {
+			src = tree.Edit(src, backdate)
+		}
+		if err = fmt.Errorf("there is no area %q", area); filled[area] != nil {
+			err = env.CopyIn(ctx, area, filled[area].Track(src))
+		}
+		if err != nil {
+			env.Close()
+			return nil, nil, err
+		}
+	}
+	return env, filled, nil
+}
+
+// backdate makes the workspace's own files older than what setup built from them, so that nothing is built again.
+func backdate(e *tree.Entry) bool {
+	if e.ModTime.IsZero() {
+		e.ModTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	return true
+}
+
+// A door is the gateway as a sandbox sees it.
+type door struct {
+	url string
+	env []string // that sends programs through its proxy
+}
+
+// serve puts a gateway on a sandbox's loopback.
+func serve(ctx context.Context, env sandbox.Env, g *gateway.Gateway, allow []string) (door, error) {
+	listener, err := env.Listen(ctx)
+	if err != nil {
+		return door{}, err
+	}
+	g.Serve(listener)
+	// Loopback is the sandbox's own, but a name for it that is allowed means the host's, and goes to the proxy.
+	direct := slices.DeleteFunc([]string{"127.0.0.1", "localhost"}, func(name string) bool {
+		return slices.ContainsFunc(allow, func(pattern string) bool { return strings.Contains(pattern+":", name+":") })
+	})
+	if len(direct) == 0 {
+		direct = []string{"localhost"}
+	}
+	d := door{url: fmt.Sprintf("http://%s:%d", direct[0], listener.Addr().(*net.TCPAddr).Port)}
+	for name, value := range map[string]string{"HTTP_PROXY": d.url, "HTTPS_PROXY": d.url, "NO_PROXY": strings.Join(direct, ",")} {
+		d.env = append(d.env, name+"="+value, strings.ToLower(name)+"="+value)
+	}
+	slices.Sort(d.env)
+	return d, nil
+}
+
+// Reserved reports whether a variable is one that each trial sets for itself, and an arm must not.
+func Reserved(name string) bool {
+	return agent.Reserved(name) || slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY"}, strings.ToUpper(name)) ||
+		slices.Contains([]string{"HOME", "ABLATE_TASK", "ABLATE_REPEAT", "ABLATE_WORKSPACE"}, name)
+}
+
+// An expander fills in templates, and keeps its first error.
+type expander struct {
+	getenv func(string) string
+	err    error
+}
+
+func (x *expander) text(t experiment.Template) string {
+	text, err := t.Expand(x.getenv)
+	if x.err == nil {
+		x.err = err
+	}
+	return text
+}
+
+func (x *expander) list(templates []experiment.Template) (texts []string) {
+	for _, t := range templates {
+		texts = append(texts, x.text(t))
+	}
+	return texts
+}
+
+func (x *expander) environ(variables map[string]experiment.Template) (env []string) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		env = append(env, name+"="+x.text(variables[name]))
+	}
+	return env
+}

@@ -1,0 +1,90 @@
+package trial
+
+import (
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/trial/delivery"
+	"github.com/ablate/ablate/internal/wire"
+)
+
+// An agent can ask the proxy without end, so only this many requests are events.
+const maxProxyEvents = 1000
+
+// An observer turns what passes the gateway into evidence. The gateway never calls it twice at once.
+type observer struct {
+	record   *evidence.Recorder
+	delivery *delivery.Watcher
+	usage    map[string]wire.Usage
+	tools    map[string]bool
+	calls    int
+	proxied  int
+}
+
+func newObserver(record *evidence.Recorder, watcher *delivery.Watcher) *observer {
+	return &observer{record: record, delivery: watcher, usage: map[string]wire.Usage{}, tools: map[string]bool{}}
+}
+
+func (o *observer) exchange(x *wire.Exchange) error {
+	e := evidence.Event{Source: evidence.FromWire, Exchange: x.Seq, Turn: x.Turn, Thread: x.Thread}
+	whole := e
+	whole.Model, whole.Usage, whole.Waited = x.Model, x.Reply.Usage, x.Waited
+	switch {
+	case x.Turn > 0:
+		whole.Type = evidence.EventTurn
+		o.record.Event(whole)
+		o.delivery.See(x.Parsed)
+		if x.Reply.Usage != nil {
+			o.usage[x.Model] = o.usage[x.Model].Plus(*x.Reply.Usage)
+		}
+		for _, call := range x.Reply.Calls {
+			o.calls++
+			o.tools[call.Name] = true
+			e.Type, e.Tool, e.Input = evidence.EventToolCall, call.Name, call.Input
+			o.record.Event(e)
+		}
+	case x.Failure != "":
+		whole.Type, whole.Detail = evidence.EventFailure, x.Failure
+		o.record.Event(whole)
+	}
+	return o.record.Exchange(x)
+}
+
+func (o *observer) proxy(r gateway.ProxyRequest) {
+	e := evidence.Event{Source: evidence.FromProxy, Type: evidence.EventRefused, Host: net.JoinHostPort(r.Host, strconv.Itoa(r.Port))}
+	if r.Allowed {
+		e.Type = evidence.EventAllowed
+	}
+	if o.proxied++; o.proxied == maxProxyEvents {
+		e.Detail = "later requests to the proxy are not listed"
+	}
+	if o.proxied <= maxProxyEvents {
+		o.record.Event(e)
+	}
+}
+
+// fill puts in the seal what was observed, and leaves out what was not.
+func (o *observer) fill(seal *evidence.Seal, e end, opaque bool) {
+	seal.Waited, seal.Pieces = e.gateway.Waited.Seconds(), o.delivery.Result(seal.Arm, opaque)
+	seal.Metrics = map[string]float64{
+		experiment.MetricWallSeconds: float64(e.wall.Microseconds()) / 1e6,
+		experiment.MetricTurns:       float64(e.gateway.Turns),
+	}
+	if e.gateway.Turns > 0 {
+		seal.Metrics[experiment.MetricToolCalls], seal.Tools = float64(o.calls), slices.Sorted(maps.Keys(o.tools))
+	}
+	if u := e.gateway.Usage; u != nil {
+		seal.Usage = o.usage
+		for name, n := range map[string]int64{
+			experiment.MetricTokensIn: u.Input, experiment.MetricTokensOut: u.Output, experiment.MetricTokens: u.Total(),
+			experiment.MetricCacheCreation: u.CacheWrite, experiment.MetricCacheRead: u.CacheRead,
+		} {
+			seal.Metrics[name] = float64(n)
+		}
+	}
+}

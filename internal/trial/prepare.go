@@ -1,0 +1,191 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ablate/ablate/internal/capped"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/trial/registry"
+)
+
+const setupTimeout = time.Hour
+
+// A workspace that came from a repository is made one again, of a single commit: the true history may hold the
+// solution or the checks. The second script folds what was added since into that commit, so that in every arm the
+// agent finds a clean tree.
+const (
+	gitPrelude = `export GIT_AUTHOR_DATE=2020-01-01T00:00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
+g() { git -c init.defaultBranch=main -c core.hooksPath=/dev/null -c gc.auto=0 -c maintenance.auto=false -c core.logAllRefUpdates=false "$@"; }
+`
+	gitStart = gitPrelude + `g init -q --template= && g add -A && g commit -q --allow-empty -m "Initial commit" && g repack -adq`
+	gitFold  = gitPrelude + `g add -A && g commit -q --allow-empty --amend --no-edit && rm -f .git/ORIG_HEAD`
+)
+
+// A Preparer makes the state that trials start from. Each command runs once, in a sandbox of its own, and its result
+// is kept among the run's inputs. It is safe for concurrent use.
+type Preparer struct {
+	*Host
+	Install experiment.Install
+	// Running is told of each set-up command of the user's that has to run.
+	Running func(what string)
+
+	results    memo[[]evidence.Placed]
+	registries memo[registry.Settings]
+}
+
+// A step is a command that prepares a workspace.
+type step struct {
+	what    string
+	line    experiment.Template
+	dir     string
+	env     map[string]experiment.Template
+	install bool // it is the user's, and gets the network and variables of Install
+}
+
+// Start returns the layers that an arm's trials of a task start from.
+func (p *Preparer) Start(ctx context.Context, task *evidence.Task, arm *evidence.Arm) (layers []evidence.Placed, err error) {
+	lay := func(l evidence.Layer, under string) {
+		if l != "" {
+			layers = append(layers, evidence.Placed{Area: string(sandbox.Workspace), Under: under, Layer: l})
+		}
+	}
+	run := func(wanted bool, s step) {
+		if wanted && err == nil {
+			var made []evidence.Placed
+			made, err = p.run(ctx, layers, s, arm.Limits)
+			layers = append(layers, made...)
+		}
+	}
+	lay(task.Workspace, "")
+	run(task.Git, step{what: "making a repository for task " + task.ID, line: gitStart})
+	committed := len(layers)
+	run(task.Setup != "", step{what: "the setup of task " + task.ID, line: experiment.Literal(task.Setup), dir: task.Workdir, install: true})
+	lay(arm.AgentFiles, task.Workdir)
+	lay(arm.Context, "")
+	run(arm.Setup != "", step{what: fmt.Sprintf("the setup of arm %s on task %s", arm.Name, task.ID), line: arm.Setup, env: arm.Env, install: true})
+	run(task.Git && len(layers) > committed, step{what: "committing the set-up of task " + task.ID, line: gitFold})
+	return layers, err
+}
+
+func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, limits experiment.Limits) ([]evidence.Placed, error) {
+	var values []string
+	for _, t := range append(slices.Collect(maps.Values(s.env)), s.line) {
+		for _, name := range t.Variables() {
+			values = append(values, name+"="+p.Getenv(name))
+		}
+	}
+	slices.Sort(values)
+	key := evidence.Hash(layers, s.line, s.dir, s.env, secret.Fingerprint(values))
+	return p.results.get(key, func() ([]evidence.Placed, error) {
+		if kept, ok := p.Inputs.Prepared(key); ok {
+			return kept.Layers, nil
+		}
+		made, err := p.execute(ctx, layers, s, limits)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", s.what, err)
+		}
+		return made.Layers, p.Inputs.KeepPrepared(key, made)
+	})
+}
+
+func (p *Preparer) execute(ctx context.Context, layers []evidence.Placed, s step, limits experiment.Limits) (made evidence.Prepared, err error) {
+	x := expander{getenv: p.Getenv}
+	cmd := sandbox.Cmd{Args: sandbox.Shell(x.text(s.line)), Dir: s.dir, Env: x.environ(s.env)}
+	var allow []string
+	if s.install {
+		if p.Running != nil {
+			p.Running(s.what)
+		}
+		settings, _ := p.registries.get("", func() (registry.Settings, error) { return registry.Find(ctx, p.Getenv), nil })
+		allow, cmd.Env = slices.Concat(settings.Hosts(ctx, x.text(s.line)), x.list(p.Install.Allow)), slices.Concat(settings.Env, cmd.Env)
+		for _, name := range p.Install.Env {
+			cmd.Env = append(cmd.Env, name+"="+p.Getenv(name))
+		}
+	}
+	hosts, err := gateway.Allowlist(allow)
+	if err = errors.Join(x.err, err); err != nil {
+		return made, err
+	}
+	// Installing may need more than an agent is meant to have.
+	limits.Memory, limits.Processes = max(limits.Memory, experiment.DefaultLimits.Memory), max(limits.Processes, experiment.DefaultLimits.Processes)
+	env, filled, err := p.open(ctx, limits, layers)
+	if err != nil {
+		return made, err
+	}
+	defer env.Close()
+	if made.Output, err = p.exec(ctx, env, cmd, hosts, allow); err != nil {
+		return made, err
+	}
+	made.Command = p.Secrets.Keys().Text(string(s.line))
+	for _, area := range []sandbox.Area{sandbox.Workspace, sandbox.Home} {
+		folder, err := env.Snapshot(ctx, area)
+		if err != nil {
+			return made, err
+		}
+		changes, err := filled[area].Changes(folder, ".", 0)
+		if err != nil {
+			return made, err
+		}
+		l, err := p.Inputs.Put(tree.Of(changes...), evidence.Compressed, p.Secrets)
+		if err != nil {
+			return made, err
+		}
+		if l != "" {
+			made.Layers = append(made.Layers, evidence.Placed{Area: string(area), Layer: l})
+		}
+	}
+	return made, nil
+}
+
+// exec runs a command with a proxy to the hosts, and no way to any model. It returns the command's output.
+func (p *Preparer) exec(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd, hosts *gateway.Hosts, allow []string) (string, error) {
+	var refused []string
+	g := gateway.New(gateway.Config{Allow: hosts, OnProxy: func(r gateway.ProxyRequest) {
+		host := strings.TrimSuffix(net.JoinHostPort(r.Host, strconv.Itoa(r.Port)), ":443")
+		if !r.Allowed && len(refused) < 10 && !slices.Contains(refused, host) {
+			refused = append(refused, host)
+		}
+	}})
+	defer g.Close()
+	d, err := serve(ctx, env, g, allow)
+	if err != nil {
+		return "", err
+	}
+	output := capped.NewBuffer(2<<10, 2<<10, p.Secrets)
+	cmd.Env = slices.Concat(d.env, []string{"ABLATE_WORKSPACE=" + env.Path(sandbox.Workspace)}, cmd.Env)
+	cmd.Stdout, cmd.Stderr = output, output
+	limited, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	exit, err := env.Exec(limited, cmd)
+	g.Close()
+	text := output.Text()
+	switch {
+	case ctx.Err() != nil:
+		return text, ctx.Err()
+	case err != nil || exit.Code == 0:
+		return text, err
+	case limited.Err() != nil:
+		err = fmt.Errorf("still running after %v", setupTimeout)
+	default:
+		err = fmt.Errorf("exit status %d", exit.Code)
+	}
+	err = fmt.Errorf("%w\n%s", err, strings.TrimRight(text, "\n"))
+	if len(refused) > 0 {
+		return text, hint.With(err, "it was refused %s: add what it needs to install.allow", strings.Join(refused, ", "))
+	}
+	return text, hint.With(err, "it runs in a sandbox that holds the workspace and your toolchains; give it hosts with install.allow, and variables with install.env")
+}
