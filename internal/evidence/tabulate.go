@@ -9,6 +9,7 @@ import (
 
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/secret"
 )
 
 // ScriptedUpstream stands in Conditions for the scripted model's origin.
@@ -17,7 +18,7 @@ const ScriptedUpstream = "scripted"
 // ReasonUngraded is given for a trial whose agent has finished, and whose checks have not.
 const ReasonUngraded = "ungraded"
 
-// Table reads the run's trials.
+// Table reads the run's trials. It is what reports are made of, so the text that it quotes is masked for sharing.
 func (r *Run) Table() (*Table, error) {
 	plan := &r.Plan
 	spent, err := r.Spent()
@@ -46,6 +47,7 @@ func (r *Run) Table() (*Table, error) {
 			t.State = Unfinished // whatever the manifest says
 		}
 		s.add(trial)
+		row.Detail = secret.Mask(row.Detail)
 		t.Rows = append(t.Rows, row)
 	}
 	for _, arm := range plan.Arms {

@@ -92,3 +92,20 @@ func TestShortValuesAreLeftAlone(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestMaskHidesWhatShouldNotBeShared(t *testing.T) {
+	for text, want := range map[string]string{
+		"key sk-" + strings.Repeat("x", 24) + " used":  "key [credential] used",
+		"https://user:word@example.com/x":              "https://[credential]@example.com/x",
+		"Authorization: Bearer made-up-made-up":        "Authorization: Bearer [credential]",
+		`DB_PASSWORD="made-up-word"`:                   `DB_PASSWORD="[credential]"`,
+		"write to someone@example.com.":                "write to [e-mail].",
+		`got "a\n/home/someone/x" in /root`:            `got "a\n~/x" in ~`,
+		"/tmp/ablate-1000/123/4/workspace/f":           "[sandbox]/workspace/f",
+		"guide@model-4.5 /sandbox/home/x [secret:KEY]": "guide@model-4.5 /sandbox/home/x [secret:KEY]",
+	} {
+		if got := Mask(text); got != want {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ablate/ablate/internal/testkit"
+)
+
+const trials, jobs = 200, 2
+
+// BenchmarkTrials runs 200 trials of an agent that only prints its answer, two at a time, through the built program.
+// In turn with that it starts bare bubblewrap as often, with the same namespaces and the same command.
+// With an answer check the aim is at most 4 times that floor, in under 100 MiB, and the benchmark fails if it is
+// missed. A run check needs a second sandbox, and is measured beside it.
+func BenchmarkTrials(b *testing.B) {
+	bwrap := testkit.Need(b, "bwrap")
+	program := filepath.Join(b.TempDir(), "ablate")
+	build := exec.Command("go", "build", "-o", program, "../cmd/ablate")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	testkit.Must(b, build.Run())
+
+	b.Run("answer", func(b *testing.B) {
+		if ratio, mib := measure(b, program, bwrap, "answer: {equals: 42}"); ratio > 4 || mib >= 100 {
+			b.Errorf("%.1f times the floor in %.0f MiB misses the aim of 4 times in 100 MiB", ratio, mib)
+		}
+	})
+	b.Run("run", func(b *testing.B) { measure(b, program, bwrap, `run: grep -q 42 "$ABLATE_ANSWER_FILE"`) })
+}
+
+func measure(b *testing.B, program, bwrap, check string) (ratio, mib float64) {
+	const tasks = 10
+	files := map[string]string{"ablate.yaml": fmt.Sprintf("agent: {command: echo 42}\nrepeats: %d\narms: {a: {}, b: {}}\n", trials/tasks/2)}
+	for i := range tasks {
+		files[fmt.Sprintf("tasks/%d/task.yaml", i)] = "prompt: What is the answer?\nchecks:\n  - " + check
+	}
+	dir := testkit.Files(b, files)
+	var ours, floor time.Duration
+	for b.Loop() {
+		floor += timed(b, func() error { return bareStarts(bwrap) })
+		run := exec.Command(program, "run", dir, "--jobs", fmt.Sprint(jobs), "--out", filepath.Join(b.TempDir(), "run"))
+		run.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + b.TempDir()}
+		ours += timed(b, func() error {
+			out, err := run.CombinedOutput()
+			if passed := strings.Count(string(out), "] passed "); err != nil || passed != trials {
+				return fmt.Errorf("%d trials passed, %w:\n%s", passed, err, out)
+			}
+			return nil
+		})
+		mib = max(mib, float64(run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+	}
+	ratio = ours.Seconds() / floor.Seconds()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ours.Seconds()/float64(b.N), "ablate-s")
+	b.ReportMetric(floor.Seconds()/float64(b.N), "bwrap-s")
+	b.ReportMetric(ratio, "x-floor")
+	b.ReportMetric(mib, "peak-MiB")
+	return ratio, mib
+}
+
+func timed(b *testing.B, work func() error) time.Duration {
+	start := time.Now()
+	testkit.Must(b, work())
+	return time.Since(start)
+}
+
+func bareStarts(bwrap string) error {
+	var group errgroup.Group
+	group.SetLimit(jobs)
+	for range trials {
+		group.Go(exec.Command(bwrap, "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev",
+			"sh", "-c", "echo 42").Run)
+	}
+	return group.Wait()
+}
