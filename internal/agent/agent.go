@@ -97,6 +97,8 @@ type Progress struct {
 	Working bool
 	// Done is set once the agent has given its result, and has nothing left in progress.
 	Done bool
+	// MayResume is set while a command that it left in the background could yet give it more to do.
+	MayResume bool
 	// Since is the time of its last output.
 	Since time.Time
 }
@@ -104,6 +106,7 @@ type Progress struct {
 // An Outcome is how an agent says that it ended.
 type Outcome struct {
 	Answer string
+	Given  bool // it got as far as a result
 	Cut    bool // the answer was too long to keep whole
 	// Trouble is what the agent says went wrong, and Claim what kind of thing that was.
 	Trouble string
@@ -119,6 +122,7 @@ const (
 	OwnFailure
 	APIFailure
 	ContextOverflow
+	NeverAsked // it ended without a turn, as when a hook blocks the prompt
 )
 
 // MaxAnswer bounds an answer. Of a longer one, half of this is kept from each end.

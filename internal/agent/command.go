@@ -40,5 +40,5 @@ func (p *plainText) Progress() Progress { return Progress{Working: true} }
 func (p *plainText) Outcome() Outcome {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return Outcome{Answer: p.text.Text(), Cut: p.text.Cut()}
+	return Outcome{Answer: p.text.Text(), Given: true, Cut: p.text.Cut()}
 }

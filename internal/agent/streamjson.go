@@ -18,16 +18,19 @@ const (
 
 // streamJSON reads Claude Code's stream-json, which the built-in agent prints too.
 type streamJSON struct {
-	mu      sync.Mutex
-	line    []byte
-	tooLong bool
-	since   time.Time
-	pending map[string]bool // the tool calls, hooks and background tasks in progress
-	result  bool            // the last that the agent said was its result
-	outcome Outcome
+	mu       sync.Mutex
+	line     []byte
+	tooLong  bool
+	since    time.Time
+	pending  map[string]bool // the tool calls, hooks and sub-agents in progress
+	commands map[string]bool // those in the background, such as a server, which may never end
+	result   bool            // the last that the agent said was its result
+	outcome  Outcome
 }
 
-func newStreamJSON() Transcript { return &streamJSON{since: time.Now(), pending: map[string]bool{}} }
+func newStreamJSON() Transcript {
+	return &streamJSON{since: time.Now(), pending: map[string]bool{}, commands: map[string]bool{}}
+}
 
 func (s *streamJSON) Write(data []byte) (int, error) {
 	s.mu.Lock()
@@ -53,9 +56,9 @@ func (s *streamJSON) endLine() {
 	s.line, s.tooLong = s.line[:0], false
 }
 
-func (s *streamJSON) begin(id string) {
-	if len(s.pending) < maxPending {
-		s.pending[id[:min(len(id), 256)]] = true
+func begin(set map[string]bool, id string) {
+	if len(set) < maxPending {
+		set[id[:min(len(id), 256)]] = true
 	}
 }
 
@@ -67,7 +70,7 @@ func (s *streamJSON) event(e gjson.Result) {
 		for _, block := range e.Get("message.content").Array() {
 			switch block.Get("type").Str {
 			case "tool_use":
-				s.begin(block.Get("id").Str)
+				begin(s.pending, block.Get("id").Str)
 			case "tool_result":
 				delete(s.pending, block.Get("tool_use_id").Str)
 			}
@@ -75,13 +78,18 @@ func (s *streamJSON) event(e gjson.Result) {
 	case "system":
 		switch e.Get("subtype").Str {
 		case "hook_started":
-			s.begin("hook " + e.Get("hook_id").Str)
+			begin(s.pending, "hook "+e.Get("hook_id").Str)
 		case "hook_response":
 			delete(s.pending, "hook "+e.Get("hook_id").Str)
 		case "task_started":
-			s.begin("task " + e.Get("task_id").Str)
+			if id := e.Get("task_id").Str; e.Get("task_type").Str == "local_bash" {
+				begin(s.commands, id)
+			} else {
+				begin(s.pending, "task "+id)
+			}
 		case "task_notification":
 			delete(s.pending, "task "+e.Get("task_id").Str)
+			delete(s.commands, e.Get("task_id").Str)
 		}
 	case "result":
 		s.result, s.outcome = true, readResult(e)
@@ -92,11 +100,15 @@ func (s *streamJSON) event(e gjson.Result) {
 func readResult(e gjson.Result) Outcome {
 	text := capped.NewBuffer(MaxAnswer/2, MaxAnswer/2, nil)
 	_, _ = text.Write([]byte(e.Get("result").Str))
-	if !e.Get("is_error").Bool() {
-		return Outcome{Answer: text.Text(), Cut: text.Cut()}
+	if turns := e.Get("num_turns"); !e.Get("is_error").Bool() {
+		o := Outcome{Answer: text.Text(), Cut: text.Cut(), Given: true}
+		if turns.Exists() && turns.Int() == 0 {
+			o.Claim, o.Trouble = NeverAsked, o.Answer
+		}
+		return o
 	}
 	reason := e.Get("terminal_reason").Str
-	o := Outcome{Claim: OwnFailure, Trouble: cmp.Or(text.Text(), e.Get("errors.0").Str, reason, e.Get("subtype").Str)}
+	o := Outcome{Given: true, Claim: OwnFailure, Trouble: cmp.Or(text.Text(), e.Get("errors.0").Str, reason, e.Get("subtype").Str)}
 	switch {
 	case reason == "prompt_too_long" || reason == "blocking_limit":
 		o.Claim = ContextOverflow
@@ -109,7 +121,7 @@ func readResult(e gjson.Result) Outcome {
 func (s *streamJSON) Progress() Progress {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Progress{Working: len(s.pending) > 0, Done: s.result && len(s.pending) == 0, Since: s.since}
+	return Progress{Working: len(s.pending) > 0, Done: s.result && len(s.pending) == 0, MayResume: len(s.commands) > 0, Since: s.since}
 }
 
 func (s *streamJSON) Outcome() Outcome {

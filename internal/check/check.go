@@ -22,10 +22,12 @@ import (
 type Work struct {
 	Answer *string          // nil when there is none to look at, as against an empty one
 	Events []evidence.Event // nil likewise
-	Start  tree.Index       // the workspace as the agent found it
-	Result *tree.Folder     // and as it left it; nil if the evidence was cut short
-	Root   string           // where the agent saw the workspace
-	Hidden tree.Source
+	// CutShort is set if the agent crashed, or a limit stopped it.
+	CutShort bool
+	Start    tree.Index   // the workspace as the agent found it
+	Result   *tree.Folder // and as it left it; nil if the evidence was cut short
+	Root     string       // where the agent saw the workspace
+	Hidden   tree.Source
 	// Open returns a fresh sandbox with an empty workspace.
 	Open    func(context.Context) (sandbox.Env, error)
 	Secrets *secret.Set
@@ -70,7 +72,7 @@ func Grade(ctx context.Context, task *evidence.Task, w Work) (evidence.Grade, er
 		results, broken := g.run(ctx)
 		if !broken || try == retries || ctx.Err() != nil {
 			grade := sum(task, results)
-			if turn, ok := firstTouch(w.Events, task); ok {
+			if turn, ok := firstTouch(w.Events, task, w.Root); ok {
 				grade.Metrics = map[string]float64{experiment.MetricFirstCorrectFile: float64(turn)}
 			}
 			return grade, ctx.Err()

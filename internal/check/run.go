@@ -78,6 +78,9 @@ func (g *grader) stage(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := g.env.Sweep(ctx); err != nil {
+		return err
+	}
 	folder, err := g.env.Snapshot(ctx, sandbox.Workspace)
 	if err != nil {
 		return err
@@ -113,11 +116,11 @@ func (g *grader) standIns(folder *tree.Folder) (gone []tree.Entry, _ error) {
 		}
 		if e.Kind == tree.Link && g.Start[e.Path].Target != e.Target {
 			// A link to the expected output would equal it, and through /proc or /dev a link can lead anywhere.
-			real, _ := tree.Resolve(root, e.Path, folder.Readlink)
+			real, sure := tree.Resolve(root, e.Path, folder.Readlink)
 			name := strings.TrimPrefix(real, root+"/")
 			_, isHidden := g.hidden[name]
 			_, existed := g.Start[name]
-			remove = remove || isHidden && (g.hidden[name].Kind != tree.Dir || !existed) ||
+			remove = remove || !sure || isHidden && (g.hidden[name].Kind != tree.Dir || !existed) ||
 				tree.Within(real, "/proc") || tree.Within(real, "/dev") && real != "/dev/null" ||
 				real == path.Join(g.env.Path(sandbox.Home), answerFile)
 		}
@@ -131,8 +134,7 @@ func (g *grader) standIns(folder *tree.Folder) (gone []tree.Entry, _ error) {
 // missingProgram returns the program that the check itself calls and the shell did not find, or "".
 // If the agent's code calls one, or the agent was to write it, that is the agent's failure.
 func (g *grader) missingProgram(c experiment.Check, exit sandbox.Exit, output string) string {
-	const notFound = 127
-	if exit.Code != notFound {
+	if !strings.Contains(output, "not found") {
 		return ""
 	}
 	scripts := c.Run
@@ -142,8 +144,12 @@ func (g *grader) missingProgram(c experiment.Check, exit sandbox.Exit, output st
 			scripts += "\n" + text.String()
 		}
 	}
+	if regexp.MustCompile(`(?m)PATH=|(^|[\s;&|(])(\.|source|eval)\s`).MatchString(scripts) {
+		return "" // the agent may have been meant to supply it, as a program or a function
+	}
 	for _, m := range regexp.MustCompile(`(?m): ([\w.+-]+): (?:command )?not found$`).FindAllStringSubmatch(output, -1) {
-		if regexp.MustCompile(`(?m)(^|[;&|(\x60]|\b(exec|then|do|if|else)\s|=\S*\s)\s*` + regexp.QuoteMeta(m[1]) + `($|[\s;&|)\x60])`).MatchString(scripts) {
+		// A longer script may have got past it, and failed for another reason.
+		if (exit.Code == 127 || strings.Contains(c.Run, m[1])) && regexp.MustCompile(`(?m)(^|[;&|(\x60]|\b(exec|then|do|if|else)\s|=\S*\s)\s*`+regexp.QuoteMeta(m[1])+`($|[\s;&|)\x60])`).MatchString(scripts) {
 			return m[1]
 		}
 	}

@@ -26,6 +26,13 @@ func checkTool(_ context.Context, g *grader, c experiment.Check) (finding, error
 	if g.Events == nil {
 		return finding{}, fmt.Errorf("%w: there are no tool calls to look at", errUnobserved)
 	}
+	// An agent that never asked the model may have done anything by itself. But one that died first has failed.
+	if !slices.ContainsFunc(g.Events, func(e evidence.Event) bool { return e.Type == evidence.EventTurn }) {
+		if g.CutShort && c.Decides() {
+			return wrong("the agent ended before its first turn"), nil
+		}
+		return finding{}, fmt.Errorf("%w: the agent made no model request, so the wire shows none of its tools", errUnobserved)
+	}
 	var calls []string
 	for _, e := range g.Events {
 		if e.Type == evidence.EventToolCall {
@@ -55,15 +62,11 @@ func checkTool(_ context.Context, g *grader, c experiment.Check) (finding, error
 	if want.AtMost != nil && len(calls) > *want.AtMost {
 		return wrong("there were %d calls, and at most %d are allowed", len(calls), *want.AtMost), nil
 	}
-	// An agent that never asked the model may have done anything by itself, and the check could not have failed.
-	if !slices.ContainsFunc(g.Events, func(e evidence.Event) bool { return e.Type == evidence.EventTurn }) {
-		return finding{}, fmt.Errorf("%w: the agent made no model request, so the wire shows none of its tools", errUnobserved)
-	}
 	return finding{}, nil
 }
 
 // firstTouch returns the first turn in which a tool call names the task's answer file.
-func firstTouch(events []evidence.Event, task *evidence.Task) (turn int, ok bool) {
+func firstTouch(events []evidence.Event, task *evidence.Task, root string) (turn int, ok bool) {
 	if task.AnswerFile == "" {
 		return 0, false
 	}
@@ -72,7 +75,7 @@ func firstTouch(events []evidence.Event, task *evidence.Task) (turn int, ok bool
 		names += "|" + regexp.QuoteMeta(short)
 	}
 	// Before the name may stand only the way to the workspace: lib/format.ts is not test/lib/format.ts.
-	mention := regexp.MustCompile(`(^|[^\w./-]|/workspace/)(\.\.?/)*(` + names + `)($|[^\w./-])`)
+	mention := regexp.MustCompile(`(^|[^\w./-]|/` + regexp.QuoteMeta(path.Base(root)) + `/)(\.\.?/)*(` + names + `)($|[^\w./-])`)
 	var mentions func(gjson.Result) bool
 	mentions = func(v gjson.Result) (found bool) {
 		if v.Type != gjson.JSON {

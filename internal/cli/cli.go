@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -179,7 +180,7 @@ func (a *app) fail(err error) {
 		err = hint.With(err, "free some room on the disk")
 	}
 	a.complain("ablate: ", err)
-	if a.json && !a.printed {
+	if (a.json || slices.Contains(a.args, "--json")) && !a.printed { // a bad flag stops the parsing of the rest
 		_ = writeJSON(a.stdout, failure{message(err), append([]string{}, hint.Of(err)...)}) // there is nobody left to tell
 	}
 }

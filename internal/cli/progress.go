@@ -118,13 +118,10 @@ func tokens(n float64) string {
 
 func (d *display) Note(text string) { d.update(func() string { return text }) }
 
-func (d *display) Begin(dir string, total, done int, status func() runner.Status) {
+func (d *display) Begin(total, done int, status func() runner.Status) {
 	d.update(func() string {
 		d.total, d.done, d.resumed, d.began = total, done, done, time.Now()
-		if done > 0 {
-			return fmt.Sprintf("resuming %s: %d of %d trials are done", dir, done, total)
-		}
-		return fmt.Sprintf("%d trials, in %s", total, dir)
+		return ""
 	})
 	go func() {
 		ticker := time.NewTicker(250 * time.Millisecond)
@@ -195,7 +192,7 @@ func (d *display) end() {
 		d.began = time.Time{}
 		return ""
 	})
-	if d.total > 0 {
+	if d.done > d.resumed {
 		fmt.Fprintln(d.out)
 	}
 }

@@ -32,6 +32,7 @@ var schemas = []format{
 	{"spend", "a line of spend.jsonl", evidence.LedgerEntry{}},
 	{"seal", "seal.json", evidence.Seal{}},
 	{"grade", "a line of grades.jsonl", evidence.Grade{}},
+	{"delivery", "a line of delivery.jsonl", evidence.Search{}},
 	{"event", "a line of events.jsonl", evidence.Event{}},
 	{"exchange", "a line of exchanges.jsonl", evidence.ExchangeLine{}},
 	{"comparison", "compare --json", compare.Result{}},

@@ -60,7 +60,11 @@ func (j *judge) comparisons() []Comparison {
 		if isCost(j.goal.Metric) {
 			c.Guardrail = &qualities[i].Effect
 		}
-		for _, name := range p.outcomes() {
+		names := p.outcomes()
+		if j.seeksOutcome() {
+			names = append(names, experiment.MetricPassed)
+		}
+		for _, name := range names {
 			if outcomes[name] == nil {
 				outcomes[name] = j.findings(func(*pairing) string { return name }, asGraded, j.goal.Margin)
 			}
@@ -110,6 +114,10 @@ func (j *judge) goals(read reading, costs []ratio) ([]Effect, []finding) {
 		return metric
 	}, read, margin)
 
+	var passing []finding
+	if j.seeksOutcome() {
+		passing = j.findings(func(*pairing) string { return experiment.MetricPassed }, read, margin)
+	}
 	effects := make([]Effect, len(qualities))
 	for i, p := range j.pairings {
 		q := &qualities[i]
@@ -119,12 +127,21 @@ func (j *judge) goals(read reading, costs []ratio) ([]Effect, []finding) {
 		if j.admits(p) && p.dead() {
 			q.withhold(ReasonFloor)
 		}
+		// An arm can reach an outcome by giving up on the task.
+		if passing != nil && passing[i].Verdict == Regressed && (q.Verdict == Improved || q.Verdict == NoWorse) {
+			q.withhold(ReasonGuardrail)
+		}
 		effects[i] = q.Effect
 		if isCost(j.goal.Metric) {
 			effects[i] = j.costGoal(p, costs[i], q)
 		}
 	}
 	return effects, qualities
+}
+
+// seeksOutcome reports whether the goal is a named outcome.
+func (j *judge) seeksOutcome() bool {
+	return !isCost(j.goal.Metric) && j.goal.Metric != experiment.MetricPassed && j.goal.Metric != experiment.MetricScore
 }
 
 // admits reports whether a pairing may be tested at all. Testing a run in progress would invite stopping it at a
@@ -140,7 +157,7 @@ func (j *judge) open(p *pairing, metric string, margin float64, s stats.Sample) 
 		e.Verdict = Incomparable
 		e.because(ReasonInvalid)
 		switch row.Reason {
-		case evidence.ReasonNotDelivered, evidence.ReasonLeaked, evidence.ReasonTaskChanged:
+		case evidence.ReasonNotDelivered, evidence.ReasonLeaked, evidence.ReasonConditions, evidence.ReasonTaskChanged:
 			e.because(row.Reason)
 		}
 	}

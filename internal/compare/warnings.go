@@ -137,7 +137,9 @@ func (s *sentences) tasks(c *Comparison, p *pairing) {
 }
 
 func (s *sentences) costs(c *Comparison, p *pairing) {
-	if c.Has(ReasonGuardrail) {
+	if c.Has(ReasonGuardrail) && c.Guardrail == nil {
+		s.add("The goal for %s is met, but %s fails the tasks more often.", c.Metric, c.Candidate)
+	} else if c.Has(ReasonGuardrail) {
 		switch c.Guardrail.Verdict {
 		case Regressed:
 			s.add("%s fails more often, whatever it costs.", c.Candidate)

@@ -2,8 +2,6 @@ package evidence
 
 import (
 	"fmt"
-	"reflect"
-	"slices"
 	"time"
 )
 
@@ -64,38 +62,4 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 		m.Amendments = append(m.Amendments, a)
 	}
 	return a.Changes
-}
-
-// Task returns the task with this ID, or nil.
-func (p *Plan) Task(id string) *Task {
-	if i := slices.IndexFunc(p.Tasks, func(t Task) bool { return t.ID == id }); i >= 0 {
-		return &p.Tasks[i]
-	}
-	return nil
-}
-
-// Arm returns the arm with this ID, or nil.
-func (p *Plan) Arm(id string) *Arm {
-	if i := slices.IndexFunc(p.Arms, func(a Arm) bool { return a.ID == id }); i >= 0 {
-		return &p.Arms[i]
-	}
-	return nil
-}
-
-// Skipped reports whether the arm has no trials.
-func (a *Arm) Skipped() bool { return len(a.Missing) > 0 }
-
-// differences names the conditions in which two trials differ.
-func (c Conditions) differences(other Conditions) []string {
-	var names []string
-	for name, pair := range map[string][2]any{
-		"agent version": {c.AgentVersion, other.AgentVersion}, "upstream": {c.Upstreams, other.Upstreams},
-		"way of paying": {c.Auth, other.Auth}, "sandbox": {c.Sandbox.Backend, other.Sandbox.Backend},
-	} {
-		if !reflect.DeepEqual(pair[0], pair[1]) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }

@@ -1,8 +1,10 @@
 package evidence
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/ablate/ablate/internal/wire"
@@ -26,6 +28,9 @@ func (r *Recorder) Exchange(x *wire.Exchange) error {
 		stored := *x
 		line := ExchangeLine{Exchange: &stored}
 		if r.file(ExchangesFile).size > maxExchanges {
+			if r.cut[ExchangesFile] = true; x.Turn == 0 {
+				return nil // turns are bounded by the trial's limit, and other requests by nothing
+			}
 			stored.Cut, stored.Reply, stored.Headers = true, wire.Reply{Usage: x.Reply.Usage}, nil
 		} else if line.Request, err = r.storeParts(split(r.secrets.Bytes(x.Request))); err == nil {
 			line.Response, err = r.storeParts([][]byte{r.secrets.Bytes(x.Response)})
@@ -34,7 +39,7 @@ func (r *Recorder) Exchange(x *wire.Exchange) error {
 			return err
 		}
 		if stored.Cut {
-			r.cut = append(r.cut, ExchangesFile)
+			r.cut[ExchangesFile] = true
 		}
 		return r.line(ExchangesFile, line)
 	})
@@ -89,13 +94,12 @@ func split(body []byte) (parts [][]byte) {
 	return append(parts, body[start:])
 }
 
-// Exchanges returns the trial's exchanges, with their bodies.
-func (t *Trial) Exchanges() ([]wire.Exchange, error) {
+// Exchanges calls each for the trial's exchanges in turn, with their bodies.
+func (t *Trial) Exchanges(each func(*wire.Exchange)) error {
 	file, ok := t.sealed(ExchangesFile)
 	if !ok {
-		return nil, nil
+		return nil
 	}
-	var exchanges []wire.Exchange
 	var damage error
 	parts := map[int][]byte{}
 	join := func(runs [][2]int) (body []byte) {
@@ -110,15 +114,16 @@ func (t *Trial) Exchanges() ([]wire.Exchange, error) {
 		return body
 	}
 	err := readLines(file, func(line ExchangeLine) {
-		if line.Exchange == nil {
-			parts[line.Part] = append(line.Bytes, line.Text...)
+		x := line.Exchange
+		if x == nil {
+			parts[line.Part] = slices.Concat(line.Bytes, []byte(line.Text))
 			return
 		}
-		line.Exchange.Request, line.Exchange.Response = join(line.Request), join(line.Response)
-		exchanges = append(exchanges, *line.Exchange)
+		x.Request, x.Response = join(line.Request), join(line.Response)
+		if protocol, ok := wire.Lookup(x.Protocol); ok {
+			x.Parsed, _ = protocol.ParseRequest(x.Request) // nil for one that was refused as unreadable
+		}
+		each(x)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return exchanges, damage
+	return cmp.Or(err, damage)
 }

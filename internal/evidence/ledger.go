@@ -10,8 +10,8 @@ import (
 // A Charge is what one request costs.
 type Charge struct {
 	Tokens    int64    `json:"tokens"`
-	USD       *float64 `json:"usd,omitempty"`
-	Estimated bool     `json:"estimated,omitempty"`
+	USD       *float64 `json:"usd,omitempty" doc:"Absent if the model has no price."`
+	Estimated bool     `json:"estimated,omitempty" doc:"The provider has not said."`
 }
 
 // A LedgerEntry is a line of spend.jsonl. A request has one before it is sent, and one when its cost is known.
@@ -19,6 +19,7 @@ type LedgerEntry struct {
 	ID       int       `json:"id"`
 	Time     time.Time `json:"time"`
 	Trial    *Slot     `json:"trial,omitempty"`
+	Attempt  int       `json:"attempt,omitempty"`
 	Reserved *Charge   `json:"reserved,omitempty"`
 	Settled  *Charge   `json:"settled,omitempty"`
 }
@@ -92,7 +93,7 @@ func (r *Run) OpenLedger() (*Ledger, Tally, error) {
 }
 
 // Reserve records a request that is about to be sent, and returns the function that records its cost.
-func (l *Ledger) Reserve(trial Slot, estimate Charge) (settle func(Charge) error, err error) {
+func (l *Ledger) Reserve(trial Slot, attempt int, estimate Charge) (settle func(Charge) error, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastID++
@@ -101,7 +102,7 @@ func (l *Ledger) Reserve(trial Slot, estimate Charge) (settle func(Charge) error
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		return appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Settled: &actual}))
-	}, appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Trial: &trial, Reserved: &estimate}))
+	}, appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Trial: &trial, Attempt: attempt, Reserved: &estimate}))
 }
 
 // Close closes the ledger's file.

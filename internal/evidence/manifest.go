@@ -1,9 +1,8 @@
 package evidence
 
 import (
-	"cmp"
+	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -21,13 +20,14 @@ type Manifest struct {
 	ID     string `json:"id" doc:"Random. Each seal repeats it."`
 	State  State  `json:"state"`
 	// Stop is the reason given for the trials that were not run.
-	Stop       string      `json:"stop,omitempty" doc:"Why an unfinished run stopped, if that is known."`
-	Judged     bool        `json:"judged,omitempty" doc:"The run has ended with a verdict at least once."`
-	Extended   bool        `json:"extended,omitempty" doc:"Trials were added or dropped after a verdict."`
-	Experiment string      `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
-	Plan       Plan        `json:"plan" doc:"The plan as last amended."`
-	Amendments []Amendment `json:"amendments,omitempty"`
-	Starts     []Start     `json:"starts" doc:"Each time that the run was started or resumed."`
+	Stop       string              `json:"stop,omitempty" doc:"Why an unfinished run stopped, if that is known."`
+	Judged     bool                `json:"judged,omitempty" doc:"The run has ended with a verdict at least once."`
+	Extended   bool                `json:"extended,omitempty" doc:"Trials were added or dropped after a verdict."`
+	Experiment string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
+	Plan       Plan                `json:"plan" doc:"The plan as last amended."`
+	Amendments []Amendment         `json:"amendments,omitempty"`
+	Warnings   map[string][]string `json:"warnings,omitempty" doc:"About each task, and under the empty name about the plan as a whole."`
+	Starts     []Start             `json:"starts" doc:"Each time that the run was started or resumed."`
 }
 
 // A Start records one start of a run.
@@ -37,7 +37,6 @@ type Start struct {
 	Jobs   int       `json:"jobs"`
 	// Conditions are by arm ID.
 	Conditions map[string]Conditions `json:"conditions"`
-	Warnings   []string              `json:"warnings,omitempty" doc:"About the plan. Reports print those of the last start."`
 }
 
 // Conditions are what a trial ran under besides its inputs. They may change when a run is resumed.
@@ -65,7 +64,7 @@ type Amendment struct {
 	Previous Plan     `json:"previous"`
 }
 
-// A Plan is all that decides which trials run, and how. With the layers that it names, it is enough to run them.
+// A Plan is all that decides which trials run, and how. Its files are in the layers that it names.
 type Plan struct {
 	Name    string                      `json:"name"`
 	Seed    int64                       `json:"seed"`
@@ -74,8 +73,10 @@ type Plan struct {
 	Budget  experiment.Budget           `json:"budget,omitzero"`
 	Prices  map[string]experiment.Price `json:"prices,omitempty"`
 	Install experiment.Install          `json:"install,omitzero"`
+	Mounts  []string                    `json:"mounts,omitempty" doc:"The host's folders that the sandbox shows. Their content is not stored."`
 	// Variables lets a later grading put their values back where the evidence has markers.
 	Variables []string `json:"variables,omitempty" doc:"The names of the variables whose values are kept out of the evidence."`
+	Keys      []string `json:"keys,omitempty" doc:"The names of the variables that hold its providers' keys."`
 	Subset    bool     `json:"subset,omitempty" doc:"Flags left out some of the experiment's tasks or arms."`
 	Axes      []string `json:"axes,omitempty"`
 	Tasks     []Task   `json:"tasks"`
@@ -99,12 +100,21 @@ type Task struct {
 
 // Given is the part of a task that the agent gets.
 type Given struct {
-	Prompt    string `json:"prompt"`
-	Workspace Layer  `json:"workspace,omitempty"`
-	Git       bool   `json:"git,omitempty" doc:"The workspace is made a repository of one commit."`
-	Workdir   string `json:"workdir,omitempty"`
-	Setup     string `json:"setup,omitempty"`
+	Prompt    string  `json:"prompt"`
+	Workspace Layer   `json:"workspace,omitempty"`
+	Git       History `json:"git,omitempty" doc:"For a repository: one_commit, or own where it keeps its history."`
+	Workdir   string  `json:"workdir,omitempty"`
+	Setup     string  `json:"setup,omitempty"`
 }
+
+// A History says what kind of git repository a workspace is, if it is one.
+type History string
+
+// The histories.
+const (
+	OneCommit  History = "one_commit" // the true one may hold the solution or the checks
+	OwnHistory History = "own"
+)
 
 // Grading is the part of a task that only its checks get.
 type Grading struct {
@@ -116,12 +126,13 @@ type Grading struct {
 
 // An Arm is an arm, in one cell of the matrix, as it ran.
 type Arm struct {
-	ID       string   `json:"id"`
-	Hash     string   `json:"hash" doc:"Of its set-up, with the values of its variables. A trial with another is run again."`
-	Name     string   `json:"name"`
-	Cell     []string `json:"cell,omitempty"`
-	Baseline string   `json:"baseline,omitempty"`
-	Missing  []string `json:"missing,omitempty" doc:"The required variables that were unset, so that the arm was skipped."`
+	ID         string   `json:"id"`
+	Hash       string   `json:"hash" doc:"Of its set-up, with the values of its variables. A trial with another is run again."`
+	RivalsHash string   `json:"rivals_hash" doc:"Of all the arms in its cell, which decide what is looked for in its requests."`
+	Name       string   `json:"name"`
+	Cell       []string `json:"cell,omitempty"`
+	Baseline   string   `json:"baseline,omitempty"`
+	Missing    []string `json:"missing,omitempty" doc:"The required variables that were unset, so that the arm was skipped."`
 	Setting
 }
 
@@ -142,61 +153,38 @@ type Setting struct {
 	ProviderTools bool                           `json:"provider_tools,omitempty"`
 }
 
-// Hash returns the SHA-256 of the JSON of some values.
+// Hash returns the SHA-256 of some values as JSON with sorted keys. Hashes are stored, and a changed one runs trials
+// again, so a field that is added to a hashed type must be left out of its JSON when it is not used.
 func Hash(values ...any) string {
 	data, _ := json.Marshal(values) // plain data
+	var untyped any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	_ = decoder.Decode(&untyped)
+	data, _ = json.Marshal(untyped)
 	return fmt.Sprintf("%x", sha256.Sum256(data))
-}
-
-// A Slot is a trial's place in a run.
-type Slot struct {
-	Task   string `json:"task"`
-	Arm    string `json:"arm"`
-	Repeat int    `json:"repeat"`
-}
-
-func (s Slot) String() string { return fmt.Sprintf("%s/%s/%d", s.Task, s.Arm, s.Repeat) }
-
-// A Planned trial is a slot with its task and arm.
-type Planned struct {
-	Slot Slot
-	Task *Task
-	Arm  *Arm
-}
-
-// Schedule lists the trials in the order in which they start. Each round has every task once in each cell, in
-// random order, and the arms of a task follow each other, in random order too. So neither drift nor a warm prompt
-// cache favours an arm. Adding repeats, tasks or arms leaves the order of the others as it was.
-func (p *Plan) Schedule() []Planned {
-	type ranked struct {
-		Planned
-		block, place uint64
-	}
-	rank := func(parts ...any) uint64 {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%d %q", p.Seed, parts))
-		return binary.BigEndian.Uint64(sum[:])
-	}
-	trials := make([]Planned, 0, p.Repeats*len(p.Tasks)*len(p.Arms))
-	for repeat := 1; repeat <= p.Repeats; repeat++ {
-		var round []ranked
-		for t, task := range p.Tasks {
-			for a, arm := range p.Arms {
-				n := fmt.Sprint(repeat)
-				round = append(round, ranked{
-					Planned{Slot{task.ID, arm.ID, repeat}, &p.Tasks[t], &p.Arms[a]},
-					rank(n, task.ID, ArmID("", arm.Cell)), rank(n, task.ID, arm.ID),
-				})
-			}
-		}
-		slices.SortFunc(round, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.block, b.block), cmp.Compare(a.place, b.place)) })
-		for _, r := range round {
-			trials = append(trials, r.Planned)
-		}
-	}
-	return trials
 }
 
 const maxTrials = experiment.MaxTrials
 
 // Size counts the planned trials, those of skipped arms too.
 func (p *Plan) Size() int { return min(p.Repeats, maxTrials+1) * len(p.Tasks) * len(p.Arms) }
+
+// Task returns the task with this ID, or nil.
+func (p *Plan) Task(id string) *Task {
+	if i := slices.IndexFunc(p.Tasks, func(t Task) bool { return t.ID == id }); i >= 0 {
+		return &p.Tasks[i]
+	}
+	return nil
+}
+
+// Arm returns the arm with this ID, or nil.
+func (p *Plan) Arm(id string) *Arm {
+	if i := slices.IndexFunc(p.Arms, func(a Arm) bool { return a.ID == id }); i >= 0 {
+		return &p.Arms[i]
+	}
+	return nil
+}
+
+// Skipped reports whether the arm has no trials.
+func (a *Arm) Skipped() bool { return len(a.Missing) > 0 }

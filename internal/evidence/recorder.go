@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,7 +40,7 @@ type Recorder struct {
 	err    error
 	files  map[string]*recorded
 	logs   map[string]*log
-	cut    []string
+	cut    map[string]bool
 	events int
 	parts  map[[sha256.Size]byte]int
 }
@@ -53,7 +54,10 @@ func NewRecorder(staging string, secrets *secret.Set) (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recorder{dir: dir, secrets: secrets.Fork(), files: map[string]*recorded{}, logs: map[string]*log{}, parts: map[[sha256.Size]byte]int{}}
+	r := &Recorder{
+		dir: dir, secrets: secrets.Fork(), cut: map[string]bool{},
+		files: map[string]*recorded{}, logs: map[string]*log{}, parts: map[[sha256.Size]byte]int{},
+	}
 	return r, os.Chmod(dir, 0o755)
 }
 
@@ -103,7 +107,7 @@ func (r *Recorder) Err() error { return r.do(func() error { return nil }) }
 func (r *Recorder) Text(name, text string, cut bool) {
 	_ = r.do(func() error {
 		if cut {
-			r.cut = append(r.cut, name)
+			r.cut[name] = true
 		}
 		_, err := r.file(name).Write(r.secrets.Bytes([]byte(text)))
 		return err
@@ -136,7 +140,9 @@ func (r *Recorder) Event(e Event) {
 		r.events++
 		e.Seq, e.Time = r.events, time.Now().UTC()
 		if r.file(EventsFile).size > maxEvents {
-			r.cut, e.Input = append(r.cut, EventsFile), nil
+			if r.cut[EventsFile], e.Input = true, nil; e.Type == EventFailure {
+				return nil
+			}
 		}
 		return r.line(EventsFile, e)
 	})
@@ -166,7 +172,7 @@ func (r *Recorder) Changes(changes []tree.Entry) {
 			return nil
 		}
 		if total > MaxChanges {
-			r.cut = append(r.cut, ChangesFile)
+			r.cut[ChangesFile] = true
 		}
 		kept := tree.Edit(tree.Of(changes...), func(e *tree.Entry) bool { return e.Size < tooLarge })
 		return layer.Write(r.file(ChangesFile), ChangesFile, kept, r.secrets)
@@ -180,7 +186,7 @@ func (r *Recorder) Seal(seal Seal) (*Trial, error) {
 	errs := []error{r.err}
 	for name, l := range r.logs {
 		if errs = append(errs, l.capped.Close()); l.capped.Cut() {
-			r.cut = append(r.cut, name)
+			r.cut[name] = true
 		}
 	}
 	seal.Format, seal.Files = Format, map[string]string{}
@@ -198,13 +204,12 @@ func (r *Recorder) Seal(seal Seal) (*Trial, error) {
 	}
 
 	// Only these fields hold text from outside. The others must stay as they are, whatever a variable holds.
-	seal.Detail = r.secrets.Text(seal.Detail)
+	seal.Detail, seal.Refused = r.secrets.Text(seal.Detail), r.secrets.Text(seal.Refused)
 	for i, tool := range seal.Tools {
 		seal.Tools[i] = r.secrets.Text(tool)
 	}
 	seal.Usage = ByModel(seal.Usage, r.secrets)
-	slices.Sort(r.cut)
-	seal.Cut, seal.Redacted, seal.Restore = slices.Compact(r.cut), r.secrets.Found(), r.secrets.Restorable()
+	seal.Cut, seal.Redacted, seal.Restore = slices.Sorted(maps.Keys(r.cut)), r.secrets.Found(), r.secrets.Restorable()
 	data, err := json.MarshalIndent(seal, "", "  ")
 	if err != nil {
 		return nil, err

@@ -33,12 +33,6 @@ type Run struct {
 	lock *os.File
 }
 
-// IsRun reports whether a folder is a run.
-func IsRun(dir string) bool {
-	_, err := Open(dir)
-	return err == nil
-}
-
 // Open opens a run for reading. It may be in progress.
 func Open(dir string) (*Run, error) {
 	if filepath.Base(dir) == ManifestFile {

@@ -18,6 +18,7 @@ const (
 	ChangesFile    = "changes" + Compressed
 	sealFile       = "seal.json"
 	gradesFile     = "grades.jsonl"
+	searchesFile   = "delivery.jsonl"
 )
 
 // A Seal says what a trial was and how it ended, and fixes its files. It holds no judgement of the work.
@@ -32,13 +33,13 @@ type Seal struct {
 	Conditions Conditions `json:"conditions"`
 	Started    time.Time  `json:"started"`
 	Ending
+	Refused  string             `json:"refused,omitempty" doc:"Why the gateway refused the first request, if it passed none."`
 	ExitCode *int               `json:"exit_code,omitempty" doc:"Absent if ablate ended the agent."`
 	Metrics  map[string]float64 `json:"metrics,omitempty" doc:"Only those that were observed."`
 	Waited   float64            `json:"waited_seconds,omitempty" doc:"Spent on rate limits and the budget, and not in wall_seconds."`
 	// Usage is by the requested model. It is absent unless every turn reported its own.
 	Usage    map[string]wire.Usage `json:"usage,omitempty" doc:"By model. Absent unless every turn reported it."`
 	Tools    []string              `json:"tools,omitempty"`
-	Pieces   []Piece               `json:"pieces,omitempty"`
 	Redacted []string              `json:"redacted,omitempty" doc:"The variables whose values were replaced by markers."`
 	Restore  []string              `json:"restore,omitempty" doc:"Those of them that grading puts back in the answer."`
 	Cut      []string              `json:"cut,omitempty" doc:"The files that a limit on size cut short."`
@@ -48,13 +49,13 @@ type Seal struct {
 // An Ending says how the agent's part of a trial ended.
 type Ending struct {
 	// Status is empty for a trial that is to be graded.
-	Status Status `json:"status,omitempty" doc:"error, invalid or not_run. Absent if the checks decide."`
+	Status Status `json:"status,omitempty" doc:"error or not_run. Absent if the checks decide."`
 	Reason string `json:"reason,omitempty"`
 	Detail string `json:"detail,omitempty"`
 }
 
 // Gradable reports whether the agent had its fair go.
-func (e Ending) Gradable() bool { return e.Status == "" || e.Status == Invalid }
+func (e Ending) Gradable() bool { return e.Status == "" }
 
 // A Grade is one grading of a trial.
 type Grade struct {

@@ -92,7 +92,7 @@ func (s Store) Verify(layers ...Layer) error {
 		if l == "" {
 			continue
 		}
-		sum, err := digest(s.file(l))
+		sum, err := Digest(s.file(l))
 		if want, _, _ := strings.Cut(string(l), "."); err == nil && sum != want {
 			err = fmt.Errorf("%s was altered", s.file(l))
 		}
@@ -171,7 +171,8 @@ func (p *Plan) Layers() []Layer {
 	return slices.Compact(layers)
 }
 
-func digest(file string) (string, error) {
+// Digest returns the SHA-256 of a file.
+func Digest(file string) (string, error) {
 	f, err := os.Open(file)
 	if err != nil {
 		return "", err

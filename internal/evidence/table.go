@@ -37,11 +37,13 @@ const (
 	// What broke, in an Error.
 	ReasonProvider = "provider"
 	ReasonSandbox  = "sandbox"
+	ReasonAgent    = "agent" // it never got as far as the model
 	ReasonCheck    = "check"
 
 	// Why a trial is Invalid.
 	ReasonNotDelivered = "not_delivered"
 	ReasonLeaked       = "leaked"
+	ReasonConditions   = "conditions_differ"
 	ReasonTaskChanged  = "task_changed" // between two runs that are compared
 
 	// Why a trial is Skipped or NotRun.
@@ -49,6 +51,8 @@ const (
 	ReasonBudget      = "budget"
 	ReasonQuota       = "quota"
 	ReasonInterrupted = "interrupted"
+	ReasonAborted     = "aborted"  // by what no trial could get past: a refused key, a full disk
+	ReasonUngraded    = "ungraded" // the agent has finished, and the checks have not
 )
 
 // An Origin says how far evidence can be believed.

@@ -15,9 +15,6 @@ import (
 // ScriptedUpstream stands in Conditions for the scripted model's origin.
 const ScriptedUpstream = "scripted"
 
-// ReasonUngraded is given for a trial whose agent has finished, and whose checks have not.
-const ReasonUngraded = "ungraded"
-
 // Table reads the run's trials. It is what reports are made of, so the text that it quotes is masked for sharing.
 func (r *Run) Table() (*Table, error) {
 	plan := &r.Plan
@@ -32,13 +29,16 @@ func (r *Run) Table() (*Table, error) {
 	for _, task := range plan.Tasks {
 		t.Tasks[task.ID] = Hash(task.Hash, task.ChecksHash)
 	}
-	s := survey{conditions: map[string]Conditions{}, mixed: map[string][]string{}}
+	s := survey{conditions: map[string]map[string][]string{}}
 	schedule := plan.Schedule()
 	t.Rows = make([]Row, 0, len(schedule))
 	for _, p := range schedule {
 		var trial *Trial
 		if !p.Arm.Skipped() {
-			if trial, err = r.Trial(p); err != nil {
+			if trial, err = r.Trial(p); trial != nil {
+				err = trial.Verify()
+			}
+			if err != nil {
 				return nil, hint.With(err, "run the experiment again with --out %s, and that trial is run again", r.Dir)
 			}
 		}
@@ -46,7 +46,7 @@ func (r *Run) Table() (*Table, error) {
 		if row.Status == NotRun && (t.State == Finished || row.Reason == ReasonUngraded) {
 			t.State = Unfinished // whatever the manifest says
 		}
-		s.add(trial)
+		s.add(p, trial)
 		row.Detail = secret.Mask(row.Detail)
 		t.Rows = append(t.Rows, row)
 	}
@@ -59,8 +59,15 @@ func (r *Run) Table() (*Table, error) {
 		}
 		t.Arms = append(t.Arms, TableArm{
 			ID: arm.ID, Name: arm.Name, Cell: arm.Cell, Baseline: arm.Baseline, Model: model,
-			Agent: strings.TrimSpace(arm.Agent.Name + " " + s.conditions[arm.ID].AgentVersion),
+			Agent: strings.TrimSpace(arm.Agent.Name + " " + strings.Join(s.conditions[arm.ID][agentVersion], ", ")),
 		})
+		name := s.undeclared(&arm, plan.Arm(arm.Baseline))
+		for i, row := range t.Rows {
+			if name != "" && row.Arm == arm.ID && row.Status.Graded() {
+				t.Rows[i].Status, t.Rows[i].Reason, t.Rows[i].Score = Invalid, ReasonConditions, nil
+				t.Rows[i].Detail = fmt.Sprintf("it ran with another %s than %s did; run both afresh, with another --out", name, arm.Baseline)
+			}
+		}
 	}
 	t.Sandbox, t.Warnings = s.sandbox, r.warnings(s)
 	return t, nil
@@ -86,17 +93,27 @@ func (r *Run) Row(p Planned, trial *Trial) Row {
 		return row
 	}
 	row.Status, row.Reason, row.Detail = trial.Status, trial.Reason, trial.Detail
-	row.Tools, row.Pieces, row.Metrics = trial.Tools, trial.Pieces, map[string]float64{}
+	row.Tools, row.Metrics = trial.Tools, map[string]float64{}
 	maps.Copy(row.Metrics, trial.Metrics)
 	if cost, ok := r.Plan.cost(trial); ok {
 		row.Metrics[experiment.MetricCost] = cost
 	}
-	switch grade := trial.Grade(p.Task.ChecksHash); {
-	case trial.Status != "":
-	case grade == nil:
+	if !trial.Gradable() {
+		return row
+	}
+	grade, search := trial.Grade(p.Task.ChecksHash), trial.Search(p.Arm.RivalsHash)
+	if grade == nil || search == nil {
 		row.Status, row.Reason = NotRun, ReasonUngraded
+		return row
+	}
+	row.Pieces = search.Pieces
+	switch reason, detail := search.fault(p.Arm.ID); {
+	case reason != "":
+		row.Status, row.Reason, row.Detail = Invalid, reason, detail
 	case grade.Status == Error:
 		row.Status, row.Reason, row.Detail = Error, ReasonCheck, grade.Detail
+	case grade.Status == Failed && trial.Refused != "":
+		row.Status, row.Reason, row.Detail = Error, ReasonAgent, "the gateway refused all that the agent asked: "+trial.Refused
 	default:
 		row.Status, row.Score, row.Detail = grade.Status, grade.Score, cmp.Or(trial.Detail, grade.Detail)
 		maps.Copy(row.Metrics, grade.Metrics)
@@ -110,82 +127,11 @@ func (r *Run) Row(p Planned, trial *Trial) Row {
 // cost prices a trial at the plan's prices, so that prices added later apply to it too.
 func (p *Plan) cost(t *Trial) (dollars float64, known bool) {
 	for _, model := range slices.Sorted(maps.Keys(t.Usage)) {
-		u := t.Usage[model]
 		price, ok := p.Prices[model]
 		if !ok {
 			return 0, false
 		}
-		dollars += (float64(u.Input)*price.Input + float64(u.Output)*price.Output +
-			float64(u.CacheWrite)*price.CacheWrite + float64(u.CacheRead)*price.CacheRead) / 1e6
+		dollars += price.Cost(t.Usage[model])
 	}
 	return dollars, len(t.Usage) > 0
-}
-
-// A survey gathers what the trials say of the run as a whole.
-type survey struct {
-	sandbox    string
-	conditions map[string]Conditions // of each arm's first trial
-	mixed      map[string][]string   // what differs within each arm
-	cutAnswers int
-}
-
-func (s *survey) add(t *Trial) {
-	if t == nil || !t.Gradable() {
-		return
-	}
-	if s.sandbox == "" || !t.Conditions.Sandbox.Isolated {
-		s.sandbox = t.Conditions.Sandbox.Backend
-	}
-	for _, g := range t.Grades {
-		if g.Sandbox.Backend != "" && !g.Sandbox.Isolated {
-			s.sandbox = g.Sandbox.Backend
-		}
-	}
-	if slices.Contains(t.Cut, AnswerFile) {
-		s.cutAnswers++
-	}
-	first, seen := s.conditions[t.Arm]
-	if !seen {
-		s.conditions[t.Arm] = t.Conditions
-		return
-	}
-	for _, name := range first.differences(t.Conditions) {
-		if !slices.Contains(s.mixed[t.Arm], name) {
-			s.mixed[t.Arm] = append(s.mixed[t.Arm], name)
-		}
-	}
-}
-
-func (r *Run) warnings(s survey) []string {
-	var warnings, chosen []string
-	if len(r.Starts) > 0 {
-		warnings = slices.Clone(r.Starts[len(r.Starts)-1].Warnings)
-	}
-	for _, arm := range r.Plan.Arms {
-		if names := s.mixed[arm.ID]; len(names) > 0 {
-			warnings = append(warnings, fmt.Sprintf("The trials of %s did not all run with the same %s.", arm.ID, strings.Join(names, " and ")))
-		}
-	}
-	for _, a := range r.Amendments {
-		for _, change := range a.Chosen {
-			if !slices.Contains(chosen, change) {
-				chosen = append(chosen, change)
-			}
-		}
-	}
-	if len(chosen) > 0 {
-		const most = 5
-		if len(chosen) > most {
-			chosen = append(chosen[:most], fmt.Sprintf("and %d more in %s", len(chosen)-most, ManifestFile))
-		}
-		warnings = append(warnings, "After a verdict had been seen, "+strings.Join(chosen, "; ")+
-			". Choices made then can steer the result, and trials run then were not interleaved with the rest.")
-	}
-	if s.cutAnswers > 0 {
-		warnings = append(warnings, fmt.Sprintf("In %d trials the output passed its limit, and only its start and end were kept.", s.cutAnswers))
-	}
-	if r.Plan.Subset {
-		warnings = append(warnings, "Only some of the experiment's tasks or arms were run.")
-	}
-	return warnings
 }

@@ -19,11 +19,12 @@ import (
 	"github.com/ablate/ablate/internal/tree/layer"
 )
 
-// A Trial is a sealed bundle: a folder that no longer changes, but for grades added to it.
+// A Trial is a sealed bundle: a folder that no longer changes, but for grades and searches added to it.
 type Trial struct {
 	Dir string
 	Seal
-	Grades []Grade
+	Grades   []Grade
+	Searches []Search
 }
 
 // ErrDamaged is wrapped by the error for a trial that does not match its seal.
@@ -39,7 +40,10 @@ func OpenTrial(dir string) (*Trial, error) {
 	if err := json.Unmarshal(data, &t.Seal); err != nil {
 		return nil, fmt.Errorf("%s: %w: %w", dir, ErrDamaged, err)
 	}
-	return t, readLines(filepath.Join(dir, gradesFile), func(g Grade) { t.Grades = append(t.Grades, g) })
+	return t, errors.Join(
+		readLines(filepath.Join(dir, gradesFile), func(g Grade) { t.Grades = append(t.Grades, g) }),
+		readLines(filepath.Join(dir, searchesFile), func(s Search) { t.Searches = append(t.Searches, s) }),
+	)
 }
 
 // readLines decodes a file of JSON lines, which need not exist. It passes over a line that a crash left unfinished.
@@ -95,7 +99,7 @@ func encode(v any) []byte {
 // Verify checks the trial's files against its seal.
 func (t *Trial) Verify() error {
 	for name, want := range t.Files {
-		sum, err := digest(filepath.Join(t.Dir, filepath.Base(name)))
+		sum, err := Digest(filepath.Join(t.Dir, filepath.Base(name)))
 		if errors.Is(err, fs.ErrNotExist) || err == nil && sum != want {
 			return fmt.Errorf("%s: %w: %s is missing or altered", t.Dir, ErrDamaged, name)
 		}

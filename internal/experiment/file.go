@@ -96,14 +96,6 @@ type Budget struct {
 	USD    float64 `json:"usd,omitempty" doc:"Dollars, at the given prices."`
 }
 
-// A Price is in dollars a million tokens.
-type Price struct {
-	Input      float64 `json:"input" doc:"Fresh input."`
-	Output     float64 `json:"output" doc:"Output."`
-	CacheWrite float64 `json:"cache_write,omitempty" doc:"Input written to the cache. By default as input."`
-	CacheRead  float64 `json:"cache_read,omitempty" doc:"Input read from the cache. By default as input."`
-}
-
 // A Matrix lists values for each axis.
 type Matrix struct {
 	Model []Model `json:"model,omitempty" doc:"Models."`

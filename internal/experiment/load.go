@@ -64,7 +64,7 @@ func Load(name string, choice Choice, getenv func(string) string) (*Experiment, 
 	}
 	e := &Experiment{Path: abs, File: File{Repeats: defaultRepeats, Limits: DefaultLimits, Tasks: []string{"tasks/*"}}}
 	e.Doc, err = yamlfile.Read(file, &e.File, func(text string, into reflect.Type) (string, error) {
-		e.Variables = append(e.Variables, Template(text).Variables()...)
+		e.Variables = append(e.Variables, Variables(Template(text))...)
 		if into == reflect.TypeFor[Template]() {
 			return text, nil
 		}

@@ -48,16 +48,6 @@ func (t Template) Expand(getenv func(string) string) (string, error) {
 	}
 }
 
-// Variables names those that the template uses.
-func (t Template) Variables() []string {
-	var names []string
-	_, _ = t.Expand(func(name string) string { // cannot fail, as each is set
-		names = append(names, name)
-		return name
-	})
-	return names
-}
-
 // Literal returns the template that expands to just this text.
 func Literal(text string) Template { return Template(strings.ReplaceAll(text, "${", "$${")) }
 
@@ -110,4 +100,15 @@ func (s *Size) UnmarshalText(text []byte) error {
 		return nil
 	}
 	return hint.With(errors.New("is not a size of 16MiB or more"), "write it with its unit, such as 512MiB or 4GiB")
+}
+
+// Variables names those that some templates use.
+func Variables(templates ...Template) (names []string) {
+	for _, t := range templates {
+		_, _ = t.Expand(func(name string) string { // cannot fail, as each is set
+			names = append(names, name)
+			return name
+		})
+	}
+	return names
 }

@@ -90,7 +90,7 @@ func stateOf(rows []evidence.Row) evidence.State {
 	for _, row := range rows {
 		switch {
 		case row.Status != evidence.NotRun:
-		case row.Reason == evidence.ReasonQuota || row.Reason == evidence.ReasonInterrupted:
+		case slices.Contains([]string{evidence.ReasonQuota, evidence.ReasonInterrupted, evidence.ReasonAborted, evidence.ReasonUngraded}, row.Reason):
 			return evidence.Unfinished
 		case row.Reason == evidence.ReasonBudget:
 			state = evidence.BudgetCut

@@ -4,24 +4,12 @@ import (
 	"context"
 	"errors"
 
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/wire"
 )
 
-// A Price is in dollars a million tokens.
-type Price struct{ Input, Output, CacheWrite, CacheRead float64 }
-
-// Cost is in dollars.
-func (p Price) Cost(u wire.Usage) float64 {
-	return (p.Input*float64(u.Input) + p.Output*float64(u.Output) +
-		p.CacheWrite*float64(u.CacheWrite) + p.CacheRead*float64(u.CacheRead)) / 1e6
-}
-
 // A Charge is what one request to the provider costs.
-type Charge struct {
-	Tokens    int64
-	USD       *float64 // nil when the model has no price
-	Estimated bool     // the provider has not said
-}
+type Charge = evidence.Charge
 
 // A Budget is what a run may spend, over all its trials.
 type Budget interface {

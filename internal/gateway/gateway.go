@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -34,7 +35,7 @@ const (
 type Config struct {
 	Routes []Route
 	Limits Limits
-	Prices map[string]Price // by the model's name in the request
+	Prices map[string]experiment.Price // by the model's name in the request
 	// ProviderTools lets a request have the provider search, fetch or run things on its side.
 	ProviderTools bool
 	Allow         *Hosts    // nil refuses all
@@ -59,7 +60,6 @@ type Summary struct {
 	Stop   *Stop // nil when the gateway has nothing against the trial's own ending
 	Turns  int
 	Usage  *wire.Usage   // nil if any turn lacks usage, or there was no turn
-	Cost   *float64      // nil unless every turn has usage and a price
 	Waited time.Duration // kept off the trial's clock
 }
 
@@ -115,7 +115,7 @@ func New(c Config) *Gateway {
 			backoff: 250 * time.Millisecond, silence: 5 * time.Minute, patience: time.Minute, maxResponse: 256 << 20,
 		},
 		token:   "ablate-" + rand.Text(),
-		meter:   newMeter(c.Limits, c.Prices),
+		meter:   newMeter(c.Limits),
 		calls:   make(chan struct{}, maxCalls),
 		proxied: make(chan struct{}, maxProxied),
 		open:    ctx,

@@ -12,7 +12,6 @@ import (
 // A meter keeps a trial's account, and decides when and why the trial stops.
 type meter struct {
 	limits  Limits
-	prices  map[string]Price
 	clock   *clock
 	running context.Context // done at the first stop
 	cancel  context.CancelFunc
@@ -28,10 +27,9 @@ type meter struct {
 	tokens  int64
 	largest int64 // of one reply
 
-	turns             int
-	usage             wire.Usage
-	cost              float64
-	unknown, unpriced bool
+	turns   int
+	usage   wire.Usage
+	unknown bool
 
 	threads  map[string]*thread
 	failures int
@@ -53,8 +51,8 @@ type result struct {
 	failedAt time.Time // no later than the agent could know
 }
 
-func newMeter(limits Limits, prices map[string]Price) *meter {
-	m := &meter{limits: limits, prices: prices, flights: map[*flight]bool{}, landed: make(chan struct{}), threads: map[string]*thread{}}
+func newMeter(limits Limits) *meter {
+	m := &meter{limits: limits, flights: map[*flight]bool{}, landed: make(chan struct{}), threads: map[string]*thread{}}
 	m.running, m.cancel = context.WithCancel(context.Background())
 	m.clock = &clock{limit: limits.Time, expire: m.expire}
 	return m
@@ -126,13 +124,10 @@ func (m *meter) land(f *flight, x *wire.Exchange, r result) {
 func (m *meter) addTurn(x *wire.Exchange) {
 	m.turns++
 	x.Turn = m.turns
-	price, priced := m.prices[x.Model]
 	if u := x.Reply.Usage; u != nil {
 		m.usage = m.usage.Plus(*u)
-		m.cost += price.Cost(*u)
 	}
 	m.unknown = m.unknown || x.Reply.Usage == nil
-	m.unpriced = m.unpriced || !priced
 
 	t := m.thread(x.Thread)
 	t.streak = 0
@@ -161,6 +156,9 @@ func (m *meter) expire() {
 	for f := range m.flights {
 		if silence := time.Since(f.silent); !f.silent.IsZero() && silence > m.limits.Time/2 {
 			stop = fault("the time limit came while the provider had been silent for %v", silence.Round(time.Millisecond))
+		} else if !f.silent.IsZero() && silence >= time.Second && stop.Kind == Limit {
+			stop = limited(evidence.ReasonTimeout, "the agent has used all its time (%v), the last %v of it waiting for the provider",
+				m.limits.Time, silence.Round(time.Second))
 		}
 	}
 	m.haltLocked(stop)
@@ -201,9 +199,6 @@ func (m *meter) summary() Summary {
 	}
 	if m.turns > 0 && !m.unknown {
 		s.Usage = new(m.usage)
-		if !m.unpriced {
-			s.Cost = new(m.cost)
-		}
 	}
 	return s
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -27,13 +28,13 @@ func settling(err error) Budget {
 func TestASilentSubAgentIsCountedAndEachKindHasItsPrice(t *testing.T) {
 	parent, child := wire.Usage{Input: 740, Output: 260}, wire.Usage{Input: 6, Output: 94, CacheWrite: 900, CacheRead: 3000}
 	var p purse
-	r := newRig(t, Config{Budget: &p, Prices: map[string]Price{"m": {1, 5, 1.25, 0.1}}}, inTurn(replying(&parent), replying(&child)))
+	r := newRig(t, Config{Budget: &p, Prices: map[string]experiment.Price{"m": {Input: 1, Output: 5, CacheWrite: 1.25, CacheRead: 0.1}}}, inTurn(replying(&parent), replying(&child)))
 	r.want(200, messages, streamQuestion)
 	r.want(200, chat, question, agentID, "child")
 	s := r.wantEnd("", "", 2)
 	const want = (746 + 354*5 + 900*1.25 + 3000*0.1) / 1e6
-	if s.Usage.Total() != 5000 || *s.Usage != parent.Plus(child) || math.Abs(*s.Cost-want) > 1e-12 || math.Abs(p.spent-want) > 1e-12 {
-		t.Errorf("usage %v cost %v, and the budget paid %v", s.Usage, *s.Cost, p.spent)
+	if s.Usage.Total() != 5000 || *s.Usage != parent.Plus(child) || math.Abs(p.spent-want) > 1e-12 {
+		t.Errorf("usage %v, and the budget paid %v", s.Usage, p.spent)
 	}
 	if r.exchanges[1].Thread != "child" || p.settled[0].Estimated {
 		t.Errorf("thread %q, settled %+v", r.exchanges[1].Thread, p.settled)
@@ -42,17 +43,17 @@ func TestASilentSubAgentIsCountedAndEachKindHasItsPrice(t *testing.T) {
 
 func TestWhatWasNotReportedIsUnknown(t *testing.T) {
 	var p purse
-	r := newRig(t, Config{Budget: &p, Prices: map[string]Price{"m": {Input: 1}}}, inTurn(fine, replying(nil)))
+	r := newRig(t, Config{Budget: &p, Prices: map[string]experiment.Price{"m": {Input: 1}}}, inTurn(fine, replying(nil)))
 	r.want(200, chat, question)
 	r.want(200, chat, question)
-	if s := r.wantEnd("", "", 2); s.Usage != nil || s.Cost != nil || !p.settled[1].Estimated || p.settled[1].Tokens == 0 {
+	if s := r.wantEnd("", "", 2); s.Usage != nil || !p.settled[1].Estimated || p.settled[1].Tokens == 0 {
 		t.Errorf("with a turn that lacks usage: %+v, settled %+v", s, p.settled)
 	}
 
 	p = purse{}
 	r = newRig(t, Config{Budget: &p}, fine)
 	r.want(200, chat, question)
-	if s := r.wantEnd("", "", 1); s.Usage == nil || s.Cost != nil || p.settled[0].USD != nil {
+	if s := r.wantEnd("", "", 1); s.Usage == nil || p.settled[0].USD != nil {
 		t.Errorf("without a price: %+v, settled %+v", s, p.settled)
 	}
 }
@@ -158,7 +159,7 @@ func TestAnAgentMayHangUpOnceItHasTheWholeReply(t *testing.T) {
 func TestMalformedRepliesCannotOverrunADollarCap(t *testing.T) {
 	// A call that uses its 100 tokens of output costs a dollar.
 	p := purse{cap: 2.5}
-	r := newRig(t, Config{Budget: &p, Prices: map[string]Price{"m": {Output: 10_000}}}, failing(200, "{ not json"))
+	r := newRig(t, Config{Budget: &p, Prices: map[string]experiment.Price{"m": {Output: 10_000}}}, failing(200, "{ not json"))
 	for range 6 {
 		r.post(messages, question)
 	}
@@ -175,7 +176,7 @@ func TestABudgetThatCannotPriceAModelStopsTheRun(t *testing.T) {
 		return nil, errors.New("no price")
 	})}, fine)
 	r.want(402, messages, question)
-	if err := r.wantEnd(Fatal, evidence.ReasonInterrupted, 0).Stop.Err; r.hits.Load() != 0 || !strings.Contains(err.Error(), `"m"`) {
+	if err := r.wantEnd(Fatal, evidence.ReasonAborted, 0).Stop.Err; r.hits.Load() != 0 || !strings.Contains(err.Error(), `"m"`) {
 		t.Errorf("%d calls were made, and the error is %v", r.hits.Load(), err)
 	}
 }
@@ -201,7 +202,7 @@ func TestTheClockStandsWhileTheBudgetBlocks(t *testing.T) {
 
 func TestTheTimeLimitLeavesOutPausesAndFaults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := newMeter(Limits{Time: time.Minute}, nil)
+		m := newMeter(Limits{Time: time.Minute})
 		m.clock.start()
 		start := time.Now()
 		time.Sleep(10 * time.Second)
@@ -236,7 +237,7 @@ func TestWhoIsToBlameForATimeLimit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				m := newMeter(Limits{Time: time.Minute}, nil)
+				m := newMeter(Limits{Time: time.Minute})
 				m.clock.start()
 				var f flight
 				if tc.broken {

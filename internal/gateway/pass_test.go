@@ -140,7 +140,7 @@ func TestWhatCannotBeMeteredNeverReachesTheProvider(t *testing.T) {
 	r.want(403, messages+"/count_tokens", search)
 	r.want(403, chat, `{"model":"m","messages":[],"web_search_options":{}}`)
 	s := r.wantEnd("", "", 0)
-	if r.hits.Load() != 0 || len(r.exchanges) != 9 || s.Usage != nil || s.Cost != nil {
+	if r.hits.Load() != 0 || len(r.exchanges) != 9 || s.Usage != nil {
 		t.Errorf("%d reached the provider, %d were recorded, and the summary is %+v", r.hits.Load(), len(r.exchanges), s)
 	}
 	for _, x := range r.exchanges {
@@ -246,7 +246,7 @@ func TestEvidenceThatCannotBeWrittenStopsTheRun(t *testing.T) {
 			r := newRig(t, c, fine)
 			r.want(200, messages, question)
 			r.awaitStop()
-			if err := r.wantEnd(Fatal, evidence.ReasonInterrupted, 1).Stop.Err; !errors.Is(err, full) {
+			if err := r.wantEnd(Fatal, evidence.ReasonAborted, 1).Stop.Err; !errors.Is(err, full) {
 				t.Errorf("the error is %v", err)
 			}
 		})

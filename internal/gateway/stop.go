@@ -44,7 +44,7 @@ func fatal(err error) *Stop { return &Stop{Kind: Fatal, Reason: evidence.ReasonP
 
 // unrecorded stops a run whose evidence or account can no longer be kept.
 func unrecorded(err error) *Stop {
-	return &Stop{Kind: Fatal, Reason: evidence.ReasonInterrupted, Err: err}
+	return &Stop{Kind: Fatal, Reason: evidence.ReasonAborted, Err: err}
 }
 
 // longestWait is the longest Retry-After that is a rate limit. A longer one is a quota.

@@ -172,7 +172,7 @@ func effectMeasure(e *compare.Effect, withVerdict bool) measure {
 // otherQuality gives the pass rates when the verdict is about something else, and anything passed.
 func otherQuality(r *compare.Result, c *compare.Comparison, judged string) []measure {
 	a, b := r.Arms[c.Baseline], r.Arms[c.Candidate]
-	if judged == experiment.MetricPassed || a.Trials == 0 || b.Trials == 0 || a.Passed+b.Passed == 0 {
+	if _, shown := c.Outcomes[experiment.MetricPassed]; shown || judged == experiment.MetricPassed || a.Trials == 0 || b.Trials == 0 || a.Passed+b.Passed == 0 {
 		return nil
 	}
 	return []measure{{name: experiment.MetricPassed, values: passRate(a) + " -> " + passRate(b)}}

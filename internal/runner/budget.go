@@ -83,7 +83,8 @@ func (p *purse) hasRoom() bool {
 // A lease is one trial's right to draw on the purse.
 type lease struct {
 	*purse
-	slot evidence.Slot
+	slot    evidence.Slot
+	attempt int
 }
 
 // Reserve implements gateway.Budget.
@@ -116,14 +117,14 @@ func (l lease) Reserve(ctx context.Context, estimate gateway.Charge) (func(gatew
 			return nil, ctx.Err()
 		}
 	}
-	record, err := l.ledger.Reserve(l.slot, evidence.Charge(estimate))
+	record, err := l.ledger.Reserve(l.slot, l.attempt, estimate)
 	if err != nil {
 		l.land(flight, gateway.Charge{})
 		return nil, err
 	}
 	return func(actual gateway.Charge) error {
 		defer l.land(flight, actual)
-		return record(evidence.Charge(actual))
+		return record(actual)
 	}, nil
 }
 
@@ -131,7 +132,7 @@ func (p *purse) land(flight *amount, actual gateway.Charge) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.flights, flight)
-	p.spent.Add(evidence.Charge(actual))
+	p.spent.Add(actual)
 	if actual.Tokens > 0 {
 		p.largest = new(amountOf(actual).atLeast(*cmp.Or(p.largest, &amount{})))
 	}

@@ -41,8 +41,10 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 			preview, unready = DryRun(ctx, e, o)
 		}
 	}
+	var mounts []string
 	used := map[string]bool{}
 	if preview != nil {
+		mounts = e.Sandbox.Mounts
 		for _, arm := range preview.Plan.Arms {
 			used[arm.Agent.Name] = used[arm.Agent.Name] || !arm.Skipped()
 		}
@@ -50,7 +52,7 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 		e = nil
 	}
 
-	backend, err := openBackend(ctx, e, "", o)
+	backend, err := openBackend(ctx, e, mounts, "", o)
 	if err != nil {
 		add("sandbox", true, "", err)
 		backend, _ = sandbox.New(ctx, sandbox.None, sandbox.Host{Getenv: o.Getenv}) // to ask the agents' versions

@@ -41,14 +41,16 @@ func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview,
 	}
 	p.Trials = w.total
 	for _, j := range w.todo {
-		if j.gradeOnly {
+		if j.free() {
 			p.ToGrade++
 		} else {
 			p.ToRun++
 		}
 	}
 	if run != nil {
-		p.Changes = run.Amend(draft.Plan, w.lost)
+		if p.Changes = run.Amend(draft.Plan, w.lost); run.Extended && w.kept > 0 {
+			p.Warnings = append(p.Warnings, extendedWarning)
+		}
 	}
 	p.Obstacles = obstacles(e, draft, w.arms(), o.Getenv)
 	return p, nil

@@ -34,7 +34,11 @@ func ScoreFolder(ctx context.Context, folder, task, from string, answer *string,
 	if err != nil {
 		return grade, err
 	}
-	backend, err := openBackend(ctx, e, "", o)
+	mounts, err := plan.Mounts(&draft.Plan, draft.Secrets)
+	if err != nil {
+		return grade, err
+	}
+	backend, err := openBackend(ctx, e, mounts, "", o)
 	if err != nil {
 		return grade, err
 	}

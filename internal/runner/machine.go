@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -45,17 +46,20 @@ func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm
 
 // openBackend returns the sandbox that the options or the experiment choose, with the experiment and the run
 // folder out of its sight. There may be no experiment.
-func openBackend(ctx context.Context, e *experiment.Experiment, runDir string, o Options) (sandbox.Backend, error) {
-	host, name := sandbox.Host{Getenv: o.Getenv}, o.Sandbox
+func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string, runDir string, o Options) (sandbox.Backend, error) {
+	host, name := sandbox.Host{Getenv: o.Getenv, Mounts: mounts}, o.Sandbox
 	if abs, err := filepath.Abs(runDir); err == nil && runDir != "" {
 		host.Forbidden = []string{abs}
+	}
+	for _, mount := range mounts {
+		host.Forbidden = append(host.Forbidden, runsIn(mount)...)
 	}
 	if e != nil {
 		if name == "" && e.Sandbox.Backend == sandbox.None {
 			// Or an experiment from elsewhere could run its commands on the host of whoever tries it.
 			return nil, hint.With(e.Doc.Errorf("sandbox.backend", "a file alone cannot switch isolation off"), "if you trust it, confirm with --sandbox none")
 		}
-		name, host.Mounts = cmp.Or(name, e.Sandbox.Backend), e.Sandbox.Mounts
+		name = cmp.Or(name, e.Sandbox.Backend)
 		host.Hidden = slices.Concat(e.Private, []string{e.Dir()})
 		host.Forbidden = append(host.Forbidden, filepath.Join(e.Dir(), plan.StateDir))
 		for _, path := range e.Private {
@@ -87,4 +91,17 @@ func openBackend(ctx context.Context, e *experiment.Experiment, runDir string, o
 		o.Progress.Note("warning: there is no sandbox, so agents and checks can read and change all that you can")
 	}
 	return backend, err
+}
+
+// runsIn finds other runs near the top of a mount. They hold hidden files and solutions too.
+func runsIn(mount string) (dirs []string) {
+	for _, depth := range []string{"*/", "*/*/", "*/*/*/"} {
+		files, _ := fs.Glob(os.DirFS(mount), depth+evidence.ManifestFile)
+		for _, file := range files {
+			if run, err := evidence.Open(filepath.Join(mount, file)); err == nil {
+				dirs = append(dirs, run.Dir)
+			}
+		}
+	}
+	return dirs
 }

@@ -41,7 +41,7 @@ func (r *runner) prepare(ctx context.Context) error {
 	r.starts = map[startKey]start{}
 	wanted := map[string]bool{}
 	for _, j := range r.work.todo {
-		wanted[j.Slot.Task] = wanted[j.Slot.Task] || !j.gradeOnly
+		wanted[j.Slot.Task] = true
 	}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
@@ -59,17 +59,14 @@ func (r *runner) prepare(ctx context.Context) error {
 			warnings, err := r.review(ctx, i, arms)
 			mu.Lock()
 			defer mu.Unlock()
-			r.draft.Warnings = append(r.draft.Warnings, warnings...)
+			r.warnings[task.ID] = warnings
 			for _, a := range arms {
 				r.starts[startKey{task.ID, a.arm.ID}] = start{a.layers, r.pieces(task, a, arms)}
 			}
 			return err
 		})
 	}
-	err := group.Wait()
-	slices.Sort(r.draft.Warnings)
-	r.draft.Warnings = slices.Compact(r.draft.Warnings)
-	return err
+	return group.Wait()
 }
 
 // inspect prepares a task for each arm, and reads the results.

@@ -6,19 +6,17 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/ablate/ablate/internal/agent"
-	"github.com/ablate/ablate/internal/check"
 	"github.com/ablate/ablate/internal/evidence"
-	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/trial/delivery"
 )
 
 // review looks at the i-th task as each arm will find it, for what would fail every trial or decide them unfairly.
-func (r *runner) review(ctx context.Context, i int, arms []inspected) (warnings []string, _ error) {
+func (r *runner) review(ctx context.Context, i int, arms []inspected) (warnings []string, err error) {
 	task, doc := &r.draft.Tasks[i], r.exp.Tasks[i].Doc
 	for _, a := range arms {
 		if kind, ok := a.paths[path.Clean(task.Workdir)]; (!ok || kind == tree.File) && !a.throughLink(task.Workdir) {
@@ -34,7 +32,11 @@ func (r *runner) review(ctx context.Context, i int, arms []inspected) (warnings 
 			}
 		}
 	}
-	return r.headStarts(ctx, task, arms)
+	if warnings, err = r.reviewChecks(ctx, task, doc, arms); err != nil {
+		return nil, err
+	}
+	more, err := r.headStarts(ctx, task, arms)
+	return slices.Concat(warnings, more, r.unverifiable(task, arms)), err
 }
 
 // throughLink reports whether the way to a path passes a link, beyond which the listing cannot see.
@@ -71,46 +73,17 @@ func (r *runner) canStart(ctx context.Context, task *evidence.Task, a inspected)
 	return nil
 }
 
-// cannotCall returns a tool that a deciding check requires and that the arm is known to lack, or "".
-func (a inspected) cannotCall(c experiment.Check) string {
-	if c.Tool == nil || !c.Decides() {
-		return ""
-	}
-	adapter, _ := agent.Lookup(a.arm.Agent.Name) // the plan has tried it
-	_, hasServers := a.paths[".mcp.json"]
-	for _, pattern := range c.Tool.Required() {
-		if adapter.Tools != nil && !slices.ContainsFunc(adapter.Tools, func(tool string) bool { return check.Matches(tool, pattern) }) ||
-			strings.HasPrefix(pattern, "mcp__") && !hasServers {
-			return pattern
-		}
-	}
-	return ""
-}
-
-// headStarts warns of the file checks that some arm passes before its agent has done anything, and another does not.
-func (r *runner) headStarts(ctx context.Context, task *evidence.Task, arms []inspected) (warnings []string, _ error) {
-	files := *task
-	files.Checks = slices.DeleteFunc(slices.Clone(task.Checks), func(c experiment.Check) bool { return c.File == nil || !c.Decides() })
-	if len(files.Checks) == 0 || !slices.ContainsFunc(arms, func(a inspected) bool { return !slices.Equal(a.layers, arms[0].layers) }) {
-		return nil, nil
-	}
-	passing := make([][]string, len(files.Checks))
+// unverifiable warns of the contexts whose arrival at the model no request can show.
+func (r *runner) unverifiable(task *evidence.Task, arms []inspected) (warnings []string) {
 	for _, a := range arms {
-		grade, err := r.host.GradeFiles(ctx, &files, a.layers, nil, nil)
-		if err != nil {
-			return nil, err
-		}
-		for i, result := range grade.Checks {
-			if result.Passed != nil && *result.Passed {
-				passing[i] = append(passing[i], a.arm.ID)
-			}
-		}
-	}
-	for i, ids := range passing {
-		if len(ids) > 0 && len(ids) < len(arms) {
-			warnings = append(warnings, fmt.Sprintf("The check on %s passes in %s alone before the agent has done anything, so it measures the set-up and not the work.",
-				files.Checks[i].File.Path, strings.Join(ids, " and ")))
+		adapter, _ := agent.Lookup(a.arm.Agent.Name) // the plan has tried it
+		differs := slices.ContainsFunc(rivals(a, arms), func(b inspected) bool { return b.arm.Context != a.arm.Context })
+		if a.arm.Context != "" && differs && !adapter.Opaque && !slices.ContainsFunc(r.pieces(task, a, arms), func(p delivery.Piece) bool {
+			return !p.Nested && p.Name != delivery.Prompt
+		}) {
+			warnings = append(warnings, fmt.Sprintf("Nothing shows that the context of %s reaches the model at the start: "+
+				"it changes no AGENTS.md or CLAUDE.md where the agent starts, and other files are not looked for.", a.arm.Name))
 		}
 	}
-	return warnings, nil
+	return warnings
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,7 +23,7 @@ import (
 	"github.com/ablate/ablate/internal/trial"
 )
 
-// Options say how to run, and never what: nothing here changes a result.
+// Options say where and how to run an experiment.
 type Options struct {
 	Out          string // the run folder; by default one named after the plan
 	Jobs         int
@@ -39,8 +40,8 @@ type Options struct {
 type Progress interface {
 	// Note tells of something that the user should know.
 	Note(text string)
-	// Begin says where the run is, how many trials it has and how many of them are done. status may be called until the run returns.
-	Begin(dir string, total, done int, status func() Status)
+	// Begin says how many trials there are and how many of them are done. status may be called until the run returns.
+	Begin(total, done int, status func() Status)
 	Started(slot evidence.Slot)
 	// Finished follows each Started. Unless final, the trial will be started again.
 	Finished(row evidence.Row, final bool)
@@ -61,7 +62,7 @@ func Run(ctx context.Context, e *experiment.Experiment, o Options) (*evidence.Ru
 		return nil, err
 	}
 	defer draft.Close()
-	r := &runner{Options: o, exp: e, draft: draft}
+	r := &runner{Options: o, exp: e, draft: draft, warnings: map[string][]string{"": draft.Warnings}}
 	r.Out = cmp.Or(o.Out, defaultDir(e, &draft.Plan))
 	defer r.close()
 	if err := r.open(ctx); err != nil {
@@ -75,7 +76,7 @@ func Run(ctx context.Context, e *experiment.Experiment, o Options) (*evidence.Ru
 		return nil, err
 	}
 	cause := s.drain(ctx)
-	return r.run, errors.Join(cause, r.finish(s.stop))
+	return r.run, errors.Join(cause, r.finish(s.stop, r.work.total-len(r.work.todo)+s.done))
 }
 
 type runner struct {
@@ -88,6 +89,7 @@ type runner struct {
 
 	conditions map[string]evidence.Conditions
 	starts     map[startKey]start
+	warnings   map[string][]string // by task, for those that were looked over
 }
 
 func (r *runner) close() {
@@ -113,13 +115,17 @@ func defaultDir(e *experiment.Experiment, p *evidence.Plan) string {
 			identity = append(identity, task.ID)
 		}
 	}
+	dir := e.Dir()
+	if rel, err := relative(".", dir); err == nil && filepath.IsLocal(rel) {
+		dir = rel
+	}
 	name := strings.Map(func(c rune) rune {
 		if unicode.IsLetter(c) || unicode.IsDigit(c) || c == '_' {
 			return c
 		}
 		return '-'
 	}, p.Name)
-	return filepath.Join(filepath.Dir(e.Doc.File), plan.StateDir, "runs", fmt.Sprintf("%.60s-%.8s", name, evidence.Hash(identity)))
+	return filepath.Join(dir, plan.StateDir, "runs", fmt.Sprintf("%.60s-%.8s", name, evidence.Hash(identity)))
 }
 
 // open does all that can fail before anything is spent, the cheapest first.
@@ -147,7 +153,7 @@ func (r *runner) open(ctx context.Context) (err error) {
 		return err
 	}
 	defer os.Remove(r.Out) // which succeeds only if it is still empty
-	backend, err := openBackend(ctx, r.exp, r.Out, r.Options)
+	backend, err := openBackend(ctx, r.exp, r.exp.Sandbox.Mounts, r.Out, r.Options)
 	if err != nil {
 		return err
 	}
@@ -181,10 +187,12 @@ func makeOut(dir string) error {
 	return nil
 }
 
+const extendedWarning = "This run has gained or lost trials after its verdict, so a stricter rule judges it. A fresh run, with another --out, would be spared that."
+
 // begin records this start, and any change of plan, before a trial runs under it.
 func (r *runner) begin() error {
 	m := &r.run.Manifest
-	if r.work.kept == 0 {
+	if r.work.kept == 0 && r.work.lost == 0 {
 		m.Judged, m.Extended = false, false // no trial that was looked at will count
 	}
 	changes := m.Amend(r.draft.Plan, r.work.lost)
@@ -196,22 +204,46 @@ func (r *runner) begin() error {
 	if rel, err := relative(r.Out, r.exp.Path); err == nil {
 		m.Experiment = rel
 	}
+	if m.Warnings == nil {
+		m.Warnings = map[string][]string{}
+	}
+	maps.Copy(m.Warnings, r.warnings)
+	maps.DeleteFunc(m.Warnings, func(_ string, texts []string) bool { return len(texts) == 0 })
 	if len(r.work.todo) == 0 {
+		if n := len(m.Starts); n > 0 {
+			r.Progress.Note(fmt.Sprintf("nothing is left to run in %s: its trials are from %s or before; for fresh ones, give another --out",
+				r.Out, m.Starts[n-1].Time.Format(time.DateOnly)))
+		}
 		return nil
 	}
-	warnings := r.draft.Warnings
-	if len(m.Starts) > 0 && len(r.starts) < len(m.Plan.Tasks)*len(m.Plan.Arms) {
-		warnings = slices.Concat(m.Starts[len(m.Starts)-1].Warnings, warnings) // of the tasks not looked at again
-		warnings = slices.Compact(slices.Sorted(slices.Values(warnings)))
-	}
-	m.Starts = append(m.Starts, evidence.Start{Time: time.Now().UTC(), Ablate: r.Version, Jobs: r.Jobs, Conditions: r.conditions, Warnings: warnings})
+	m.Starts = append(m.Starts, evidence.Start{Time: time.Now().UTC(), Ablate: r.Version, Jobs: r.Jobs, Conditions: r.conditions})
 	spent, err := r.run.Spent()
 	if err != nil {
 		return err
 	}
+	if m.Plan.Budget.USD > 0 && spent.Requests > 0 && spent.USD == nil {
+		r.Progress.Note("warning: some earlier requests of this run had no price, and the budget in dollars does not count them")
+	}
 	// To go on after a budget cut is to look at a verdict, and then to add trials.
 	m.Extended = m.Extended || m.Judged && m.State == evidence.BudgetCut && !exhausted(m.Plan.Budget, spent)
 	m.State, m.Stop = evidence.Unfinished, ""
+	if r.work.kept == 0 {
+		r.Progress.Note(fmt.Sprintf("starting %s: 0 of %d trials are done", r.Out, r.work.total))
+	} else {
+		r.Progress.Note(fmt.Sprintf("resuming %s: %d of %d trials are done", r.Out, r.work.kept, r.work.total))
+	}
+	var told []string
+	if m.Extended {
+		told = append(told, extendedWarning)
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.warnings)) {
+		told = append(told, r.warnings[key]...)
+	}
+	for i, text := range told {
+		if slices.Index(told, text) == i {
+			r.Progress.Note("warning: " + text)
+		}
+	}
 	return r.run.Save()
 }
 
@@ -224,13 +256,13 @@ func relative(dir, file string) (string, error) {
 }
 
 // finish records how the run ended. stop is the reason for the trials that were not run, if there are any.
-func (r *runner) finish(stop string) error {
+func (r *runner) finish(stop string, done int) error {
 	m := &r.run.Manifest
 	switch m.Stop = stop; stop {
 	case "":
 		m.State, m.Judged = evidence.Finished, true
 	case evidence.ReasonBudget:
-		m.State, m.Judged = evidence.BudgetCut, true
+		m.State, m.Judged = evidence.BudgetCut, m.Judged || done >= 2 // less than a pair shows nothing
 	default:
 		m.State = evidence.Unfinished
 	}

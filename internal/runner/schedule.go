@@ -27,6 +27,8 @@ const (
 type scheduler struct {
 	*runner
 	purse *purse
+	// execute is all that the scheduler knows of where and how a trial runs.
+	execute func(context.Context, trial.Spec, gateway.Budget) (*evidence.Trial, *gateway.Stop, error)
 
 	mu        sync.Mutex
 	next      int // of the jobs
@@ -44,19 +46,19 @@ func newScheduler(r *runner) (*scheduler, error) {
 		return nil, err
 	}
 	p := &purse{budget: r.draft.Budget, ledger: ledger, spent: spent, flights: map[*amount]bool{}, settled: make(chan struct{})}
-	return &scheduler{runner: r, purse: p}, nil
+	return &scheduler{runner: r, purse: p, execute: r.host.Run}, nil
 }
 
 // drain returns why it did not get through all the jobs, or nil.
 func (s *scheduler) drain(ctx context.Context) error {
 	defer s.purse.ledger.Close()
-	s.Progress.Begin(s.Out, s.work.total, s.work.total-len(s.work.todo), s.status)
+	s.Progress.Begin(s.work.total, s.work.total-len(s.work.todo), s.status)
 	var workers sync.WaitGroup
 	for range min(s.Jobs, len(s.work.todo)) {
 		workers.Go(func() {
 			for j, ok := s.take(); ok && ctx.Err() == nil; j, ok = s.take() {
 				if err := s.do(ctx, j); err != nil {
-					s.halt(evidence.ReasonInterrupted, err)
+					s.halt(evidence.ReasonAborted, err)
 				}
 			}
 		})
@@ -90,7 +92,7 @@ func (s *scheduler) take() (job, bool) {
 	defer s.mu.Unlock()
 	for s.next < len(s.work.todo) {
 		j := s.work.todo[s.next]
-		if s.next++; s.stop == "" || s.stop == evidence.ReasonBudget && j.gradeOnly {
+		if s.next++; s.stop == "" || s.stop == evidence.ReasonBudget && j.free() {
 			return j, true
 		}
 	}
@@ -108,15 +110,28 @@ func (s *scheduler) halt(reason string, cause error) {
 
 // do runs one job to its end, with its retries, or until the run stops.
 func (s *scheduler) do(ctx context.Context, j job) error {
-	if j.gradeOnly {
-		return regrade(ctx, s.run, s.host, j.Planned, s.Progress, s.count)
+	if j.free() {
+		row, err := revisit(s.run, j.Planned, s.Progress, func(t *evidence.Trial) (err error) {
+			if j.search {
+				err = trial.Search(t, j.Arm, s.starts[startKey{j.Slot.Task, j.Slot.Arm}].pieces)
+			}
+			if j.grade && err == nil {
+				err = s.host.Regrade(ctx, j.Task, j.Arm.Limits, t)
+			}
+			return err
+		})
+		if err == nil {
+			s.count(row)
+		}
+		return err
 	}
 	for failures := 0; ; {
 		if !s.mayStart(ctx) {
 			return nil
 		}
 		s.Progress.Started(j.Slot)
-		t, stop, err := s.host.Run(ctx, s.spec(j), lease{s.purse, j.Slot})
+		spec := s.spec(j)
+		t, stop, err := s.execute(ctx, spec, lease{s.purse, j.Slot, spec.Attempt})
 		if err == nil {
 			err = s.run.Commit(t)
 		}
@@ -158,7 +173,7 @@ func (s *scheduler) count(row evidence.Row) {
 	broken := s.errors >= errorsInARow
 	s.mu.Unlock()
 	if broken {
-		s.halt(evidence.ReasonInterrupted, hint.With(fmt.Errorf("%d trials in a row ended in errors, the last with: %s", errorsInARow, row.Detail),
+		s.halt(evidence.ReasonAborted, hint.With(fmt.Errorf("%d trials in a row ended in errors, the last with: %s", errorsInARow, row.Detail),
 			"mend that, or wait until the provider is back"))
 	}
 }
@@ -169,7 +184,7 @@ func (s *scheduler) stopped(stop *gateway.Stop) {
 	case stop.Kind == gateway.OutOfBudget:
 		s.halt(evidence.ReasonBudget, stop.Err)
 	case stop.Kind != gateway.Quota:
-		s.halt(evidence.ReasonInterrupted, stop.Err)
+		s.halt(evidence.ReasonAborted, stop.Err)
 	case !s.WaitForQuota:
 		s.halt(evidence.ReasonQuota, hint.With(stop.Err, "with --wait-for-quota, the run waits and goes on by itself"))
 	default:

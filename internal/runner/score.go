@@ -32,12 +32,17 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 	if err != nil && !asRun {
 		return nil, hint.With(err, "with --as-run, the checks that the run stored are used")
 	}
-	backend, err := openBackend(ctx, e, run.Dir, o)
+	secrets := plan.Secrets(&run.Plan, o.Getenv)
+	mounts, err := plan.Mounts(&run.Plan, secrets)
+	if err != nil {
+		return nil, err
+	}
+	backend, err := openBackend(ctx, e, mounts, run.Dir, o)
 	if err != nil {
 		return nil, err
 	}
 	defer backend.Close()
-	host := &trial.Host{Backend: backend, Inputs: run.Inputs(), Getenv: o.Getenv, Secrets: plan.Secrets(&run.Plan, o.Getenv)}
+	host := &trial.Host{Backend: backend, Inputs: run.Inputs(), Getenv: o.Getenv, Secrets: secrets}
 
 	var jobs []evidence.Planned
 	for _, p := range run.Plan.Schedule() {
@@ -52,33 +57,31 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 	if err := run.Save(); err != nil {
 		return nil, err
 	}
-	o.Progress.Begin(run.Dir, len(jobs), 0, func() Status { return Status{} })
+	o.Progress.Begin(len(jobs), 0, func() Status { return Status{} })
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(o.Jobs)
 	for _, p := range jobs {
-		group.Go(func() error { return regrade(ctx, run, host, p, o.Progress, nil) })
+		group.Go(func() error {
+			_, err := revisit(run, p, o.Progress, func(t *evidence.Trial) error { return host.Regrade(ctx, p.Task, p.Arm.Limits, t) })
+			return err
+		})
 	}
 	return run, group.Wait()
 }
 
-// regrade grades the trial in a slot again. done, if given, gets the result.
-func regrade(ctx context.Context, run *evidence.Run, host *trial.Host, p evidence.Planned, progress Progress, done func(evidence.Row)) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
+// revisit does something to the trial in a slot, and returns the row that it then has.
+func revisit(run *evidence.Run, p evidence.Planned, progress Progress, do func(*evidence.Trial) error) (evidence.Row, error) {
 	progress.Started(p.Slot)
 	t, err := run.Trial(p)
 	if err == nil && t == nil {
 		err = fmt.Errorf("trial %s has gone", p.Slot)
 	}
 	if err == nil {
-		err = host.Regrade(ctx, p.Task, p.Arm.Limits, t)
+		err = do(t)
 	}
 	row := run.Row(p, t)
-	if progress.Finished(row, err == nil); err == nil && done != nil {
-		done(row)
-	}
-	return err
+	progress.Finished(row, err == nil)
+	return row, err
 }
 
 // experimentOf loads the experiment that a run was made from. It returns nil if that has gone.
@@ -104,7 +107,8 @@ func takeChecks(ctx context.Context, run *evidence.Run, e *experiment.Experiment
 	}
 	defer draft.Close()
 	amended := run.Plan
-	amended.Tasks = slices.Clone(amended.Tasks)
+	amended.Tasks, amended.Mounts = slices.Clone(amended.Tasks), draft.Plan.Mounts
+	amended.Variables = slices.Compact(slices.Sorted(slices.Values(slices.Concat(amended.Variables, draft.Variables))))
 	for i, task := range amended.Tasks {
 		switch now := draft.Task(task.ID); {
 		case now == nil || now.ChecksHash == task.ChecksHash:

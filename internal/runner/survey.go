@@ -15,11 +15,14 @@ type work struct {
 	todo  []job
 }
 
-// A job is a trial to run, or only to grade.
+// A job is a trial to run, or one whose evidence is only to be looked at again.
 type job struct {
 	evidence.Planned
-	gradeOnly bool
+	grade, search bool
 }
+
+// free reports whether the job runs no agent.
+func (j job) free() bool { return j.grade || j.search }
 
 // survey compares a plan with a run, which may be nil.
 func survey(run *evidence.Run, p *evidence.Plan) (w work, _ error) {
@@ -50,8 +53,9 @@ func survey(run *evidence.Run, p *evidence.Plan) (w work, _ error) {
 			w.todo = append(w.todo, job{Planned: planned})
 		default:
 			w.kept++
-			if grade := t.Grade(planned.Task.ChecksHash); grade == nil || grade.Status == evidence.Error {
-				w.todo = append(w.todo, job{Planned: planned, gradeOnly: true})
+			grade := t.Grade(planned.Task.ChecksHash)
+			if j := (job{planned, grade == nil || grade.Status == evidence.Error, t.Search(planned.Arm.RivalsHash) == nil}); j.free() {
+				w.todo = append(w.todo, j)
 			}
 		}
 	}
@@ -67,7 +71,7 @@ func had(p *evidence.Plan, trial evidence.Planned) bool {
 // arms lists those whose agent has to run.
 func (w work) arms() (arms []*evidence.Arm) {
 	for _, j := range w.todo {
-		if !j.gradeOnly && !slices.Contains(arms, j.Arm) {
+		if !j.free() && !slices.Contains(arms, j.Arm) {
 			arms = append(arms, j.Arm)
 		}
 	}

@@ -24,10 +24,10 @@ func (e *local) Exec(ctx context.Context, cmd Cmd) (Exit, error) {
 		return Exit{}, err
 	}
 	e.link.hasRun.Store(true)
-	killsBefore := e.oomKills()
+	killsBefore, diskWasFull := e.oomKills(), e.scratch.WatchDisk()
 	id, wait, err := e.link.ask(supervisor.Message{
 		Op: supervisor.OpExec, Args: cmd.Args, Dir: filepath.Join(e.Path(Workspace), cmd.Dir),
-		Env: mergeEnv(e.env, []string{"HOME=" + e.Path(Home)}, cmd.Env),
+		Env: mergeEnv(e.environ(), cmd.Env),
 	}, s.theirs...)
 	closeAll(s.theirs)
 	var r reply
@@ -37,13 +37,19 @@ func (e *local) Exec(ctx context.Context, cmd Cmd) (Exit, error) {
 		stop()
 	}
 	err = errors.Join(err, s.finish())
-	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || e.oomKills() > killsBefore, DiskFull: e.diskFull()}, err
+	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || e.oomKills() > killsBefore, DiskFull: diskWasFull()}, err
 }
 
-func (e *local) diskFull() bool {
-	const least = 256 << 10
-	var fs syscall.Statfs_t
-	return syscall.Statfs(e.dir, &fs) == nil && fs.Blocks > 0 && (fs.Bavail*uint64(fs.Bsize) < least || fs.Files > 0 && fs.Ffree == 0)
+// environ adds the home folder to the variables, and to the PATH the places in it where setup may install programs.
+func (e *local) environ() []string {
+	home := e.Path(Home)
+	env := append(slices.Clone(e.env), "HOME="+home)
+	for i, entry := range env {
+		if strings.HasPrefix(entry, "PATH=") {
+			env[i] += ":" + home + "/.local/bin:" + home + "/go/bin:" + home + "/.cargo/bin"
+		}
+	}
+	return env
 }
 
 // mergeEnv joins lists of variables. Of two with one name, the later stays.

@@ -19,6 +19,7 @@ var areas = []Area{Workspace, Home}
 
 // local is a sandbox on this machine: folders in the scratch space, and a supervisor that runs commands on them.
 type local struct {
+	scratch *scratch.Dir
 	dir     string // holds the areas, on the host
 	inside  string // the same, as commands see it
 	self    string
@@ -34,7 +35,7 @@ type local struct {
 }
 
 func newLocal(s *scratch.Dir, caps Capabilities, env []string) (*local, error) {
-	e := &local{dir: s.Next(), caps: caps, env: env, folders: map[Area]*tree.Folder{}, oomKills: func() int { return 0 }}
+	e := &local{scratch: s, dir: s.Next(), caps: caps, env: env, folders: map[Area]*tree.Folder{}, oomKills: func() int { return 0 }}
 	err := os.Mkdir(e.dir, 0o700)
 	for _, area := range areas {
 		dir := filepath.Join(e.dir, string(area))
@@ -96,10 +97,7 @@ func (e *local) Sweep(ctx context.Context) error {
 	return err
 }
 
-func (e *local) Snapshot(ctx context.Context, area Area) (*tree.Folder, error) {
-	if err := e.Sweep(ctx); err != nil {
-		return nil, err
-	}
+func (e *local) Snapshot(_ context.Context, area Area) (*tree.Folder, error) {
 	return e.folders[area], e.unlock(area)
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -62,7 +63,9 @@ func newNamespaces(ctx context.Context, host Host) (Backend, error) {
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	default:
-		err = hint.With(fmt.Errorf("%w: %w", ErrNoIsolation, err), "%s", remedy(self, os.ReadFile))
+		// Linux says ENOSPC when the limit on namespaces is reached.
+		cause := strings.Replace(err.Error(), "starting a sandbox: "+unix.ENOSPC.Error(), "no more namespaces are allowed", 1)
+		err = hint.With(fmt.Errorf("%w: %s", ErrNoIsolation, cause), "%s", remedy(self, os.ReadFile))
 	}
 	return nil, errors.Join(err, s.Close())
 }

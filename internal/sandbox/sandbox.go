@@ -20,7 +20,7 @@ type Backend interface {
 	Close() error
 }
 
-// An Env is one sandbox. Whatever Exec leaves running stays until Sweep, Snapshot or Close.
+// An Env is one sandbox. Whatever Exec leaves running stays until Sweep or Close.
 type Env interface {
 	// Exec runs a command to its end, or kills it when ctx ends. An error means that the sandbox broke or the
 	// program could not start, never that the command failed.
@@ -33,7 +33,7 @@ type Env interface {
 	CopyIn(ctx context.Context, area Area, src tree.Source) error
 	// Sweep ends every process.
 	Sweep(ctx context.Context) error
-	// Snapshot ends every process and returns an area, to be read until the next command or Close.
+	// Snapshot returns an area, to be read until the next command or Close. Sweep first for one that holds still.
 	Snapshot(ctx context.Context, area Area) (*tree.Folder, error)
 	// Path says where commands find an area.
 	Path(area Area) string
@@ -75,7 +75,7 @@ func Shell(line string) []string { return []string{"sh", "-c", line} }
 type Exit struct {
 	Code        int  // 128 and the signal's number, if one killed it
 	OutOfMemory bool // a process was killed for the memory limit while it ran
-	DiskFull    bool // the disk under the areas was full when it ended
+	DiskFull    bool // the disk under the areas was seen to be full while it ran
 }
 
 // Capabilities state what a back end enforces on this machine. They are recorded in the evidence.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
@@ -21,6 +22,7 @@ type Dir struct {
 	Path  string
 	lock  *os.File
 	count atomic.Int64
+	full  atomic.Int64 // how often the disk has been seen full
 }
 
 const leftoversFile = "leftovers"
@@ -79,6 +81,35 @@ func lock(dir string, how int) (*os.File, error) {
 
 // Next returns a path in the folder that it has not returned before.
 func (d *Dir) Next() string { return filepath.Join(d.Path, strconv.FormatInt(d.count.Add(1), 10)) }
+
+// WatchDisk looks at the folder's disk until the function that it returns is called, which reports whether this or
+// any other watch has seen the disk full since. A program that meets a full disk often frees some room at once.
+func (d *Dir) WatchDisk() (wasFull func() bool) {
+	look := func() {
+		const least = 256 << 10
+		var fs syscall.Statfs_t
+		if syscall.Statfs(d.Path, &fs) == nil && fs.Blocks > 0 && (fs.Bavail*uint64(fs.Bsize) < least || fs.Files > 0 && fs.Ffree == 0) {
+			d.full.Add(1)
+		}
+	}
+	before, ticker, done := d.full.Load(), time.NewTicker(100*time.Millisecond), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-ticker.C:
+				look()
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() bool {
+		ticker.Stop()
+		close(done)
+		look()
+		return d.full.Load() > before
+	}
+}
 
 // AlsoRemove records that the empty folders elsewhere whose paths start with these prefixes go with this one.
 func (d *Dir) AlsoRemove(prefixes ...string) error {

@@ -11,6 +11,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/ablate/ablate/internal/hint"
@@ -178,9 +179,16 @@ func (s *Set) Restore(text string, names []string) (string, error) {
 	return out.String(), nil
 }
 
-// Fingerprint stands for some values in a hash that is stored. It is slow to make, so that it does not help to
-// guess a weak one.
-func Fingerprint(values []string) string {
+// Fingerprint stands for the values of some variables in a hash that is stored. It is slow to make, so that it does
+// not help to guess a weak one. It leaves out those named as credentials: a new token is no new set-up.
+func Fingerprint(names []string, getenv func(string) string) string {
+	var values []string
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		word := strings.ToUpper(name[strings.LastIndexByte(name, '_')+1:])
+		if !slices.Contains([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, word) {
+			values = append(values, name+"="+getenv(name))
+		}
+	}
 	if len(values) == 0 {
 		return ""
 	}

@@ -93,12 +93,16 @@ func Within(name, dir string) bool {
 }
 
 // Resolve follows the links in name as the kernel would in a tree mounted at root, an absolute path. It returns an
-// absolute path, which may lie outside root, or false for a loop. readlink is asked only about paths in the tree.
+// absolute path, which may lie outside root, or false for a loop and for a way back up from a
+// folder outside, which may itself be a link. readlink is asked only about paths in the tree.
 func Resolve(root, name string, readlink func(name string) (string, bool)) (string, bool) {
 	const mostLinks = 40 // as in Linux
 	at, todo := root, strings.Split(name, "/")
 	for links := 0; len(todo) > 0; {
 		parent := at
+		if todo[0] == ".." && !Within(at, root) && !Within(root, at) {
+			return "", false
+		}
 		at, todo = path.Join(at, todo[0]), todo[1:]
 		if at == root || !Within(at, root) {
 			continue

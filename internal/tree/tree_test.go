@@ -132,9 +132,9 @@ func TestWalkPassesOverPipesAndRefusesEndlessDepth(t *testing.T) {
 }
 
 func TestResolve(t *testing.T) {
-	links := map[string]string{"rel": "dir/file", "abs": "/ws/rel", "dir/up": "..", "out": "../etc", "loop": "loop"}
+	links := map[string]string{"rel": "dir/file", "abs": "/ws/rel", "dir/up": "..", "out": "../etc", "loop": "loop", "around": "/tmp/../ws/rel"}
 	for name, want := range map[string]string{
-		"plain": "/ws/plain", "abs": "/ws/dir/file", "dir/up/rel": "/ws/dir/file", "out/passwd": "/etc/passwd", "loop": "",
+		"plain": "/ws/plain", "abs": "/ws/dir/file", "dir/up/rel": "/ws/dir/file", "out/passwd": "/etc/passwd", "loop": "", "around": "",
 	} {
 		got, _ := tree.Resolve("/ws", name, func(name string) (string, bool) { return links[name], links[name] != "" })
 		if got != want {

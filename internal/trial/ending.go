@@ -12,7 +12,6 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/sandbox"
-	"github.com/ablate/ablate/internal/trial/delivery"
 )
 
 // grace is how long an agent that has given its result may take to exit.
@@ -55,7 +54,7 @@ func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gat
 				switch quiet := min(time.Since(p.Since), g.Idle()); {
 				case a.record.Err() != nil:
 					kill(a.record.Err())
-				case p.Done && quiet > grace:
+				case p.Done && (quiet > grace && !p.MayResume || quiet > time.Duration(a.Arm.Limits.Stall)):
 					kill(errLingering)
 				case !p.Done && !p.Working && quiet > time.Duration(a.Arm.Limits.Stall):
 					kill(errStalled)
@@ -64,6 +63,7 @@ func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gat
 		}
 	}()
 	e.exit, err = a.env.Exec(running, cmd)
+	ended := time.Now()
 	e.killed, e.wall = context.Cause(running), g.Elapsed()
 	if err != nil && errors.Is(err, context.Canceled) && ctx.Err() == nil {
 		err = nil // a limit came before the agent had even started
@@ -73,7 +73,7 @@ func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gat
 	if p := transcript.Progress(); p.Done {
 		// What it does after its result is not work on the task.
 		if e.done = true; e.killed != nil {
-			e.wall = max(0, e.wall-time.Since(p.Since))
+			e.wall = max(0, e.wall-ended.Sub(p.Since))
 		}
 	}
 	if ctx.Err() != nil && errors.Is(e.killed, context.Cause(ctx)) && !e.done {
@@ -107,13 +107,17 @@ func (a *attempt) judge(e end) {
 	case e.outcome.Claim == agent.APIFailure && e.gateway.Turns == 0:
 		// Once a model has answered, the gateway knows better, or an agent could print its way to a retry.
 		*ending = evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonProvider, Detail: "the agent reports: " + lastLine(e.outcome.Trouble)}
-	case e.outcome.Claim != agent.NoTrouble || e.killed == nil && e.exit.Code != 0:
-		ending.Reason = evidence.ReasonCrashed
-		ending.Detail = strings.TrimSuffix(fmt.Sprintf("the agent exited with status %d: %s", e.exit.Code, lastLine(cmp.Or(e.outcome.Trouble, e.stderr))), ": ")
+	case e.gateway.Turns == 0 && (e.outcome.Claim != agent.NoTrouble || !e.outcome.Given):
+		// No model saw the task, so this says nothing of how well the set-up guides one.
+		*ending = evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonAgent, Detail: e.lastWords("the agent ended before it asked the model")}
+	case e.outcome.Claim != agent.NoTrouble && e.outcome.Claim != agent.NeverAsked || e.killed == nil && e.exit.Code != 0:
+		ending.Reason, ending.Detail = evidence.ReasonCrashed, e.lastWords(fmt.Sprint("the agent exited with status ", e.exit.Code))
 	}
-	if reason, detail := delivery.Fault(a.seal.Pieces, a.Arm.ID); reason != "" && ending.Status == "" {
-		*ending = evidence.Ending{Status: evidence.Invalid, Reason: reason, Detail: detail}
-	}
+}
+
+func (e end) lastWords(what string) string {
+	words := strings.Join(strings.Fields(e.outcome.Trouble), " ")
+	return strings.TrimSuffix(what+": "+lastLine(cmp.Or(words, e.stderr)), ": ")
 }
 
 func lastLine(text string) string {

@@ -6,11 +6,14 @@ import (
 	"path"
 	"slices"
 
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/check"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/trial/delivery"
+	"github.com/ablate/ablate/internal/wire"
 )
 
 // A workspace is one that an agent has left.
@@ -30,7 +33,7 @@ func (h *Host) grade(ctx context.Context, task *evidence.Task, limits experiment
 		return err
 	}
 	work := h.toGrade(task, limits, t.Layers, left)
-	work.Answer = &answer
+	work.Answer, work.CutShort = &answer, t.Reason != ""
 	if work.Events, err = t.Events(); err != nil {
 		return err
 	}
@@ -112,4 +115,22 @@ func (h *Host) GradeFiles(ctx context.Context, task *evidence.Task, layers []evi
 		return err
 	})
 	return grade.Redacted(h.Secrets), err
+}
+
+// Search looks for pieces in a sealed trial's requests, and adds what it finds to the trial.
+func Search(t *evidence.Trial, arm *evidence.Arm, pieces []delivery.Piece) error {
+	adapter, err := agent.Lookup(arm.Agent.Name)
+	watcher := delivery.NewWatcher(pieces)
+	if err == nil && len(pieces) > 0 {
+		err = t.Exchanges(func(x *wire.Exchange) {
+			if x.Turn > 0 {
+				watcher.See(x.Parsed)
+			}
+		})
+	}
+	if err != nil {
+		return err
+	}
+	blind := adapter.Opaque || slices.Contains(t.Cut, evidence.ExchangesFile)
+	return t.AddSearch(evidence.Search{RivalsHash: arm.RivalsHash, Pieces: watcher.Result(arm.ID, blind)})
 }

@@ -1,15 +1,17 @@
 package trial
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"net"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
-	"github.com/ablate/ablate/internal/trial/delivery"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -18,27 +20,26 @@ const maxProxyEvents = 1000
 
 // An observer turns what passes the gateway into evidence. The gateway never calls it twice at once.
 type observer struct {
-	record   *evidence.Recorder
-	delivery *delivery.Watcher
-	usage    map[string]wire.Usage
-	tools    map[string]bool
-	calls    int
-	proxied  int
+	record  *evidence.Recorder
+	usage   map[string]wire.Usage
+	tools   map[string]bool
+	calls   int
+	failure string // of the first request that had one
+	proxied int
 }
 
-func newObserver(record *evidence.Recorder, watcher *delivery.Watcher) *observer {
-	return &observer{record: record, delivery: watcher, usage: map[string]wire.Usage{}, tools: map[string]bool{}}
+func newObserver(record *evidence.Recorder) *observer {
+	return &observer{record: record, usage: map[string]wire.Usage{}, tools: map[string]bool{}}
 }
 
 func (o *observer) exchange(x *wire.Exchange) error {
 	e := evidence.Event{Source: evidence.FromWire, Exchange: x.Seq, Turn: x.Turn, Thread: x.Thread}
 	whole := e
-	whole.Model, whole.Usage, whole.Waited = x.Model, x.Reply.Usage, x.Waited
+	whole.Model, whole.Usage, whole.Waited = x.Model, x.Reply.Usage, math.Round(x.Waited*1000)/1000
 	switch {
 	case x.Turn > 0:
 		whole.Type = evidence.EventTurn
 		o.record.Event(whole)
-		o.delivery.See(x.Parsed)
 		if x.Reply.Usage != nil {
 			o.usage[x.Model] = o.usage[x.Model].Plus(*x.Reply.Usage)
 		}
@@ -49,6 +50,7 @@ func (o *observer) exchange(x *wire.Exchange) error {
 			o.record.Event(e)
 		}
 	case x.Failure != "":
+		o.failure = cmp.Or(o.failure, x.Failure)
 		whole.Type, whole.Detail = evidence.EventFailure, x.Failure
 		o.record.Event(whole)
 	}
@@ -69,11 +71,14 @@ func (o *observer) proxy(r gateway.ProxyRequest) {
 }
 
 // fill puts in the seal what was observed, and leaves out what was not.
-func (o *observer) fill(seal *evidence.Seal, e end, opaque bool) {
-	seal.Waited, seal.Pieces = e.gateway.Waited.Seconds(), o.delivery.Result(seal.Arm, opaque)
+func (o *observer) fill(seal *evidence.Seal, e end) {
+	seal.Waited = e.gateway.Waited.Round(time.Millisecond).Seconds()
 	seal.Metrics = map[string]float64{
 		experiment.MetricWallSeconds: float64(e.wall.Microseconds()) / 1e6,
 		experiment.MetricTurns:       float64(e.gateway.Turns),
+	}
+	if e.gateway.Turns == 0 && e.gateway.Stop == nil {
+		seal.Refused = o.failure
 	}
 	if e.gateway.Turns > 0 {
 		seal.Metrics[experiment.MetricToolCalls], seal.Tools = float64(o.calls), slices.Sorted(maps.Keys(o.tools))

@@ -24,15 +24,19 @@ import (
 
 const setupTimeout = time.Hour
 
-// A workspace that came from a repository is made one again, of a single commit: the true history may hold the
-// solution or the checks. The second script folds what was added since into that commit, so that in every arm the
-// agent finds a clean tree.
+// Where the workspace is a repository, what setup and the arm add is folded into its last commit. Otherwise one arm
+// would find untracked files that another does not, and could be told by them or clean them away.
 const (
 	gitPrelude = `export GIT_AUTHOR_DATE=2020-01-01T00:00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
-g() { git -c init.defaultBranch=main -c core.hooksPath=/dev/null -c gc.auto=0 -c maintenance.auto=false -c core.logAllRefUpdates=false "$@"; }
+g() { git -c init.defaultBranch=main -c core.hooksPath=/dev/null -c gc.auto=0 -c maintenance.auto=false -c core.logAllRefUpdates=false -c commit.gpgSign=false "$@"; }
 `
-	gitStart = gitPrelude + `g init -q --template= && g add -A && g commit -q --allow-empty -m "Initial commit" && g repack -adq`
-	gitFold  = gitPrelude + `g add -A && g commit -q --allow-empty --amend --no-edit && rm -f .git/ORIG_HEAD`
+	gitStart = gitPrelude + `g init -q --template= && g add -A $FORCE && g commit -q --allow-empty -m "Initial commit" && g repack -adq`
+	// A repository with its own history may be meant to have uncommitted work, which must stay so.
+	gitNoteDirty = gitPrelude + `g rev-parse -q --verify HEAD || exit 0
+{ g diff HEAD --name-only --no-renames -z && g ls-files --others --exclude-standard -z; } >.git/uncommitted`
+	gitFold = gitPrelude + `g rev-parse -q --verify HEAD || exit 0
+g add -A && { test ! -s .git/uncommitted || g --literal-pathspecs reset -q --pathspec-from-file=.git/uncommitted --pathspec-file-nul; } &&
+{ g diff --cached --quiet || g commit -q --allow-empty --amend --no-edit; } && rm -f .git/ORIG_HEAD .git/uncommitted`
 )
 
 // A Preparer makes the state that trials start from. Each command runs once, in a sandbox of its own, and its result
@@ -70,26 +74,28 @@ func (p *Preparer) Start(ctx context.Context, task *evidence.Task, arm *evidence
 			layers = append(layers, made...)
 		}
 	}
+	first := step{what: "making a repository for task " + task.ID, line: gitStart}
+	if task.Commit != "" {
+		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
+	}
 	lay(task.Workspace, "")
-	run(task.Git, step{what: "making a repository for task " + task.ID, line: gitStart})
-	committed := len(layers)
+	adds := task.Git != "" && (task.Setup != "" || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
+	run(task.Git == evidence.OneCommit, first)
+	run(task.Git == evidence.OwnHistory && adds, step{what: "reading the repository of task " + task.ID, line: gitNoteDirty})
 	run(task.Setup != "", step{what: "the setup of task " + task.ID, line: experiment.Literal(task.Setup), dir: task.Workdir, install: true})
 	lay(arm.AgentFiles, task.Workdir)
 	lay(arm.Context, "")
 	run(arm.Setup != "", step{what: fmt.Sprintf("the setup of arm %s on task %s", arm.Name, task.ID), line: arm.Setup, env: arm.Env, install: true})
-	run(task.Git && len(layers) > committed, step{what: "committing the set-up of task " + task.ID, line: gitFold})
+	run(adds, step{what: "committing the set-up of task " + task.ID, line: gitFold})
 	return layers, err
 }
 
 func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, limits experiment.Limits) ([]evidence.Placed, error) {
-	var values []string
-	for _, t := range append(slices.Collect(maps.Values(s.env)), s.line) {
-		for _, name := range t.Variables() {
-			values = append(values, name+"="+p.Getenv(name))
-		}
+	variables := experiment.Variables(append(slices.Collect(maps.Values(s.env)), s.line)...)
+	if s.install {
+		variables = append(variables, p.Install.Env...)
 	}
-	slices.Sort(values)
-	key := evidence.Hash(layers, s.line, s.dir, s.env, secret.Fingerprint(values))
+	key := evidence.Hash(layers, s.line, s.dir, s.env, secret.Fingerprint(variables, p.Getenv))
 	return p.results.get(key, func() ([]evidence.Placed, error) {
 		if kept, ok := p.Inputs.Prepared(key); ok {
 			return kept.Layers, nil
@@ -128,6 +134,9 @@ func (p *Preparer) execute(ctx context.Context, layers []evidence.Placed, s step
 	}
 	defer env.Close()
 	if made.Output, err = p.exec(ctx, env, cmd, hosts, allow); err != nil {
+		return made, err
+	}
+	if err := env.Sweep(ctx); err != nil {
 		return made, err
 	}
 	made.Command = p.Secrets.Keys().Text(string(s.line))

@@ -79,7 +79,10 @@ func (h *Host) Run(ctx context.Context, spec Spec, budget gateway.Budget) (_ *ev
 	if err != nil || !t.Gradable() {
 		return t, a.stop, err
 	}
-	if err := h.grade(ctx, &spec.Task, spec.Arm.Limits, t, a.left); err != nil && ctx.Err() == nil {
+	if err = Search(t, &spec.Arm, spec.Pieces); err == nil {
+		err = h.grade(ctx, &spec.Task, spec.Arm.Limits, t, a.left)
+	}
+	if err != nil && ctx.Err() == nil {
 		a.stop = &gateway.Stop{Kind: gateway.Fatal, Err: err} // the bundle stands, and a resume grades it
 	}
 	return t, a.stop, nil
@@ -95,13 +98,13 @@ type attempt struct {
 	stop   *gateway.Stop
 	env    sandbox.Env
 	left   workspace
-	// diskFull is set if the disk was full when the agent ended.
+	// diskFull is set if the disk was full while the agent ran.
 	diskFull bool
 }
 
 func (a *attempt) halt(stop *gateway.Stop) {
 	a.stop = stop
-	a.seal.Ending = evidence.Ending{Status: evidence.NotRun, Reason: cmp.Or(stop.Reason, evidence.ReasonInterrupted), Detail: stop.Err.Error()}
+	a.seal.Ending = evidence.Ending{Status: evidence.NotRun, Reason: cmp.Or(stop.Reason, evidence.ReasonAborted), Detail: stop.Err.Error()}
 }
 
 // work runs the agent, and sets how it ended. An error is the sandbox's.
@@ -125,7 +128,7 @@ func (a *attempt) work(ctx context.Context) error {
 		return err
 	}
 	a.env, a.left = env, workspace{start: filled[sandbox.Workspace], root: env.Path(sandbox.Workspace)}
-	seen := newObserver(a.record, delivery.NewWatcher(a.Pieces))
+	seen := newObserver(a.record)
 	g := gateway.New(gateway.Config{
 		Routes: access.Routes, Prices: a.prices(access.Model), ProviderTools: a.Arm.ProviderTools, Allow: hosts,
 		Limits: gateway.Limits{Turns: a.Arm.Limits.Turns, Tokens: a.Arm.Limits.Tokens, Time: time.Duration(a.Arm.Limits.Time)},
@@ -157,7 +160,7 @@ func (a *attempt) work(ctx context.Context) error {
 	end.stderr = stderr.Text()
 	a.diskFull = end.exit.DiskFull
 	a.record.Text(evidence.AnswerFile, end.outcome.Answer, end.outcome.Cut)
-	seen.fill(&a.seal, end, adapter.Opaque)
+	seen.fill(&a.seal, end)
 	if err != nil {
 		return err
 	}
@@ -166,14 +169,10 @@ func (a *attempt) work(ctx context.Context) error {
 }
 
 // prices returns them under the names that requests use. The plan has a marker for a name that a variable holds.
-func (a *attempt) prices(model string) map[string]gateway.Price {
-	byName := maps.Clone(a.Prices)
-	if price, ok := a.Prices[a.Secrets.Text(model)]; ok {
-		byName[model] = price
-	}
-	prices := map[string]gateway.Price{}
-	for name, price := range byName {
-		prices[name] = gateway.Price(price)
+func (a *attempt) prices(model string) map[string]experiment.Price {
+	prices := maps.Clone(a.Prices)
+	if price, ok := prices[a.Secrets.Text(model)]; ok {
+		prices[model] = price
 	}
 	return prices
 }

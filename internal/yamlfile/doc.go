@@ -27,6 +27,7 @@ import (
 const maxBytes = 4 << 20
 
 // A Doc remembers where each value of a file stood. A path is keys and indexes joined by dots, as in arms.guide.env.
+// A nil Doc stands for a value that no file holds.
 type Doc struct {
 	File  string
 	lines map[string]int
@@ -85,10 +86,13 @@ func syntaxError(file, text string, err error) error {
 func (d *Doc) Keys(path string) []string { return d.keys[path] }
 
 // Has reports whether the file has a value at path.
-func (d *Doc) Has(path string) bool { return d.lines[path] > 0 }
+func (d *Doc) Has(path string) bool { return d != nil && d.lines[path] > 0 }
 
 // Errorf returns an error that points to the value at path, or to the nearest one above it.
 func (d *Doc) Errorf(path, format string, args ...any) error {
+	if d == nil {
+		return fmt.Errorf(format, args...)
+	}
 	place := d.File
 	for at := path; at != ""; at = at[:max(0, strings.LastIndex(at, "."))] {
 		if d.Has(at) {

@@ -54,14 +54,8 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 	if a.AgentFiles, err = b.agentFiles(arm); err != nil {
 		return a, err
 	}
-	var values []string
-	for _, t := range slices.Concat(slices.Collect(maps.Values(arm.Templates())), a.Allow) {
-		for _, name := range t.Variables() {
-			values = append(values, name+"="+b.getenv(name))
-		}
-	}
-	slices.Sort(values)
-	a.Hash = evidence.Hash(a.Setting, secret.Fingerprint(values))
+	variables := experiment.Variables(slices.Concat(slices.Collect(maps.Values(arm.Templates())), a.Allow)...)
+	a.Hash = evidence.Hash(a.Setting, secret.Fingerprint(variables, b.getenv), b.hostProgram(arm))
 	return a, nil
 }
 
@@ -93,6 +87,23 @@ func (b *builder) agentFiles(arm experiment.Arm) (evidence.Layer, error) {
 	e := tree.Text(filepath.Clean(script), string(text))
 	e.Mode = info.Mode()
 	return b.Store.Put(tree.Plain(tree.Of(e)), evidence.Plain, b.Secrets)
+}
+
+// hostProgram returns the digest of a command agent's own program or script where the sandbox sees that on the host,
+// or "". Editing it makes a new arm. The system's programs are not the agent's own.
+func (b *builder) hostProgram(arm experiment.Arm) string {
+	line, _ := arm.Agent.Command.Expand(b.getenv)
+	program, file := Needs(line)
+	for _, dir := range filepath.SplitList(b.getenv("PATH")) {
+		if info, err := os.Stat(filepath.Join(dir, program)); file == "" && err == nil && info.Mode().IsRegular() {
+			file = filepath.Join(dir, program)
+		}
+	}
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || !filepath.IsAbs(file) || slices.Contains([]string{"/bin", "/usr/bin"}, filepath.Dir(file)) {
+		return "" // one that is missing is reported when the run starts
+	}
+	sum, _ := evidence.Digest(file)
+	return sum
 }
 
 func (d *Draft) holdsKey(v any) bool {

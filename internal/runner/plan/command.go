@@ -1,11 +1,14 @@
 package plan
 
 import (
+	"errors"
 	"path"
 	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/ablate/ablate/internal/hint"
 )
 
 // Needs says what a line of shell must find in order to start at all: a program on the PATH, a script, or both.
@@ -67,4 +70,13 @@ func literal(word *syntax.Word) string {
 		}
 	}
 	return text
+}
+
+// Unrunnable says why a shell could not run a script, or returns nil.
+func Unrunnable(script string) error {
+	if strings.Contains(script, "\r\n") {
+		return hint.With(errors.New("its lines end in CRLF, which a shell cannot read"), "save it with Unix line ends")
+	}
+	_, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	return hint.With(err, "correct its syntax")
 }

@@ -30,6 +30,7 @@ type Draft struct {
 	scratch *scratch.Dir
 	// private paths never become part of a layer that is made from a folder above them.
 	private []string
+	home    string // the experiment's folder
 	sources map[string]imported
 }
 
@@ -73,27 +74,40 @@ func Build(ctx context.Context, e *experiment.Experiment, getenv func(string) st
 		}
 		d.Arms = append(d.Arms, a)
 	}
+	for i, arm := range d.Arms {
+		var cell []string
+		for _, other := range d.Arms {
+			if slices.Equal(other.Cell, arm.Cell) {
+				cell = append(cell, other.ID, other.Hash, other.Baseline)
+			}
+		}
+		d.Arms[i].RivalsHash = evidence.Hash(cell)
+	}
 	return d.keep(b.validateShared())
 }
 
 // BuildTasks is Build without the arms.
 func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (*Draft, error) {
-	var keys []string
+	p := evidence.Plan{
+		Name: e.Name, Seed: e.Seed, Repeats: e.Repeats, Goal: e.Goal, Budget: e.Budget, Install: e.Install, Subset: e.Subset,
+		Axes: e.Axes, Variables: slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Variables, e.Install.Env)))),
+	}
 	for _, arm := range e.Arms {
-		if arm.Provider != nil {
-			keys = append(keys, arm.Provider.KeyEnv)
+		if arm.Provider != nil && arm.Provider.KeyEnv != "" && !slices.Contains(p.Keys, arm.Provider.KeyEnv) {
+			p.Keys = append(p.Keys, arm.Provider.KeyEnv)
 		}
 	}
-	variables := slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Variables, e.Install.Env))))
-	set := secrets(variables, keys, getenv)
-	d, err := newDraft(evidence.Plan{
-		Name: e.Name, Seed: e.Seed, Repeats: e.Repeats, Goal: e.Goal, Budget: e.Budget, Install: e.Install,
-		Prices: evidence.ByModel(e.Prices, set), Subset: e.Subset, Axes: e.Axes, Variables: variables,
-	}, set)
+	secrets := Secrets(&p, getenv)
+	p.Prices = evidence.ByModel(e.Prices, secrets)
+	for _, mount := range e.Sandbox.Mounts {
+		p.Mounts = append(p.Mounts, secrets.Text(mount))
+	}
+	d, err := newDraft(p, secrets)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Concat(e.Private, []string{e.Dir()}) {
+	d.home = realPath(e.Dir())
+	for _, name := range slices.Concat(e.Private, []string{d.home}) {
 		d.private = append(d.private, realPath(name))
 	}
 	for _, task := range e.Tasks {
@@ -116,7 +130,9 @@ func FromRun(run *evidence.Run, id string, getenv func(string) string) (*Draft, 
 		}
 		return nil, hint.With(fmt.Errorf("the run has no task %q", id), "%s", hint.Choices(id, ids))
 	}
-	d, err := newDraft(evidence.Plan{Install: run.Plan.Install, Tasks: []evidence.Task{*task}}, Secrets(&run.Plan, getenv))
+	d, err := newDraft(evidence.Plan{
+		Install: run.Plan.Install, Mounts: run.Plan.Mounts, Variables: run.Plan.Variables, Tasks: []evidence.Task{*task},
+	}, Secrets(&run.Plan, getenv))
 	if err != nil {
 		return nil, err
 	}
@@ -133,26 +149,35 @@ func (d *Draft) Folder(ctx context.Context, dir string) (evidence.Layer, error) 
 	return files.layer, err
 }
 
-// Secrets returns the values that a stored plan's evidence must not hold.
-func Secrets(p *evidence.Plan, getenv func(string) string) *secret.Set {
-	var keys []string
-	for _, arm := range p.Arms {
-		if arm.Provider != nil {
-			keys = append(keys, arm.Provider.KeyEnv)
-		}
-	}
-	return secrets(p.Variables, keys, getenv)
-}
+// realKey is the least length of a provider's key. What is shorter is a word such as "not-needed", for a server that
+// wants none. It is kept out of the evidence too, but may be in a workspace by chance, and so is put back.
+const realKey = 20
 
-func secrets(variables, keys []string, getenv func(string) string) *secret.Set {
+// Secrets returns the values that a plan's evidence must not hold.
+func Secrets(p *evidence.Plan, getenv func(string) string) *secret.Set {
 	var all []secret.Secret
-	for _, name := range slices.Concat(keys, trial.KeyVariables()) {
-		all = append(all, secret.Secret{Name: name, Value: strings.TrimSpace(getenv(name)), Key: true})
+	for _, name := range slices.Concat(p.Keys, trial.KeyVariables()) {
+		value := strings.TrimSpace(getenv(name))
+		all = append(all, secret.Secret{Name: name, Value: value, Key: len(value) >= realKey})
 	}
-	for _, name := range variables {
+	for _, name := range p.Variables {
 		all = append(all, secret.Secret{Name: name, Value: getenv(name)})
 	}
 	return secret.NewSet(all...)
+}
+
+// Mounts returns a plan's mounts as paths of this machine.
+func Mounts(p *evidence.Plan, secrets *secret.Set) (mounts []string, _ error) {
+	for _, stored := range p.Mounts {
+		mount, err := secrets.Restore(stored, slices.DeleteFunc(slices.Clone(p.Variables), func(name string) bool {
+			return !strings.Contains(stored, "[secret:"+name+"]")
+		}))
+		if err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, mount)
+	}
+	return mounts, nil
 }
 
 func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task, err error) {
@@ -168,7 +193,8 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 	if err != nil {
 		return t, task.Doc.Errorf("workspace", "%w", err)
 	}
-	t.Workspace, t.Git, t.Commit = workspace.layer, workspace.repository, workspace.commit
+	t.Workspace, t.Git, t.Commit = workspace.layer, workspace.history, workspace.commit
+	d.warnOfHiddenFolder(task.Workspace)
 	for name, layer := range map[string]*evidence.Layer{experiment.HiddenDir: &t.Hidden, experiment.SolutionDir: &t.SolutionFiles} {
 		dir := filepath.Join(task.Dir, name)
 		if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {

@@ -29,9 +29,9 @@ const (
 )
 
 type imported struct {
-	layer      evidence.Layer
-	commit     string
-	repository bool // it was one, and its history was left behind
+	layer   evidence.Layer
+	commit  string
+	history evidence.History
 }
 
 // source stores a tree, once however many tasks or arms name it.
@@ -50,7 +50,7 @@ func (d *Draft) source(ctx context.Context, s experiment.Source, as role) (resul
 		if src, err = d.commitTree(ctx, repo, s); err != nil {
 			return result, err
 		}
-		result.commit, result.repository = repo.commit, true
+		result.commit, result.history = repo.commit, evidence.OneCommit
 	} else {
 		f := folderReader{Draft: d, follow: as == asOverlay}
 		defer f.close()
@@ -58,13 +58,19 @@ func (d *Draft) source(ctx context.Context, s experiment.Source, as role) (resul
 		// A folder's own history may be the point of the task. It goes where it may hold what the agent must not see.
 		if info, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
 			f.dropGit = as == asOverlay || !info.IsDir() || len(d.privateIn(root)) > 0
-			result.repository = f.dropGit
+			if result.history = evidence.OwnHistory; f.dropGit {
+				result.history = evidence.OneCommit
+			}
 		}
 		src = f.read(root, "", 0)
 	}
 	src = tree.Edit(tree.Plain(src), func(*tree.Entry) bool { return ctx.Err() == nil })
-	if result.layer, err = d.Store.Put(src, evidence.Plain, d.Secrets); err == nil {
+	secrets := d.Secrets.Fork()
+	if result.layer, err = d.Store.Put(src, evidence.Plain, secrets); err == nil {
 		d.sources[key], err = result, ctx.Err()
+	}
+	if found := secrets.Found(); len(found) > len(secrets.Restorable()) {
+		d.warn("A file in %s holds a provider's key. Agents and checks get a marker in its place.", filepath.Base(s.Path+s.Git))
 	}
 	return result, err
 }
@@ -83,6 +89,24 @@ func (d *Draft) privateIn(root string) (names []string) {
 		}
 	}
 	return names
+}
+
+// warnOfHiddenFolder tells when leaving the experiment's folder out of a workspace may take some of the project along.
+func (d *Draft) warnOfHiddenFolder(s experiment.Source) {
+	root := realPath(s.Path + s.Git)
+	if s.IsZero() || d.home == root || !tree.Within(d.home, root) {
+		return
+	}
+	entries, _ := os.ReadDir(d.home)
+	for _, entry := range entries {
+		name := filepath.Join(d.home, entry.Name())
+		_, err := evidence.Open(name)
+		if err != nil && entry.Name()[0] != '.' && !slices.Contains([]string{".yaml", ".yml", ".md", ".sh", ".csv", ".json"}, filepath.Ext(name)) &&
+			!slices.ContainsFunc(d.private, func(private string) bool { return tree.Within(private, name) }) {
+			d.warn("The experiment's folder is left out of the workspace, and %s with it. If agents need that, give the experiment a folder of its own.", entry.Name())
+			return
+		}
+	}
 }
 
 // marksOurs reports whether a file shows its folder to be a task or a run, of this experiment or of any other.

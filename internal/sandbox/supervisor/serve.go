@@ -215,6 +215,9 @@ func (s *server) sweep() error {
 func (s *server) abandon() {
 	_ = s.sweep()
 	for _, m := range s.start.Writable {
-		_ = tree.Remove(m.To)
+		entries, _ := os.ReadDir(m.To)
+		for _, entry := range entries {
+			_ = tree.Remove(filepath.Join(m.To, entry.Name()))
+		}
 	}
 }

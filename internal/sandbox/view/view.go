@@ -3,6 +3,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -56,6 +57,8 @@ func Find(getenv func(string) string, mounts, hidden, forbidden []string) (View,
 	for _, name := range privateVariables {
 		hidden = append(slices.Clip(hidden), getenv(name))
 	}
+	// After pip installs anything, this hook rewrites pyenv's own folder, and fails the install as that is read-only.
+	hidden = append(slices.Clip(hidden), filepath.Join(cmp.Or(getenv("PYENV_ROOT"), f.home+"/.pyenv"), "pyenv.d/exec/pip-rehash.bash"))
 	f.hidden = realPaths(hidden)
 
 	for _, pattern := range system {

@@ -4,7 +4,6 @@ package delivery
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -104,9 +103,9 @@ func (w *Watcher) search(text string) {
 	}
 }
 
-// Result says what became of each piece in a trial of this arm. An opaque agent may act on a file without ever
-// sending it, so its absence from the wire proves nothing.
-func (w *Watcher) Result(arm string, opaque bool) []evidence.Piece {
+// Result says what became of each piece in a trial of this arm. With blind, absence from the requests proves
+// nothing: the agent may act on a file without sending it, or the requests were not all kept.
+func (w *Watcher) Result(arm string, blind bool) []evidence.Piece {
 	var found []evidence.Piece
 	for i, p := range w.pieces {
 		d, unseen := evidence.Missing, len(w.unseen[i])
@@ -120,7 +119,7 @@ func (w *Watcher) Result(arm string, opaque bool) []evidence.Piece {
 		case !own:
 		case unseen < len(p.Lines):
 			d = evidence.Partial
-		case opaque:
+		case blind:
 			d = evidence.Unobserved
 		case p.Nested:
 			d = evidence.OnDemand
@@ -128,21 +127,4 @@ func (w *Watcher) Result(arm string, opaque bool) []evidence.Piece {
 		found = append(found, evidence.Piece{Name: p.Name, Arm: p.Arm, Delivery: d})
 	}
 	return found
-}
-
-// Fault returns the reason for which a trial of this arm is invalid, or "".
-func Fault(pieces []evidence.Piece, arm string) (reason, detail string) {
-	for _, p := range pieces {
-		switch {
-		case p.Arm == arm && p.Delivery == evidence.Missing:
-			detail = p.Name + " was in no request to the model"
-			if IsInstructions(p.Name) {
-				detail += "; an agent that finds both AGENTS.md and CLAUDE.md reads only one of them"
-			}
-			return evidence.ReasonNotDelivered, detail
-		case p.Arm != arm && p.Delivery == evidence.Delivered:
-			return evidence.ReasonLeaked, fmt.Sprintf("the %s of arm %s reached the model in this arm too", p.Name, p.Arm)
-		}
-	}
-	return "", ""
 }

@@ -1,0 +1,91 @@
+package e2e
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/ablate/ablate/internal/testkit"
+)
+
+func output(t *testing.T, args ...string) []byte {
+	t.Helper()
+	cmd := exec.Command(program(), args...)
+	cmd.Env, cmd.Stderr = environ(), t.Output()
+	out, err := cmd.Output()
+	testkit.Must(t, err)
+	return out
+}
+
+func validate(t *testing.T, name string, document []byte) error {
+	t.Helper()
+	schema, err := jsonschema.UnmarshalJSON(bytes.NewReader(output(t, "schema", name)))
+	testkit.Must(t, err)
+	compiler := jsonschema.NewCompiler()
+	testkit.Must(t, compiler.AddResource(name, schema))
+	compiled, err := compiler.Compile(name)
+	testkit.Must(t, err)
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(document))
+	testkit.Must(t, err)
+	return compiled.Validate(value)
+}
+
+func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
+	t.Parallel()
+	const example = "../examples/quickstart/"
+	run := filepath.Join(t.TempDir(), "run")
+	output(t, "run", example, "--out", run, "--task", "raise-tax", "--repeats", "1")
+	trial := run + "/trials/raise-tax/guide/1/"
+	documents := map[string][]byte{"comparison": output(t, "compare", run, "--json"), "report": output(t, "report", run, "--json")}
+	for name, file := range map[string]string{
+		"experiment": example + "ablate.yaml", "task": example + "tasks/raise-tax/task.yaml", "script": example + "model.yaml",
+		"run": run + "/run.json", "spend": run + "/spend.jsonl", "seal": trial + "seal.json", "grade": trial + "grades.jsonl",
+		"delivery": trial + "delivery.jsonl", "event": trial + "events.jsonl", "exchange": trial + "exchanges.jsonl",
+	} {
+		data, err := os.ReadFile(file)
+		testkit.Must(t, err)
+		switch filepath.Ext(file) {
+		case ".yaml":
+			data, err = yaml.YAMLToJSON(data)
+			testkit.Must(t, err)
+		case ".jsonl":
+			lines := bytes.Split(bytes.TrimSpace(data), []byte("\n"))
+			data = lines[len(lines)-1]
+		}
+		documents[name] = data
+	}
+	for line := range strings.Lines(string(output(t, "schema"))) {
+		name := strings.Fields(line)[0]
+		if err := validate(t, name, documents[name]); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if validate(t, "experiment", []byte(`{"arms": {"a": {"contxt": "x"}}}`)) == nil {
+		t.Error("the schema takes an unknown key")
+	}
+}
+
+func TestTheReadmesOwnExperimentIsReadyToRun(t *testing.T) {
+	t.Parallel()
+	need(t, "git")
+	readme, err := os.ReadFile("../README.md")
+	testkit.Must(t, err)
+	files := map[string]string{"shop/dates.go": "", "evals/contexts/guide/AGENTS.md": "A guide."}
+	for _, m := range regexp.MustCompile("(?s)```yaml\n# (\\S+)\n(.*?)```").FindAllStringSubmatch(string(readme), -1) {
+		files["evals/"+m[1]] = m[2]
+	}
+	dir := testkit.Files(t, files)
+	setUp := exec.Command("sh", "-c", "git init -q && git checkout -qb trunk && git add -A && git commit -qm all && git branch main")
+	setUp.Dir, setUp.Env = dir+"/shop", environ()
+	testkit.Must(t, setUp.Run())
+	if out := output(t, "run", dir+"/evals", "--dry-run"); !bytes.Contains(out, []byte("20 trials, of which 20 to run")) {
+		t.Errorf("got %s", out)
+	}
+}

@@ -1,0 +1,57 @@
+package evidence
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+)
+
+// A Slot is a trial's place in a run.
+type Slot struct {
+	Task   string `json:"task"`
+	Arm    string `json:"arm"`
+	Repeat int    `json:"repeat"`
+}
+
+func (s Slot) String() string { return fmt.Sprintf("%s/%s/%d", s.Task, s.Arm, s.Repeat) }
+
+// A Planned trial is a slot with its task and arm.
+type Planned struct {
+	Slot Slot
+	Task *Task
+	Arm  *Arm
+}
+
+// Schedule lists the trials in the order in which they start. Each round has every task once in each cell, in
+// random order, and the arms of a task follow each other, in random order too. So neither drift nor a warm prompt
+// cache favours an arm. Adding repeats, tasks or arms leaves the order of the others as it was.
+func (p *Plan) Schedule() []Planned {
+	type ranked struct {
+		Planned
+		block, place uint64
+	}
+	rank := func(parts ...any) uint64 {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%d %q", p.Seed, parts))
+		return binary.BigEndian.Uint64(sum[:])
+	}
+	trials := make([]Planned, 0, p.Repeats*len(p.Tasks)*len(p.Arms))
+	for repeat := 1; repeat <= p.Repeats; repeat++ {
+		var round []ranked
+		for t, task := range p.Tasks {
+			for a, arm := range p.Arms {
+				n := fmt.Sprint(repeat)
+				round = append(round, ranked{
+					Planned{Slot{task.ID, arm.ID, repeat}, &p.Tasks[t], &p.Arms[a]},
+					rank(n, task.ID, ArmID("", arm.Cell)), rank(n, task.ID, arm.ID),
+				})
+			}
+		}
+		slices.SortFunc(round, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.block, b.block), cmp.Compare(a.place, b.place)) })
+		for _, r := range round {
+			trials = append(trials, r.Planned)
+		}
+	}
+	return trials
+}

@@ -1,0 +1,125 @@
+package evidence
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// A survey gathers what the trials say of the run as a whole.
+type survey struct {
+	sandbox    string
+	conditions map[string]map[string][]string // by arm and then by condition, the values that it had
+	cutAnswers int
+	wavering   int // trials whose grades under the same checks disagree
+}
+
+// The conditions, as warnings name them.
+const (
+	agentVersion = "agent version"
+	upstream     = "upstream"
+	wayOfPaying  = "way of paying"
+	sandbox      = "sandbox"
+)
+
+var conditionNames = []string{agentVersion, upstream, wayOfPaying, sandbox}
+
+func (s *survey) add(p Planned, t *Trial) {
+	if t == nil || !t.Gradable() {
+		return
+	}
+	c := t.Conditions
+	if s.sandbox == "" || !c.Sandbox.Isolated {
+		s.sandbox = c.Sandbox.Backend
+	}
+	var statuses []Status
+	for _, g := range t.Grades {
+		if g.Sandbox.Backend != "" && !g.Sandbox.Isolated {
+			s.sandbox = g.Sandbox.Backend
+		}
+		if g.ChecksHash == p.Task.ChecksHash && g.Status.Graded() {
+			statuses = append(statuses, g.Status)
+		}
+	}
+	if len(slices.Compact(statuses)) > 1 {
+		s.wavering++
+	}
+	if slices.Contains(t.Cut, AnswerFile) {
+		s.cutAnswers++
+	}
+	values := map[string]string{agentVersion: c.AgentVersion, sandbox: c.Sandbox.Backend}
+	if t.Metrics[experiment.MetricTurns] > 0 { // otherwise neither made any difference
+		values[upstream], values[wayOfPaying] = strings.Join(c.Upstreams, " "), c.Auth
+	}
+	if s.conditions[t.Arm] == nil {
+		s.conditions[t.Arm] = map[string][]string{}
+	}
+	for name, value := range values {
+		if had := s.conditions[t.Arm]; !slices.Contains(had[name], value) {
+			had[name] = append(had[name], value)
+		}
+	}
+}
+
+// undeclared names a condition that a candidate never shared with its baseline, although the plan has them alike.
+// It comes of running one arm again at a later time, and its effect could not be told from the change's.
+func (s *survey) undeclared(arm, baseline *Arm) string {
+	if baseline == nil {
+		return ""
+	}
+	sameAgent := arm.Agent.Name == baseline.Agent.Name
+	sameRoute := sameAgent && Hash(arm.Provider, arm.Auth, arm.Model, arm.Script == nil) == Hash(baseline.Provider, baseline.Auth, baseline.Model, baseline.Script == nil)
+	alike := map[string]bool{agentVersion: sameAgent, upstream: sameRoute, wayOfPaying: sameRoute, sandbox: true}
+	for _, name := range conditionNames {
+		ours, theirs := s.conditions[arm.ID][name], s.conditions[baseline.ID][name]
+		if alike[name] && len(ours) > 0 && len(theirs) > 0 && !slices.ContainsFunc(ours, func(v string) bool { return slices.Contains(theirs, v) }) {
+			return name
+		}
+	}
+	return ""
+}
+
+func (r *Run) warnings(s survey) []string {
+	var warnings, chosen []string
+	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+	for _, task := range r.Plan.Tasks {
+		for _, text := range r.Warnings[task.ID] {
+			if !slices.Contains(warnings, text) {
+				warnings = append(warnings, text)
+			}
+		}
+	}
+	warnings = slices.Concat(r.Warnings[""], warnings)
+	for _, arm := range r.Plan.Arms {
+		for _, name := range conditionNames {
+			if len(s.conditions[arm.ID][name]) > 1 {
+				warn("The trials of %s did not all run with the same %s.", arm.ID, name)
+			}
+		}
+	}
+	for _, a := range r.Amendments {
+		for _, change := range a.Chosen {
+			if !slices.Contains(chosen, change) {
+				chosen = append(chosen, change)
+			}
+		}
+	}
+	if most := 5; len(chosen) > most {
+		chosen = append(chosen[:most], fmt.Sprintf("and %d more in %s", len(chosen)-most, ManifestFile))
+	}
+	if len(chosen) > 0 {
+		warn("After a verdict had been seen, %s. Choices made then can steer the result.", strings.Join(chosen, "; "))
+	}
+	if s.wavering > 0 {
+		warn("The same checks have both passed and failed the same work, in %d of the trials. The latest grades count.", s.wavering)
+	}
+	if s.cutAnswers > 0 {
+		warn("In %d of the trials the output passed its limit, and only its start and end were kept.", s.cutAnswers)
+	}
+	if r.Plan.Subset {
+		warn("Only some of the experiment's tasks or arms were run.")
+	}
+	return warnings
+}

@@ -1,0 +1,71 @@
+package internal_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ablate/ablate/internal/testkit"
+)
+
+const prefix = "github.com/ablate/ablate/internal/"
+
+// rows is the table of CONTRIBUTING.md, from the bottom.
+var rows = [][]string{
+	{"tree", "secret", "capped", "scratch", "yamlfile", "textfile", "hint"},
+	{"sandbox", "wire", "stats"},
+	{"experiment"},
+	{"evidence"},
+	{"gateway", "agent", "check", "scripted", "compare", "formats"},
+	{"trial"},
+	{"runner", "report"},
+	{"cli"},
+	{"testkit"},
+}
+
+// list returns a field of go list for each package, by its path below internal.
+func list(t *testing.T, field string) map[string][]string {
+	out, err := exec.Command(testkit.Need(t, "go"), "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "./...").Output()
+	testkit.Must(t, err)
+	packages := map[string][]string{}
+	for line := range strings.Lines(string(out)) {
+		if names := strings.Fields(line); strings.HasPrefix(names[0], prefix) {
+			packages[names[0]] = names[1:]
+		}
+	}
+	return packages
+}
+
+func family(path string) (name string, row int) {
+	name, _, _ = strings.Cut(strings.TrimPrefix(path, prefix), "/")
+	return name, slices.IndexFunc(rows, func(row []string) bool { return slices.Contains(row, name) })
+}
+
+func TestAPackageImportsOnlyFromBelow(t *testing.T) {
+	for path, imports := range list(t, "Imports") {
+		name, row := family(path)
+		if row < 0 {
+			t.Errorf("%s has no row", name)
+		}
+		for _, imported := range imports {
+			if other, its := family(imported); strings.HasPrefix(imported, prefix) && other != name && its >= row && its > 0 {
+				t.Errorf("%s imports %s", path, imported)
+			}
+		}
+	}
+}
+
+func TestWhatReadsEvidenceCannotRunAnything(t *testing.T) {
+	deps := list(t, "Deps")
+	for _, reader := range []string{"report", "compare", "formats", "evidence"} {
+		if len(deps[prefix+reader]) == 0 {
+			t.Errorf("there is no package %s", reader)
+		}
+		for _, dep := range deps[prefix+reader] {
+			if name, _ := family(dep); dep == "os/exec" || slices.Contains([]string{"sandbox", "gateway", "agent", "check", "trial", "runner"}, name) {
+				t.Errorf("%s reaches %s", reader, dep)
+			}
+		}
+	}
+}

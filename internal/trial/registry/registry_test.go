@@ -1,0 +1,39 @@
+package registry
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ablate/ablate/internal/testkit"
+)
+
+func TestRegistriesComeFromThePackageManagersWithoutCredentials(t *testing.T) {
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `<a href="https://files.example.com/pip.whl">pip</a>`)
+	}))
+	defer index.Close()
+	dir := testkit.Files(t, map[string]string{
+		"npm": "#!/bin/sh\necho https://user:made-up@npm.example.com/\n",
+		"go": `#!/bin/sh
+case $2 in GOPROXY) echo https://go.example.com:8443,direct ;; GOSUMDB) echo sum.example.com ;; esac`,
+		"python3": "#!/bin/sh\necho '  -i, --index-url <url>  Base URL of the index (default " + index.URL + "/simple). This'\n",
+		".cargo/registry/index/index.example.com-0123/config.json": `{"dl": "https://static.example.com/crates"}`,
+	})
+	t.Setenv("PATH", dir)
+	s := Find(t.Context(), testkit.Getenv("HOME", dir))
+
+	want := []string{"index.example.com", "static.example.com", "npm.example.com", "go.example.com:8443", "sum.example.com", index.Listener.Addr().String()}
+	if got := s.Hosts(t.Context(), "npm ci"); !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+	if got := s.Hosts(t.Context(), "pip install x"); !slices.Equal(got, append(want, "files.example.com")) {
+		t.Errorf("for pip, got %v", got)
+	}
+	if env := strings.Join(s.Env, " "); !strings.Contains(env, "npm_config_registry=https://npm.example.com/") || strings.Contains(env, "made-up") {
+		t.Errorf("got %s", env)
+	}
+}
