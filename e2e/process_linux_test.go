@@ -183,7 +183,7 @@ func TestATerminalGetsALivePanelAndAPipePlainLines(t *testing.T) {
 	script := testkit.Need(t, "script")
 	p := newProject(t, "repeats: 1\nagent: {command: sleep 0.6; echo ok}", sayOK)
 	terminal := exec.Command(script, "-qec", "ablate run --out live", "/dev/null")
-	terminal.Dir, terminal.Env = p.dir, append(p.env, "TERM=xterm", "SHELL=/bin/sh")
+	terminal.Dir, terminal.Env = p.dir, append([]string{"TERM=xterm", "SHELL=/bin/sh"}, p.env...)
 	screen, err := terminal.Output()
 	if err != nil || !bytes.Contains(screen, []byte("░ 0/2")) || !bytes.Contains(screen, []byte("\x1b[J")) {
 		t.Errorf("the terminal got %q, %v", screen, err)

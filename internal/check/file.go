@@ -53,11 +53,11 @@ func checkFile(_ context.Context, g *grader, c experiment.Check) (finding, error
 func (g *grader) look(name string, read bool) (e tree.Entry, text string, found bool, err error) {
 	src := g.Hidden
 	if _, isHidden := g.hidden[name]; !isHidden {
-		real, ok := tree.Resolve(g.Root, name, g.Result.Readlink)
-		if !ok || !tree.Within(real, g.Root) {
+		resolved, ok := tree.Resolve(g.Root, name, g.Result.Readlink)
+		if !ok || !tree.Within(resolved, g.Root) {
 			return e, "", false, nil
 		}
-		if e, found = g.Result.Entry("." + strings.TrimPrefix(real, g.Root)); !found {
+		if e, found = g.Result.Entry("." + strings.TrimPrefix(resolved, g.Root)); !found {
 			return e, "", false, nil
 		}
 		src, name = tree.Of(e), e.Path

@@ -116,13 +116,13 @@ func (g *grader) standIns(folder *tree.Folder) (gone []tree.Entry, _ error) {
 		}
 		if e.Kind == tree.Link && g.Start[e.Path].Target != e.Target {
 			// A link to the expected output would equal it, and through /proc or /dev a link can lead anywhere.
-			real, sure := tree.Resolve(root, e.Path, folder.Readlink)
-			name := strings.TrimPrefix(real, root+"/")
+			resolved, sure := tree.Resolve(root, e.Path, folder.Readlink)
+			name := strings.TrimPrefix(resolved, root+"/")
 			_, isHidden := g.hidden[name]
 			_, existed := g.Start[name]
 			remove = remove || !sure || isHidden && (g.hidden[name].Kind != tree.Dir || !existed) ||
-				tree.Within(real, "/proc") || tree.Within(real, "/dev") && real != "/dev/null" ||
-				real == path.Join(g.env.Path(sandbox.Home), answerFile)
+				tree.Within(resolved, "/proc") || tree.Within(resolved, "/dev") && resolved != "/dev/null" ||
+				resolved == path.Join(g.env.Path(sandbox.Home), answerFile)
 		}
 		if remove {
 			gone = append(gone, tree.Entry{Path: e.Path, Kind: tree.Gone})

@@ -107,7 +107,7 @@ func takeChecks(ctx context.Context, run *evidence.Run, e *experiment.Experiment
 	}
 	defer draft.Close()
 	amended := run.Plan
-	amended.Tasks, amended.Mounts = slices.Clone(amended.Tasks), draft.Plan.Mounts
+	amended.Tasks, amended.Mounts = slices.Clone(amended.Tasks), draft.Mounts
 	amended.Variables = slices.Compact(slices.Sorted(slices.Values(slices.Concat(amended.Variables, draft.Variables))))
 	for i, task := range amended.Tasks {
 		switch now := draft.Task(task.ID); {

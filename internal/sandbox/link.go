@@ -137,16 +137,16 @@ func (l *link) ask(m supervisor.Message, files ...*os.File) (int, func() (reply,
 }
 
 // call makes a request that the supervisor answers promptly.
-func (l *link) call(ctx context.Context, m supervisor.Message, files ...*os.File) (supervisor.Message, []int, error) {
+func (l *link) call(ctx context.Context, m supervisor.Message, files ...*os.File) (fds []int, err error) {
 	if err := ctx.Err(); err != nil {
-		return m, nil, err
+		return nil, err
 	}
 	_, wait, err := l.ask(m, files...)
 	if err != nil {
-		return m, nil, err
+		return nil, err
 	}
 	r, err := wait()
-	return r.Message, r.fds, err
+	return r.fds, err
 }
 
 // close returns once the supervisor and all that it started are dead.

@@ -60,7 +60,7 @@ func (e *local) launch(ctx context.Context, program string, attr *syscall.SysPro
 	if e.link, err = startSupervisor(program, attr); err != nil {
 		return err
 	}
-	_, _, err = e.link.call(ctx, supervisor.Message{Op: supervisor.OpStart, Start: &start}, files...)
+	_, err = e.link.call(ctx, supervisor.Message{Op: supervisor.OpStart, Start: &start}, files...)
 	return err
 }
 
@@ -93,7 +93,7 @@ func (e *local) unlock(area Area) error {
 }
 
 func (e *local) Sweep(ctx context.Context) error {
-	_, _, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSweep})
+	_, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSweep})
 	return err
 }
 
@@ -104,7 +104,7 @@ func (e *local) Snapshot(_ context.Context, area Area) (*tree.Folder, error) {
 // socket returns a TCP socket of the sandbox's network, after use has bound or connected it. It keeps that
 // network wherever it goes, so nothing inside has to forward for it.
 func (e *local) socket(ctx context.Context, use func(fd int) error) (*os.File, error) {
-	_, fds, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSocket})
+	fds, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSocket})
 	if err != nil {
 		return nil, err
 	}

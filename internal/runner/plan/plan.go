@@ -211,8 +211,8 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 }
 
 func realPath(name string) string {
-	if real, err := filepath.EvalSymlinks(name); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
 	}
 	return name
 }

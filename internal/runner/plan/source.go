@@ -182,24 +182,24 @@ func (f *folderReader) target(link, name string, links int) tree.Source {
 			yield(tree.Entry{}, hint.With(fmt.Errorf("the link %s: %w", link, err), "put a copy in its place"))
 		}
 	}
-	real, err := filepath.EvalSymlinks(link)
+	resolved, err := filepath.EvalSymlinks(link)
 	if err != nil {
 		return fail(err)
 	}
 	if links > 8 {
 		return fail(errors.New("it leads in a circle"))
 	}
-	folder, err := f.openFolder(filepath.Dir(real))
+	folder, err := f.openFolder(filepath.Dir(resolved))
 	if err != nil {
 		return fail(err)
 	}
-	e, ok := folder.Entry(filepath.Base(real))
+	e, ok := folder.Entry(filepath.Base(resolved))
 	if e.Path = name; !ok {
 		return fail(errors.New("it leads to neither a file nor a folder"))
 	}
 	return func(yield func(tree.Entry, error) bool) {
 		if yield(e, nil) && e.Kind == tree.Dir {
-			f.read(real, name, links+1)(yield)
+			f.read(resolved, name, links+1)(yield)
 		}
 	}
 }

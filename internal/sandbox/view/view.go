@@ -69,14 +69,14 @@ func Find(getenv func(string) string, mounts, hidden, forbidden []string) (View,
 	}
 	f.showToolchains(getenv)
 	for _, name := range mounts {
-		real, err := filepath.EvalSymlinks(name)
+		resolved, err := filepath.EvalSymlinks(name)
 		switch {
 		case err != nil:
 			return View{}, hint.With(fmt.Errorf("cannot mount %s: %w", name, err), "correct the path in sandbox.mounts")
-		case real == "/" || real == "/tmp" || real == "/etc" || real == "/var" || within(real, reserved):
+		case resolved == "/" || resolved == "/tmp" || resolved == "/etc" || resolved == "/var" || within(resolved, reserved):
 			return View{}, hint.With(fmt.Errorf("cannot mount %s: the sandbox has its own", name),
 				"name in sandbox.mounts only the folders inside it that the agent needs")
-		case within(real, f.forbidden) || slices.Contains(f.hidden, real):
+		case within(resolved, f.forbidden) || slices.Contains(f.hidden, resolved):
 			return View{}, hint.With(fmt.Errorf("cannot mount %s: agents must not see it", name),
 				"move what the agent needs to a folder of its own, and name that in sandbox.mounts")
 		}
@@ -94,14 +94,14 @@ type finder struct {
 
 // resolve returns the real path of name, and notes the links on the way to it.
 func (f *finder) resolve(name string) string {
-	real, _ := tree.Resolve("/", name, func(name string) (string, bool) {
+	resolved, _ := tree.Resolve("/", name, func(name string) (string, bool) {
 		target, err := os.Readlink("/" + name)
 		if err == nil {
 			f.links["/"+name] = target
 		}
 		return target, err == nil
 	})
-	return real
+	return resolved
 }
 
 // show adds a path, unless it is missing or too wide to show unasked.
@@ -109,8 +109,8 @@ func (f *finder) show(name string) {
 	if _, err := os.Stat(name); err != nil {
 		return
 	}
-	if real := f.resolve(name); !f.shown[real] && !f.tooWide(real) && !within(real, f.forbidden) && !within(real, reserved) {
-		f.shown[real] = false
+	if resolved := f.resolve(name); !f.shown[resolved] && !f.tooWide(resolved) && !within(resolved, f.forbidden) && !within(resolved, reserved) {
+		f.shown[resolved] = false
 	}
 }
 
@@ -135,17 +135,17 @@ func (f *finder) view() View {
 	}
 	v := View{Links: map[string]string{}}
 	placed := map[string]bool{}
-	// above says what the nearest mount above name is, if there is one.
-	above := func(name string) (shows, found bool) {
-		for name != "/" && !found {
+	// shownAbove reports whether the nearest mount above name shows the host.
+	shownAbove := func(name string) (shows bool) {
+		for found := false; name != "/" && !found; {
 			name = filepath.Dir(name)
 			shows, found = placed[name]
 		}
-		return shows, found
+		return shows
 	}
 	for _, name := range slices.Sorted(maps.Keys(visible)) {
 		info, err := os.Stat(name)
-		if shows, _ := above(name); err != nil || shows == visible[name] {
+		if err != nil || shownAbove(name) == visible[name] {
 			continue
 		}
 		placed[name] = visible[name]
@@ -156,7 +156,7 @@ func (f *finder) view() View {
 		v.Mounts = append(v.Mounts, m)
 	}
 	for name, target := range f.links {
-		if shows, _ := above(name); !shows && !within(name, reserved) && name != "/tmp" && name != "/var/tmp" {
+		if !shownAbove(name) && !within(name, reserved) && name != "/tmp" && name != "/var/tmp" {
 			v.Links[name] = target
 		}
 	}
@@ -171,8 +171,8 @@ func within(name string, dirs []string) bool {
 func realPaths(names []string) []string {
 	var paths []string
 	for _, name := range names {
-		if real, err := filepath.EvalSymlinks(name); err == nil && filepath.IsAbs(real) && real != "/" {
-			paths = append(paths, real)
+		if resolved, err := filepath.EvalSymlinks(name); err == nil && filepath.IsAbs(resolved) && resolved != "/" {
+			paths = append(paths, resolved)
 		}
 	}
 	return paths
