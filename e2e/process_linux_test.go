@@ -167,11 +167,13 @@ repeats: 2
 agent:
   command: if [ $ABLATE_REPEAT = 1 ]; then head -c 1000000000 /dev/zero; head -c 50000000 /dev/zero >&2; fi; echo ok`, sayOK)
 	run := p.command()
+	testkit.Must(t, run.Start())
+	peak := testkit.PeakMiB(run.Process)
 	p.ends(run, 0)
 	p.tally("4 passed\n", "status")
 	// The race detector alone takes some 100 MiB.
-	if mib := run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10; mib > 300 {
-		t.Errorf("it took %d MiB", mib)
+	if mib := peak(); mib == 0 || mib > 300 {
+		t.Errorf("it took %.0f MiB", mib)
 	}
 	log, err := os.ReadFile(p.dir + "/run/trials/t/a/1/transcript.log")
 	if err != nil || len(log) > 17<<20 || !bytes.Contains(log, []byte("[cut: ")) || !bytes.HasSuffix(log, []byte("ok\n")) {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
-	"github.com/ablate/ablate/internal/scratch"
 )
 
 const cgroupRoot = "/sys/fs/cgroup"
@@ -20,18 +20,28 @@ const cgroupRoot = "/sys/fs/cgroup"
 type cgroups struct{ memory, pids string }
 
 // findCgroups looks for a place where this user may limit memory and processes, and returns nil if there is none.
-func findCgroups(s *scratch.Dir) *cgroups {
+// id tells one back end of a process from another.
+func findCgroups(id string) *cgroups {
 	membership, _ := os.ReadFile("/proc/self/cgroup")
 	memory, pids := cgroupParents(cgroupRoot, string(membership))
 	if memory == "" || pids == "" {
 		return nil
 	}
-	name := "ablate-" + filepath.Base(s.Path) + "-"
-	c := &cgroups{filepath.Join(memory, name), filepath.Join(pids, name)}
-	if s.AlsoRemove(c.memory, c.pids) != nil {
-		return nil
+	sweepCgroups(memory)
+	sweepCgroups(pids)
+	name := fmt.Sprintf("ablate-%d-%s-", os.Getpid(), id)
+	return &cgroups{filepath.Join(memory, name), filepath.Join(pids, name)}
+}
+
+// sweepCgroups removes the groups of ablate processes that are gone. One that holds a process cannot be removed.
+func sweepCgroups(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		var pid int
+		if _, err := fmt.Sscanf(entry.Name(), "ablate-%d-", &pid); err == nil && pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+			_ = unix.Rmdir(filepath.Join(parent, entry.Name()))
+		}
 	}
-	return c
 }
 
 func cgroupParents(root, membership string) (memory, pids string) {
@@ -120,7 +130,7 @@ func (g *cgroup) oomKills() int {
 func (g *cgroup) remove() error {
 	var errs []error
 	for _, dir := range g.dirs {
-		// One that is still busy with a dying process goes when the back end closes.
+		// One that is still busy with a dying process goes at a later start.
 		if err := unix.Rmdir(dir); !errors.Is(err, unix.EBUSY) {
 			errs = append(errs, err)
 		}

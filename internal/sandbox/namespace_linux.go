@@ -52,7 +52,7 @@ func newNamespaces(ctx context.Context, host Host) (Backend, error) {
 	}
 	n.view.Mounts = append(n.view.Mounts, supervisor.Mount{From: self, To: insideSelf, IsFile: true})
 
-	n.use(findCgroups(s))
+	n.use(findCgroups(filepath.Base(s.Path)))
 	if err = n.probe(ctx); err != nil && n.cgroups != nil {
 		n.use(nil)
 		err = n.probe(ctx)

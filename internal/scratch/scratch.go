@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -24,8 +23,6 @@ type Dir struct {
 	count atomic.Int64
 	full  atomic.Int64 // how often the disk has been seen full
 }
-
-const leftoversFile = "leftovers"
 
 // New makes a folder, after removing those whose owners are dead.
 func New() (*Dir, error) {
@@ -111,26 +108,8 @@ func (d *Dir) WatchDisk() (wasFull func() bool) {
 	}
 }
 
-// AlsoRemove records that the empty folders elsewhere whose paths start with these prefixes go with this one.
-func (d *Dir) AlsoRemove(prefixes ...string) error {
-	return os.WriteFile(filepath.Join(d.Path, leftoversFile), []byte(strings.Join(prefixes, "\n")), 0o600)
-}
-
 // Close removes the folder.
 func (d *Dir) Close() error {
 	defer d.lock.Close()
-	prefixes, _ := os.ReadFile(filepath.Join(d.Path, leftoversFile))
-	for prefix := range strings.Lines(string(prefixes)) {
-		parent, start := filepath.Split(strings.TrimSuffix(prefix, "\n"))
-		entries, _ := os.ReadDir(parent)
-		for _, entry := range entries {
-			if start == "" || !strings.HasPrefix(entry.Name(), start) {
-				continue
-			}
-			if err := os.Remove(parent + entry.Name()); err != nil && !errors.Is(err, os.ErrNotExist) {
-				return err
-			}
-		}
-	}
 	return tree.Remove(d.Path)
 }

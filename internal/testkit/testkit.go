@@ -28,6 +28,11 @@ func Skip(t testing.TB, format string, args ...any) {
 	if os.Getenv("ABLATE_TEST_NO_SKIP") != "" {
 		t.Fatalf("may not be skipped: "+format, args...)
 	}
+	// Without -v, go test shows nothing of a package that passes, and a skip would go unseen.
+	if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+		fmt.Fprintf(terminal, "SKIP %s: %s\n", t.Name(), fmt.Sprintf(format, args...))
+		terminal.Close()
+	}
 	t.Skipf(format, args...)
 }
 
@@ -132,4 +137,21 @@ func Running(text string) int {
 		}
 	}
 	return n
+}
+
+// PeakMiB watches a started process, and returns a function that gives its peak memory once it has ended. It needs
+// Linux. The figure that wait gives will not do: it starts from the parent's.
+func PeakMiB(process *os.Process) func() float64 {
+	peak := make(chan float64, 1)
+	go func() {
+		for kib := 0.0; ; time.Sleep(20 * time.Millisecond) {
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+			_, line, _ := strings.Cut(string(status), "VmHWM:")
+			if _, err := fmt.Sscan(line, &kib); err != nil {
+				peak <- kib / 1024
+				return
+			}
+		}
+	}()
+	return func() float64 { return <-peak }
 }
