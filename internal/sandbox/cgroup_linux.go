@@ -62,13 +62,19 @@ func cgroupParents(root, membership string) (memory, pids string) {
 			// the service manager has delegated to this user.
 			for dir := own; strings.HasPrefix(dir, root) && writable(dir); dir = filepath.Dir(dir) {
 				text, _ := os.ReadFile(filepath.Join(dir, "cgroup.subtree_control"))
-				if on := strings.Fields(string(text)); slices.Contains(on, "memory") && slices.Contains(on, "pids") {
+				if on := strings.Fields(string(text)); slices.Contains(on, "memory") && slices.Contains(on, "pids") && owned(dir) {
 					return dir, dir
 				}
 			}
 		}
 	}
 	return memory, pids
+}
+
+// owned reports whether a group is this user's. Inside its namespace, not even root can enter another's.
+func owned(dir string) bool {
+	var stat unix.Stat_t
+	return unix.Stat(dir, &stat) == nil && int(stat.Uid) == os.Geteuid()
 }
 
 type cgroup struct {

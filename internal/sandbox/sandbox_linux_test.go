@@ -221,7 +221,9 @@ func TestAllThisHoldsForAnOrdinaryUser(t *testing.T) {
 	if os.Geteuid() != 0 {
 		return // the other tests have just shown it
 	}
-	cmd := exec.Command(testkit.PublicCopy(t, os.Args[0]), "-test.v")
+	self, err := os.Executable()
+	testkit.Must(t, err)
+	cmd := exec.Command(testkit.PublicCopy(t, self), "-test.v")
 	testkit.AsNobody(t, cmd)
 	out, err := cmd.CombinedOutput()
 	if err != nil {

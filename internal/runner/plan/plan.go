@@ -82,6 +82,9 @@ func Build(ctx context.Context, e *experiment.Experiment, getenv func(string) st
 			}
 		}
 		d.Arms[i].RivalsHash = evidence.Hash(cell)
+		if baseline := d.Arm(arm.Baseline); baseline != nil && baseline.Skipped() && !arm.Skipped() {
+			d.warn("%s runs without a verdict, since its baseline needs %s.", arm.Name, strings.Join(baseline.Missing, ", "))
+		}
 	}
 	return d.keep(b.validateShared())
 }
