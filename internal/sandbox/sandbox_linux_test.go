@@ -218,7 +218,7 @@ func TestLimitsStopTheCommandAndNotTheSandbox(t *testing.T) {
 }
 
 func TestAllThisHoldsForAnOrdinaryUser(t *testing.T) {
-	if os.Geteuid() != 0 {
+	if backend(t, Namespace, Host{}); os.Geteuid() != 0 {
 		return // the other tests have just shown it
 	}
 	self, err := os.Executable()
