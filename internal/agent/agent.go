@@ -106,8 +106,9 @@ type Progress struct {
 // An Outcome is how an agent says that it ended.
 type Outcome struct {
 	Answer string
-	Given  bool // it got as far as a result
-	Cut    bool // the answer was too long to keep whole
+	Given  bool     // it got as far as a result
+	Cut    bool     // the answer was too long to keep whole
+	Tools  []string // that it says it has
 	// Trouble is what the agent says went wrong, and Claim what kind of thing that was.
 	Trouble string
 	Claim   Claim

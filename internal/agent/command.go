@@ -2,6 +2,7 @@ package agent
 
 import (
 	"sync"
+	"time"
 
 	"github.com/ablate/ablate/internal/capped"
 	"github.com/ablate/ablate/internal/sandbox"
@@ -20,22 +21,29 @@ var commandAgent = Adapter{
 		}
 		return sandbox.Shell(l.Command), env
 	},
-	Read: func() Transcript { return &plainText{text: capped.NewBuffer(MaxAnswer/2, MaxAnswer/2, nil)} },
+	Read: func() Transcript {
+		return &plainText{since: time.Now(), text: capped.NewBuffer(MaxAnswer/2, MaxAnswer/2, nil)}
+	},
 }
 
 type plainText struct {
-	mu   sync.Mutex
-	text *capped.Buffer
+	mu    sync.Mutex
+	text  *capped.Buffer
+	since time.Time
 }
 
 func (p *plainText) Write(data []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.since = time.Now()
 	return p.text.Write(data)
 }
 
-// Progress cannot tell work from a stall, so only the time limit ends this agent.
-func (p *plainText) Progress() Progress { return Progress{Working: true} }
+func (p *plainText) Progress() Progress {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return Progress{Since: p.since}
+}
 
 func (p *plainText) Outcome() Outcome {
 	p.mu.Lock()

@@ -25,6 +25,7 @@ type streamJSON struct {
 	pending  map[string]bool // the tool calls, hooks and sub-agents in progress
 	commands map[string]bool // those in the background, such as a server, which may never end
 	result   bool            // the last that the agent said was its result
+	tools    []string
 	outcome  Outcome
 }
 
@@ -77,6 +78,11 @@ func (s *streamJSON) event(e gjson.Result) {
 		}
 	case "system":
 		switch e.Get("subtype").Str {
+		case "init":
+			s.tools = nil
+			for _, name := range e.Get("tools").Array() {
+				s.tools = append(s.tools, name.Str)
+			}
 		case "hook_started":
 			begin(s.pending, "hook "+e.Get("hook_id").Str)
 		case "hook_response":
@@ -128,5 +134,6 @@ func (s *streamJSON) Outcome() Outcome {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.endLine()
+	s.outcome.Tools = s.tools
 	return s.outcome
 }

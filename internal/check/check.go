@@ -34,7 +34,7 @@ type Work struct {
 }
 
 // A finding is a check's result: what was wrong, or nothing if it passed.
-type finding struct{ wrong, output string }
+type finding struct{ wrong, output, notFound string }
 
 func wrong(format string, args ...any) finding { return finding{wrong: fmt.Sprintf(format, args...)} }
 
@@ -108,7 +108,7 @@ func (g *grader) run(ctx context.Context) (results []evidence.CheckResult, broke
 		if check, ok := kinds[c.Kind()]; ok {
 			f, err = check(ctx, g, c)
 		}
-		if result.Output = f.output; err != nil {
+		if result.Output, result.NotFound = f.output, f.notFound; err != nil {
 			result.Detail, broken = err.Error(), broken || !errors.Is(err, errUnobserved)
 		} else {
 			result.Passed, result.Detail = new(f.wrong == ""), f.wrong

@@ -74,6 +74,9 @@ func TestTools(t *testing.T) {
 	} {
 		expect(t, "{tool: {"+check+"}}", w, want, "five calls")
 	}
+	w.Events = append(w.Events, evidence.Event{Type: evidence.EventOffered, Tools: []string{"Write"}})
+	expect(t, "{tool: {used: Write}}", w, evidence.Failed, "a tool on offer")
+	expect(t, "{tool: {used: Grep}}", w, evidence.Error, "a tool that was never offered")
 	expect(t, "{tool: {not_used: Bash}}", Work{Events: calls()}, evidence.Error, "no turn")
 	expect(t, "{tool: {not_used: Bash}}", Work{Events: calls(), CutShort: true}, evidence.Failed, "a crash")
 }
@@ -98,6 +101,7 @@ func TestFiles(t *testing.T) {
 	link := func(name, target string) tree.Entry { return tree.Entry{Path: name, Kind: tree.Link, Target: target} }
 	testkit.Must(t, result.Lay(w.Start.Track(tree.Of(tree.Text("same/f", "x"), tree.Text("edited/f", "x"), tree.Text("grown/f", "x"), tree.Text("gone/f", "x")))))
 	testkit.Must(t, result.Lay(tree.Of(tree.Text("edited/f", "y"), tree.Text("grown/g", "done\r\n"), tree.Entry{Path: "gone", Kind: tree.Gone},
+		tree.Text("same/__pycache__/f.pyc", ""),
 		link("inside", "/sandbox/workspace/grown/g"), link("outside", "/etc/passwd"))))
 	for check, passes := range map[string]bool{
 		"same, unchanged: true": true, "edited/f, unchanged: true": false, "edited/f, unchanged: false": true,

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/ablate/ablate/internal/experiment"
@@ -78,8 +79,20 @@ func (g *grader) look(name string, read bool) (e tree.Entry, text string, found 
 // result, since the hidden files would undo what it asks about.
 func (g *grader) firstChange(name string) (string, error) {
 	changes, err := g.Start.Changes(g.Result, name, 0)
-	if len(changes) == 0 {
-		return "", err
+	for _, e := range changes {
+		// Merely running the tests in a folder leaves such things as __pycache__ in it.
+		_, existed := g.Start[e.Path]
+		below := strings.Split(strings.TrimPrefix(e.Path, name+"/"), "/")
+		if e.Kind != tree.Dir {
+			below = below[:len(below)-1]
+		}
+		if existed || e.Path == name || !slices.ContainsFunc(below, isCache) {
+			return e.Path, err
+		}
 	}
-	return changes[0].Path, err
+	return "", err
+}
+
+func isCache(folder string) bool {
+	return strings.Contains(folder, "cache") && strings.ContainsAny(folder[:1], "._")
 }

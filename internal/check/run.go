@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/ablate/ablate/internal/capped"
 	"github.com/ablate/ablate/internal/experiment"
@@ -54,9 +56,7 @@ func checkRun(ctx context.Context, g *grader, c experiment.Check) (finding, erro
 	case exit.OutOfMemory:
 		f.wrong = "out of memory"
 	default:
-		if program := g.missingProgram(c, exit, f.output); program != "" {
-			return f, fmt.Errorf("the check needs the program %s, which the sandbox lacks: put it on the PATH, or install it in the task's setup", program)
-		}
+		f.notFound = g.notFound(c, f.output)
 		lines := strings.Split(strings.TrimSpace(f.output), "\n")
 		if f.wrong = fmt.Sprintf("exit status %d", exit.Code); lines[0] != "" {
 			f.wrong += ", after " + g.quote(lines[len(lines)-1])
@@ -131,25 +131,23 @@ func (g *grader) standIns(folder *tree.Folder) (gone []tree.Entry, _ error) {
 	return gone, nil
 }
 
-// missingProgram returns the program that the check itself calls and the shell did not find, or "".
-// If the agent's code calls one, or the agent was to write it, that is the agent's failure.
-func (g *grader) missingProgram(c experiment.Check, exit sandbox.Exit, output string) string {
-	if !strings.Contains(output, "not found") {
+// notFound returns a program that the check itself names and that its shell did not find, or "". One trial cannot
+// show whose fault that is, since the agent may have been meant to supply it. All the trials of a task can.
+func (g *grader) notFound(c experiment.Check, output string) string {
+	matches := regexp.MustCompile(`(?m): ([^\s/:]+): (?:command )?not found$`).FindAllStringSubmatch(output, 100)
+	if matches == nil {
 		return ""
 	}
 	scripts := c.Run
 	for e, err := range g.Hidden {
 		var text strings.Builder
-		if err == nil && e.Kind == tree.File && e.Size < 1<<20 && strings.Contains(scripts, path.Base(e.Path)) && e.WriteTo(&text) == nil {
+		if err == nil && e.Kind == tree.File && e.Size < 1<<20 && e.WriteTo(&text) == nil {
 			scripts += "\n" + text.String()
 		}
 	}
-	if regexp.MustCompile(`(?m)PATH=|(^|[\s;&|(])(\.|source|eval)\s`).MatchString(scripts) {
-		return "" // the agent may have been meant to supply it, as a program or a function
-	}
-	for _, m := range regexp.MustCompile(`(?m): ([\w.+-]+): (?:command )?not found$`).FindAllStringSubmatch(output, -1) {
-		// A longer script may have got past it, and failed for another reason.
-		if (exit.Code == 127 || strings.Contains(c.Run, m[1])) && regexp.MustCompile(`(?m)(^|[;&|(\x60]|\b(exec|then|do|if|else)\s|=\S*\s)\s*`+regexp.QuoteMeta(m[1])+`($|[\s;&|)\x60])`).MatchString(scripts) {
+	words := strings.FieldsFunc(scripts, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";&|()`\"'", r) })
+	for _, m := range matches {
+		if slices.Contains(words, m[1]) {
 			return m[1]
 		}
 	}

@@ -33,9 +33,9 @@ func checkTool(_ context.Context, g *grader, c experiment.Check) (finding, error
 		}
 		return finding{}, fmt.Errorf("%w: the agent made no model request, so the wire shows none of its tools", errUnobserved)
 	}
-	var calls []string
+	var calls, offered []string
 	for _, e := range g.Events {
-		if e.Type == evidence.EventToolCall {
+		if offered = append(offered, e.Tools...); e.Type == evidence.EventToolCall {
 			calls = append(calls, e.Tool)
 		}
 	}
@@ -44,7 +44,11 @@ func checkTool(_ context.Context, g *grader, c experiment.Check) (finding, error
 	}
 	want, order := c.Tool, c.Tool.Order()
 	for _, pattern := range want.Required() {
-		if first(pattern) < 0 {
+		switch {
+		case first(pattern) >= 0:
+		case c.Decides() && len(offered) > 0 && !slices.ContainsFunc(offered, func(tool string) bool { return Matches(tool, pattern) }):
+			return finding{}, fmt.Errorf("%w: the agent offers no tool %s, so it could not pass; give the check an outcome", errUnobserved, pattern)
+		default:
 			return wrong("%s was not called", pattern), nil
 		}
 	}

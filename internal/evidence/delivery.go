@@ -41,7 +41,7 @@ func (s *Search) fault(arm string) (reason, detail string) {
 		case p.Arm == arm && p.Delivery == Missing:
 			detail = p.Name + " was in no request to the model"
 			if filepath.Ext(p.Name) == ".md" {
-				detail += "; an agent that finds both AGENTS.md and CLAUDE.md reads only one of them"
+				detail += "; the agent does not read such a file, or found another that it prefers, as Claude Code does CLAUDE.md"
 			}
 			return ReasonNotDelivered, detail
 		case p.Arm != arm && p.Delivery == Delivered:

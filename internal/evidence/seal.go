@@ -72,19 +72,20 @@ type Grade struct {
 
 // A CheckResult is what one check found.
 type CheckResult struct {
-	Name    string `json:"name"`
-	Kind    string `json:"kind"`
-	Outcome string `json:"outcome,omitempty"`
-	Passed  *bool  `json:"passed" doc:"Null if the check broke, or had nothing to go on."`
-	Detail  string `json:"detail,omitempty"`
-	Output  string `json:"output,omitempty"`
+	Name     string `json:"name"`
+	Kind     string `json:"kind"`
+	Outcome  string `json:"outcome,omitempty"`
+	Passed   *bool  `json:"passed" doc:"Null if the check broke, or had nothing to go on."`
+	Detail   string `json:"detail,omitempty"`
+	Output   string `json:"output,omitempty"`
+	NotFound string `json:"not_found,omitempty" doc:"A program that the check itself names, and that its shell did not find."`
 }
 
 // An Event is a line of events.jsonl.
 type Event struct {
 	Seq    int       `json:"seq"`
 	Time   time.Time `json:"time"`
-	Source string    `json:"source" doc:"Who saw it: harness, wire or proxy."`
+	Source string    `json:"source" doc:"Who saw it: harness, wire, proxy, or agent for its own claim."`
 	Type   string    `json:"type"`
 
 	Exchange int             `json:"exchange,omitempty"`
@@ -95,6 +96,7 @@ type Event struct {
 	Waited   float64         `json:"waited_seconds,omitempty"`
 	Tool     string          `json:"tool,omitempty"`
 	Input    json.RawMessage `json:"input,omitempty"`
+	Tools    []string        `json:"tools,omitempty" doc:"Those that are newly on offer."`
 	Host     string          `json:"host,omitempty"`
 	Detail   string          `json:"detail,omitempty"`
 }
@@ -103,6 +105,7 @@ type Event struct {
 const (
 	FromHarness = "harness"
 	FromWire    = "wire"
+	FromAgent   = "agent" // its own claim
 	FromProxy   = "proxy"
 )
 
@@ -111,6 +114,7 @@ const (
 	EventStart    = "start"
 	EventTurn     = "turn"
 	EventFailure  = "request_failed"
+	EventOffered  = "tools_offered"
 	EventToolCall = "tool_call"
 	EventAllowed  = "host_allowed"
 	EventRefused  = "host_refused"

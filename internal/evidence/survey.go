@@ -1,17 +1,20 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/secret"
 )
 
 // A survey gathers what the trials say of the run as a whole.
 type survey struct {
 	sandbox    string
 	conditions map[string]map[string][]string // by arm and then by condition, the values that it had
+	tasks      map[string]*taskSurvey
 	cutAnswers int
 	wavering   int // trials whose grades under the same checks disagree
 }
@@ -39,9 +42,12 @@ func (s *survey) add(p Planned, t *Trial) {
 		if g.Sandbox.Backend != "" && !g.Sandbox.Isolated {
 			s.sandbox = g.Sandbox.Backend
 		}
-		if g.ChecksHash == p.Task.ChecksHash && g.Status.Graded() {
+		if g.ChecksHash == p.Task.ChecksHash && g.Status.Graded() && g.notFound() == "" {
 			statuses = append(statuses, g.Status)
 		}
+	}
+	if g := t.Grade(p.Task.ChecksHash); g != nil {
+		s.addGrade(p.Task.ID, g)
 	}
 	if len(slices.Compact(statuses)) > 1 {
 		s.wavering++
@@ -60,6 +66,61 @@ func (s *survey) add(p Planned, t *Trial) {
 		if had := s.conditions[t.Arm]; !slices.Contains(had[name], value) {
 			had[name] = append(had[name], value)
 		}
+	}
+}
+
+// A taskSurvey holds what all the grades of a task agree on.
+type taskSurvey struct {
+	trials   int
+	notFound string // the program that every one of them lacked
+	failure  string // the words with which a command failed in every one
+}
+
+func (g *Grade) notFound() string {
+	for _, c := range g.Checks {
+		if c.NotFound != "" && c.Outcome == "" {
+			return c.NotFound
+		}
+	}
+	return ""
+}
+
+func (s *survey) addGrade(task string, g *Grade) {
+	now := taskSurvey{notFound: g.notFound()}
+	for _, c := range g.Checks {
+		if c.Output != "" && c.Outcome == "" && c.Passed != nil && !*c.Passed {
+			now.failure = cmp.Or(now.failure, c.Detail)
+		}
+	}
+	if s.tasks[task] == nil {
+		s.tasks[task] = &now
+	}
+	all := s.tasks[task]
+	if all.trials++; all.notFound != now.notFound {
+		all.notFound = ""
+	}
+	if all.failure != now.failure {
+		all.failure = ""
+	}
+}
+
+// overrule marks a graded row that the run as a whole shows to be no result.
+func (s *survey) overrule(row *Row, undeclared, baseline string) {
+	switch task := s.tasks[row.Task]; {
+	case !row.Status.Graded():
+		return
+	case undeclared != "":
+		row.Status, row.Reason = Invalid, ReasonConditions
+		row.Detail = fmt.Sprintf("it ran with another %s than %s did; run both afresh, with another --out", undeclared, baseline)
+	case task != nil && task.notFound != "":
+		row.Status, row.Reason = Error, ReasonCheck
+		row.Detail = fmt.Sprintf("a check needs the program %s, which no trial had; install it, and grade again with ablate score", task.notFound)
+	default:
+		return
+	}
+	row.Score = nil
+	for name := range row.Outcomes {
+		row.Outcomes[name] = nil
 	}
 }
 
@@ -92,6 +153,17 @@ func (r *Run) warnings(s survey) []string {
 		}
 	}
 	warnings = slices.Concat(r.Warnings[""], warnings)
+	// A broken check makes the arms tie, which speaks for no worse.
+	var dead []string
+	for _, task := range r.Plan.Tasks {
+		if all := s.tasks[task.ID]; all != nil && all.trials >= 4 && all.failure != "" && all.notFound == "" {
+			dead = append(dead, task.ID)
+		}
+	}
+	if len(dead) > 0 {
+		warn("Every trial failed with the same words in %d of the tasks, so see that their checks can pass. In %s: %s.",
+			len(dead), dead[0], secret.Mask(s.tasks[dead[0]].failure))
+	}
 	for _, arm := range r.Plan.Arms {
 		for _, name := range conditionNames {
 			if len(s.conditions[arm.ID][name]) > 1 {

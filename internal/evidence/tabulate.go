@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ func (r *Run) Table() (*Table, error) {
 	for _, task := range plan.Tasks {
 		t.Tasks[task.ID] = Hash(task.Hash, task.ChecksHash)
 	}
-	s := survey{conditions: map[string]map[string][]string{}}
+	s := survey{conditions: map[string]map[string][]string{}, tasks: map[string]*taskSurvey{}}
 	schedule := plan.Schedule()
 	t.Rows = make([]Row, 0, len(schedule))
 	for _, p := range schedule {
@@ -61,11 +60,10 @@ func (r *Run) Table() (*Table, error) {
 			ID: arm.ID, Name: arm.Name, Cell: arm.Cell, Baseline: arm.Baseline, Model: model,
 			Agent: strings.TrimSpace(arm.Agent.Name + " " + strings.Join(s.conditions[arm.ID][agentVersion], ", ")),
 		})
-		name := s.undeclared(&arm, plan.Arm(arm.Baseline))
-		for i, row := range t.Rows {
-			if name != "" && row.Arm == arm.ID && row.Status.Graded() {
-				t.Rows[i].Status, t.Rows[i].Reason, t.Rows[i].Score = Invalid, ReasonConditions, nil
-				t.Rows[i].Detail = fmt.Sprintf("it ran with another %s than %s did; run both afresh, with another --out", name, arm.Baseline)
+		undeclared := s.undeclared(&arm, plan.Arm(arm.Baseline))
+		for i := range t.Rows {
+			if t.Rows[i].Arm == arm.ID {
+				s.overrule(&t.Rows[i], undeclared, arm.Baseline)
 			}
 		}
 	}

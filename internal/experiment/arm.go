@@ -155,6 +155,10 @@ func (e *Experiment) validateArm(name string, arm *ArmFile, names []string) erro
 	)
 	if arm.Context.Path != "" {
 		e.Private = append(e.Private, arm.Context.Path)
+		// Its neighbours there are other drafts of the change, whether or not an arm names them today.
+		if drafts := filepath.Join(e.Dir(), "contexts"); filepath.Dir(arm.Context.Path) == drafts {
+			e.Private = append(e.Private, drafts)
+		}
 	}
 	return err
 }

@@ -76,7 +76,7 @@ func (k checkReview) command(ctx context.Context, line string) (warning string, 
 	if program != "" && !installs {
 		if found, err := k.host.Finds(ctx, program); err != nil || !found {
 			return "", cmp.Or(err, hint.With(fmt.Errorf("the check needs the program %s, which the sandbox does not have", program),
-				"put it on the PATH, or install it in the task's setup"))
+				"put it on the PATH, or install it in the task's setup; the line is run by sh, and not by bash"))
 		}
 	}
 	name := path.Join(k.task.Workdir, script)
@@ -87,7 +87,7 @@ func (k checkReview) command(ctx context.Context, line string) (warning string, 
 	case isHidden && program == "" && stamp.Kind == tree.File && stamp.Mode&0o100 == 0:
 		return "", hint.With(fmt.Errorf("hidden/%s is not executable", name), "chmod +x it, or write sh %s", script)
 	case isHidden && strings.HasSuffix(cmp.Or(program, script), "sh"):
-		return "", k.shellScript(name)
+		return "", k.shellScript(name, program)
 	case isHidden || len(k.hidden) == 0 || k.given(name) || strings.Contains(k.task.Prompt, path.Base(name)):
 		return "", nil // the agent may be meant to write it
 	}
@@ -100,12 +100,12 @@ func (k checkReview) command(ctx context.Context, line string) (warning string, 
 	return fmt.Sprintf("A check of task %s runs %s, which is not among its hidden files, nor in its workspace or prompt.", k.task.ID, name), nil
 }
 
-func (k checkReview) shellScript(name string) error {
+func (k checkReview) shellScript(name, shell string) error {
 	for e, err := range k.host.Inputs.Read(k.task.Hidden, k.host.Secrets) {
 		var text strings.Builder
 		if err == nil && e.Path == name && e.Kind == tree.File && e.Size < 1<<20 {
 			if err = e.WriteTo(&text); err == nil {
-				err = plan.Unrunnable(text.String())
+				err = plan.Unrunnable(text.String(), shell)
 			}
 		}
 		if err != nil {

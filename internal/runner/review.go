@@ -82,7 +82,7 @@ func (r *runner) unverifiable(task *evidence.Task, arms []inspected) (warnings [
 			return !p.Nested && p.Name != delivery.Prompt
 		}) {
 			warnings = append(warnings, fmt.Sprintf("Nothing shows that the context of %s reaches the model at the start: "+
-				"it changes no AGENTS.md or CLAUDE.md where the agent starts, and other files are not looked for.", a.arm.Name))
+				"it has no line of its own in an AGENTS.md or CLAUDE.md where the agent starts, and nothing else is looked for.", a.arm.Name))
 		}
 	}
 	return warnings

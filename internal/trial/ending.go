@@ -56,7 +56,7 @@ func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gat
 					kill(a.record.Err())
 				case p.Done && (quiet > grace && !p.MayResume || quiet > time.Duration(a.Arm.Limits.Stall)):
 					kill(errLingering)
-				case !p.Done && !p.Working && quiet > time.Duration(a.Arm.Limits.Stall):
+				case !p.Done && !p.Working && a.Arm.Limits.Stall > 0 && quiet > time.Duration(a.Arm.Limits.Stall):
 					kill(errStalled)
 				}
 			}

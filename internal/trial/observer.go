@@ -18,18 +18,21 @@ import (
 // An agent can ask the proxy without end, so only this many requests are events.
 const maxProxyEvents = 1000
 
+const maxTools = 10_000
+
 // An observer turns what passes the gateway into evidence. The gateway never calls it twice at once.
 type observer struct {
 	record  *evidence.Recorder
 	usage   map[string]wire.Usage
-	tools   map[string]bool
+	tools   map[string]bool // that were called
+	offered map[string]bool
 	calls   int
 	failure string // of the first request that had one
 	proxied int
 }
 
 func newObserver(record *evidence.Recorder) *observer {
-	return &observer{record: record, usage: map[string]wire.Usage{}, tools: map[string]bool{}}
+	return &observer{record: record, usage: map[string]wire.Usage{}, tools: map[string]bool{}, offered: map[string]bool{}}
 }
 
 func (o *observer) exchange(x *wire.Exchange) error {
@@ -38,6 +41,13 @@ func (o *observer) exchange(x *wire.Exchange) error {
 	whole.Model, whole.Usage, whole.Waited = x.Model, x.Reply.Usage, math.Round(x.Waited*1000)/1000
 	switch {
 	case x.Turn > 0:
+		if x.Parsed != nil {
+			var names []string
+			for _, tool := range x.Parsed.Tools {
+				names = append(names, tool.Name)
+			}
+			o.offer(e, names)
+		}
 		whole.Type = evidence.EventTurn
 		o.record.Event(whole)
 		if x.Reply.Usage != nil {
@@ -57,6 +67,18 @@ func (o *observer) exchange(x *wire.Exchange) error {
 	return o.record.Exchange(x)
 }
 
+// offer records those of some tools that are on offer for the first time.
+func (o *observer) offer(e evidence.Event, names []string) {
+	for _, name := range names {
+		if !o.offered[name] && len(o.offered) < maxTools {
+			o.offered[name], e.Tools = true, append(e.Tools, name[:min(len(name), 256)])
+		}
+	}
+	if e.Type = evidence.EventOffered; len(e.Tools) > 0 {
+		o.record.Event(e)
+	}
+}
+
 func (o *observer) proxy(r gateway.ProxyRequest) {
 	e := evidence.Event{Source: evidence.FromProxy, Type: evidence.EventRefused, Host: net.JoinHostPort(r.Host, strconv.Itoa(r.Port))}
 	if r.Allowed {
@@ -73,6 +95,7 @@ func (o *observer) proxy(r gateway.ProxyRequest) {
 // fill puts in the seal what was observed, and leaves out what was not.
 func (o *observer) fill(seal *evidence.Seal, e end) {
 	seal.Waited = e.gateway.Waited.Round(time.Millisecond).Seconds()
+	o.offer(evidence.Event{Source: evidence.FromAgent}, e.outcome.Tools) // some stay off the wire until they are sought
 	seal.Metrics = map[string]float64{
 		experiment.MetricWallSeconds: float64(e.wall.Microseconds()) / 1e6,
 		experiment.MetricTurns:       float64(e.gateway.Turns),

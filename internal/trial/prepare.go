@@ -175,7 +175,10 @@ func (p *Preparer) exec(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd, h
 		return "", err
 	}
 	output := capped.NewBuffer(2<<10, 2<<10, p.Secrets)
-	cmd.Env = slices.Concat(d.env, []string{"ABLATE_WORKSPACE=" + env.Path(sandbox.Workspace)}, cmd.Env)
+	cmd.Env = slices.Concat(d.env, []string{
+		"ABLATE_WORKSPACE=" + env.Path(sandbox.Workspace),
+		"npm_config_prefix=" + env.Path(sandbox.Home) + "/.local", // since the usual place for npm install -g is read-only
+	}, cmd.Env)
 	cmd.Stdout, cmd.Stderr = output, output
 	limited, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()

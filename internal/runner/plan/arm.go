@@ -33,6 +33,9 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 			Setup: arm.Setup, Limits: e.Limits, Allow: e.Sandbox.Allow, ProviderTools: e.ProviderTools,
 		},
 	}
+	if arm.Agent.Name == experiment.CommandAgent && !e.Doc.Has("limits.stall") {
+		a.Limits.Stall = 0 // nothing tells its silent work from a stall, unless the user does
+	}
 	if arm.Baseline != "" {
 		a.Baseline = evidence.ArmID(arm.Baseline, arm.Cell)
 	}
@@ -70,23 +73,26 @@ func readScript(file string) (json.RawMessage, error) {
 	return json.Marshal(script)
 }
 
-// agentFiles takes the script that a command agent runs from the experiment's folder, which the sandbox cannot see.
+// agentFiles takes the scripts that a command agent runs from the experiment's folder, which the sandbox cannot see.
 func (b *builder) agentFiles(arm experiment.Arm) (evidence.Layer, error) {
 	line, _ := arm.Agent.Command.Expand(b.getenv) // an unset variable is reported when the run starts
-	_, script := Needs(line)
-	file := realPath(filepath.Join(b.exp.Dir(), script))
-	info, err := os.Stat(file)
-	if !filepath.IsLocal(script) || err != nil || !info.Mode().IsRegular() ||
-		slices.ContainsFunc(b.exp.Private, func(dir string) bool { return tree.Within(file, realPath(dir)) }) {
-		return "", nil
+	var entries []tree.Entry
+	for _, script := range Scripts(line) {
+		file := realPath(filepath.Join(b.exp.Dir(), script))
+		info, err := os.Stat(file)
+		if !filepath.IsLocal(script) || err != nil || !info.Mode().IsRegular() ||
+			slices.ContainsFunc(b.exp.Private, func(dir string) bool { return tree.Within(file, realPath(dir)) }) {
+			continue
+		}
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return "", err
+		}
+		e := tree.Text(filepath.Clean(script), string(text))
+		e.Mode = info.Mode()
+		entries = append(entries, e)
 	}
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return "", err
-	}
-	e := tree.Text(filepath.Clean(script), string(text))
-	e.Mode = info.Mode()
-	return b.Store.Put(tree.Plain(tree.Of(e)), evidence.Plain, b.Secrets)
+	return b.Store.Put(tree.Plain(tree.Of(entries...)), evidence.Plain, b.Secrets)
 }
 
 // hostProgram returns the digest of a command agent's own program or script where the sandbox sees that on the host,
