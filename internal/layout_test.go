@@ -14,7 +14,7 @@ const prefix = "github.com/ablate/ablate/internal/"
 // rows is the table of CONTRIBUTING.md, from the bottom.
 var rows = [][]string{
 	{"tree", "secret", "capped", "scratch", "yamlfile", "textfile", "hint"},
-	{"sandbox", "wire", "stats"},
+	{"sandbox", "wire", "mcp", "stats"},
 	{"experiment"},
 	{"evidence"},
 	{"gateway", "agent", "check", "scripted", "compare", "formats"},

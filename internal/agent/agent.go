@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -34,8 +36,24 @@ type Adapter struct {
 	// Both are empty for an agent that needs none.
 	VersionCommand []string
 	Install        string
-	// Start returns the command line, and the variables beyond those of Launch.Environ. The prompt is its input.
-	Start func(Launch) (args, env []string)
+	// Tested is the newest version of that program that the tests run.
+	Tested string
+
+	// Place returns the files of the home folder that give the agent a change, or says why it cannot take it.
+	Place func(Change) ([]tree.Entry, error)
+	// Looks lists where it finds each kind of file, as patterns: below the workspace, or with ~/ the home folder.
+	// The first of each is the one to recommend. A kind that it does not know has none.
+	Looks map[Kind][]string
+	// Companions are the tools that it offers, or withholds, only because it has a skill, a sub-agent or a server.
+	Companions []string
+	// ToolName returns the name under which it offers a server's tool to the model. If nil, that is ToolName's.
+	ToolName func(server, tool string) string
+
+	// Start says how to start it.
+	Start func(Launch) (Command, error)
+	// Classify says which conversation a request belongs to, "" being the main one, or that it is a side call such
+	// as for a title. It is asked about each request of one trial. If nil, all are of the main conversation.
+	Classify func() func(http.Header, *wire.Request) (thread string, side bool)
 	// Read returns a reader for its standard output.
 	Read func() Transcript
 }
@@ -62,6 +80,31 @@ type Launch struct {
 	Gateway      string // its URL
 	Token        string // for the gateway, and worthless after the trial
 	Self         string // the ablate program
+	Prompt       string
+
+	Home, Workspace string // as the agent finds them
+	// Existing returns a file of the home folder as it is before the start, or nil.
+	Existing func(name string) []byte
+	Plugins  []string // the names of those that Place was given
+	// Servers are the MCP servers to give it, by name. The gateway serves each over streamable HTTP, at ServerURL.
+	Servers []string
+}
+
+// ServersVariable holds the URL below which the gateway serves each MCP server by its name.
+const ServersVariable = "ABLATE_MCP_URL"
+
+// ServerURL returns where the gateway serves an MCP server. It needs no header.
+func (l Launch) ServerURL(name string) string { return l.Gateway + "/mcp/" + l.Token + "/" + name }
+
+// ToolName is ablate's own name for a server's tool, whichever agent calls it.
+func ToolName(server, tool string) string { return "mcp__" + server + "__" + tool }
+
+// A Command starts an agent.
+type Command struct {
+	Args  []string
+	Env   []string // beyond that of Launch.Environ
+	Stdin string
+	Files map[string]string // to write first, by their paths in the home folder
 }
 
 // Environ returns the variables by which programs find the gateway.
@@ -112,6 +155,17 @@ type Outcome struct {
 	// Trouble is what the agent says went wrong, and Claim what kind of thing that was.
 	Trouble string
 	Claim   Claim
+	// Loaded is what it says that it started with, by kind, if it says. Problems are its own words on what it could
+	// not load.
+	Loaded   map[Kind][]string
+	Problems []string
+	Hooks    []HookRun
+}
+
+// A HookRun is an agent's word that it ran a hook.
+type HookRun struct {
+	Event  string // such as SessionStart
+	Output string // the start of the text that the hook gave for the model
 }
 
 // A Claim is the kind of an agent's trouble.
@@ -124,6 +178,7 @@ const (
 	APIFailure
 	ContextOverflow
 	NeverAsked // it ended without a turn, as when a hook blocks the prompt
+	Refused    // it ended because it denied itself the permission for a tool
 )
 
 // MaxAnswer bounds an answer. Of a longer one, half of this is kept from each end.

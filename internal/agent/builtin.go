@@ -8,8 +8,11 @@ const BuiltinCommand = "builtin-agent"
 var builtinAgent = Adapter{
 	Protocols: bothProtocols,
 	Tools:     builtin.ToolNames,
-	Start: func(l Launch) (args, env []string) {
-		return []string{l.Self, BuiltinCommand, "--protocol", l.Protocol, "--model", l.Model}, []string{"ANTHROPIC_API_KEY=" + l.Token}
+	Start: func(l Launch) (Command, error) {
+		return Command{
+			Args: []string{l.Self, BuiltinCommand, "--protocol", l.Protocol, "--model", l.Model},
+			Env:  []string{"ANTHROPIC_API_KEY=" + l.Token}, Stdin: l.Prompt,
+		}, nil
 	},
 	Read: newStreamJSON,
 }

@@ -12,14 +12,15 @@ import (
 var commandAgent = Adapter{
 	Protocols: bothProtocols,
 	Opaque:    true,
-	Start: func(l Launch) (args, env []string) {
+	Start: func(l Launch) (Command, error) {
+		var env []string
 		if l.Subscription {
 			env = append(env, "ANTHROPIC_API_KEY="+l.Token) // where every client but Claude Code looks
 		}
 		if l.Model != "" {
 			env = append(env, "ABLATE_MODEL="+l.Model)
 		}
-		return sandbox.Shell(l.Command), env
+		return Command{Args: sandbox.Shell(l.Command), Env: env, Stdin: l.Prompt}, nil
 	},
 	Read: func() Transcript {
 		return &plainText{since: time.Now(), text: capped.NewBuffer(MaxAnswer/2, MaxAnswer/2, nil)}

@@ -41,6 +41,8 @@ type Config struct {
 	Allow         *Hosts    // nil refuses all
 	Budget        Budget    // nil is none
 	Throttle      *Throttle // nil is one of the trial's own
+	// Classify gives a request its Thread and Side. If nil, the thread is the one that Claude Code's header names.
+	Classify func(http.Header, *wire.Request) (thread string, side bool)
 
 	// OnExchange is called once for each request to the model API, as it ends; an error stops the run. Calls to it
 	// and to OnProxy never overlap. Either may be nil.

@@ -142,17 +142,20 @@ func (a *attempt) work(ctx context.Context) error {
 
 	launch := agent.Launch{
 		Command: command, Model: access.Model, Protocol: access.Protocol, Subscription: access.Subscription(),
-		Gateway: d.url, Token: g.Token(), Self: env.Self(),
+		Gateway: d.url, Token: g.Token(), Self: env.Self(), Prompt: prompt,
 	}
-	args, agentEnv := adapter.Start(launch)
+	start, err := adapter.Start(launch)
+	if err != nil {
+		return err
+	}
 	transcript, stderr := adapter.Read(), capped.NewBuffer(0, 512, a.Secrets)
 	cmd := sandbox.Cmd{
-		Args: args, Dir: a.Task.Workdir, Stdin: strings.NewReader(prompt),
+		Args: start.Args, Dir: a.Task.Workdir, Stdin: strings.NewReader(start.Stdin),
 		Env:    []string{"ABLATE_TASK=" + a.Slot.Task, "ABLATE_REPEAT=" + strconv.Itoa(a.Slot.Repeat), "ABLATE_WORKSPACE=" + a.left.root},
 		Stdout: io.MultiWriter(transcript, a.record.Log(evidence.TranscriptFile, evidence.MaxTranscript)),
 		Stderr: io.MultiWriter(stderr, a.record.Log(evidence.StderrFile, evidence.MaxStderr)),
 	}
-	for _, more := range [][]string{d.env, launch.Environ(), agentEnv, armEnv} {
+	for _, more := range [][]string{d.env, launch.Environ(), start.Env, armEnv} {
 		cmd.Env = append(cmd.Env, more...)
 	}
 	a.record.Event(evidence.Event{Source: evidence.FromHarness, Type: evidence.EventStart})

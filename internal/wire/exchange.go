@@ -91,6 +91,8 @@ type Exchange struct {
 	Waited   float64   `json:"waited_seconds,omitempty"` // on rate limits and the budget, off the trial's clock
 	// Thread names the conversation, where the agent does: empty for the main one. It is the agent's claim.
 	Thread string `json:"thread,omitempty"`
+	// Side marks a request that is no step of a conversation, such as for a title. That too is the agent's claim.
+	Side bool `json:"side,omitempty"`
 	// Turn numbers the requests for a reply that the provider answered, from 1. It is 0 for any other exchange.
 	Turn    int               `json:"turn,omitempty"`
 	Model   string            `json:"model,omitempty"`   // as requested

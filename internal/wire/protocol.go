@@ -8,7 +8,9 @@ import (
 // The names of the protocols.
 const (
 	Anthropic = "anthropic"
-	OpenAI    = "openai"
+	OpenAI    = "openai" // Chat Completions
+	Responses = "openai-responses"
+	Gemini    = "gemini"
 )
 
 var protocols = []Protocol{

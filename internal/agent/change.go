@@ -1,0 +1,41 @@
+package agent
+
+import "github.com/ablate/ablate/internal/tree"
+
+// A Kind is a kind of thing that an agent can be set up with.
+type Kind string
+
+// The kinds.
+const (
+	Instructions Kind = "instructions"
+	Skill        Kind = "skill"
+	Plugin       Kind = "plugin"
+	Hooks        Kind = "hooks"
+	Subagent     Kind = "subagent"
+	Server       Kind = "mcp"
+	Memory       Kind = "memory"
+)
+
+// A Change is what an arm gives its agent, in a form that does not depend on the agent.
+type Change struct {
+	Instructions string
+	Skills       []Folder // each with a SKILL.md
+	// Plugins are as their authors wrote them, but for their MCP servers, which the gateway fronts.
+	Plugins   []Folder
+	Hooks     []byte // JSON, as in Claude Code's settings: {"hooks": {EVENT: [...]}}
+	Subagents []SubagentFile
+}
+
+// A Folder is a named tree whose entries can be read more than once.
+type Folder struct {
+	Name    string
+	Entries []tree.Entry
+}
+
+// A SubagentFile defines a sub-agent. It is Markdown with front matter, as Claude Code has it.
+type SubagentFile struct {
+	Name, Description string
+	Settings          map[string]any // the rest of the front matter, such as tools and model
+	Body              string
+	Text              string // the whole file
+}
