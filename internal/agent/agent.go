@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -58,6 +59,28 @@ type Adapter struct {
 	Read func() Transcript
 }
 
+// Untested reports whether a version of the agent's program is newer than any that the tests have run.
+func (a Adapter) Untested(version string) bool {
+	return a.Tested != "" && slices.Compare(release(version), release(a.Tested)) > 0
+}
+
+// release returns the numbers with which a version starts.
+func release(version string) (numbers []int) {
+	for part := range strings.SplitSeq(strings.TrimPrefix(version, "v"), ".") {
+		rest := strings.TrimLeft(part, "0123456789")
+		n, _ := strconv.Atoi(strings.TrimSuffix(part, rest))
+		if numbers = append(numbers, n); rest != "" {
+			break
+		}
+	}
+	return numbers
+}
+
+type classifier = func(http.Header, *wire.Request) (thread string, side bool)
+
+// stateless is Classify for an agent whose every request says what it is.
+func stateless(c classifier) func() classifier { return func() classifier { return c } }
+
 // Names lists the agents.
 func Names() []string { return slices.Sorted(maps.Keys(adapters)) }
 
@@ -81,6 +104,8 @@ type Launch struct {
 	Token        string // for the gateway, and worthless after the trial
 	Self         string // the ablate program
 	Prompt       string
+	// ProviderTools is set if the gateway passes tools that run at the provider. If not, the agent is to offer none.
+	ProviderTools bool
 
 	Home, Workspace string // as the agent finds them
 	// Existing returns a file of the home folder as it is before the start, or nil.
@@ -90,14 +115,8 @@ type Launch struct {
 	Servers []string
 }
 
-// ServersVariable holds the URL below which the gateway serves each MCP server by its name.
-const ServersVariable = "ABLATE_MCP_URL"
-
-// ServerURL returns where the gateway serves an MCP server. It needs no header.
-func (l Launch) ServerURL(name string) string { return l.Gateway + "/mcp/" + l.Token + "/" + name }
-
-// ToolName is ablate's own name for a server's tool, whichever agent calls it.
-func ToolName(server, tool string) string { return "mcp__" + server + "__" + tool }
+// patience is how long an agent is told to wait for the model or a server: the gateway has the limits that count.
+const patience = 24 * time.Hour
 
 // A Command starts an agent.
 type Command struct {
@@ -116,12 +135,13 @@ func (l Launch) Environ() []string {
 	return []string{
 		"ANTHROPIC_BASE_URL=" + l.Gateway, anthropicKey + "=" + l.Token,
 		"OPENAI_BASE_URL=" + l.Gateway + "/v1", "OPENAI_API_KEY=" + l.Token,
+		"GOOGLE_GEMINI_BASE_URL=" + l.Gateway, "GEMINI_API_KEY=" + l.Token,
 	}
 }
 
 // Reserved reports whether a variable is one that an arm must not set, since it leads to the gateway.
 func Reserved(name string) bool {
-	return slices.ContainsFunc(slices.Concat(Launch{}.Environ(), Launch{Subscription: true}.Environ()),
+	return name == ServersVariable || name == ServersFileVariable || slices.ContainsFunc(slices.Concat(Launch{}.Environ(), Launch{Subscription: true}.Environ()),
 		func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 }
 

@@ -8,11 +8,17 @@ const BuiltinCommand = "builtin-agent"
 var builtinAgent = Adapter{
 	Protocols: bothProtocols,
 	Tools:     builtin.ToolNames,
+	Place:     placePlain("the builtin agent"),
+	Looks: map[Kind][]string{
+		Instructions: {"AGENTS.md", "CLAUDE.md", "~/.agents/AGENTS.md"},
+		Skill:        {".agents/skills/*/SKILL.md", ".claude/skills/*/SKILL.md", "~/.agents/skills/*/SKILL.md"},
+	},
 	Start: func(l Launch) (Command, error) {
-		return Command{
-			Args: []string{l.Self, BuiltinCommand, "--protocol", l.Protocol, "--model", l.Model},
-			Env:  []string{"ANTHROPIC_API_KEY=" + l.Token}, Stdin: l.Prompt,
-		}, nil
+		args := []string{l.Self, BuiltinCommand, "--protocol", l.Protocol, "--model", l.Model}
+		for _, name := range l.Servers {
+			args = append(args, "--mcp", name+"="+l.ServerURL(name))
+		}
+		return Command{Args: args, Env: []string{"ANTHROPIC_API_KEY=" + l.Token}, Stdin: l.Prompt}, nil
 	},
 	Read: newStreamJSON,
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +13,12 @@ import (
 var commandAgent = Adapter{
 	Protocols: bothProtocols,
 	Opaque:    true,
+	Place:     placePlain("a command agent"),
+	// It may look anywhere. These are the places that are no agent's own.
+	Looks: map[Kind][]string{
+		Instructions: {"AGENTS.md", "~/.agents/AGENTS.md"},
+		Skill:        {".agents/skills/*/SKILL.md", "~/.agents/skills/*/SKILL.md"},
+	},
 	Start: func(l Launch) (Command, error) {
 		var env []string
 		if l.Subscription {
@@ -20,7 +27,12 @@ var commandAgent = Adapter{
 		if l.Model != "" {
 			env = append(env, "ABLATE_MODEL="+l.Model)
 		}
-		return Command{Args: sandbox.Shell(l.Command), Env: env, Stdin: l.Prompt}, nil
+		var files map[string]string
+		if len(l.Servers) > 0 {
+			env = append(env, ServersVariable+"="+strings.TrimSuffix(l.ServerURL(""), "/"), ServersFileVariable+"="+l.Home+"/"+serversFile)
+			files = map[string]string{serversFile: l.serversJSON()}
+		}
+		return Command{Args: sandbox.Shell(l.Command), Env: env, Stdin: l.Prompt, Files: files}, nil
 	},
 	Read: func() Transcript {
 		return &plainText{since: time.Now(), text: capped.NewBuffer(MaxAnswer/2, MaxAnswer/2, nil)}

@@ -1,120 +1,131 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
-	"sync"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/ablate/ablate/internal/capped"
 )
 
-const (
-	maxLine    = 8 << 20 // a longer line is passed over
-	maxPending = 1 << 12
-)
-
-// streamJSON reads Claude Code's stream-json, which the built-in agent prints too.
+// streamJSON follows Claude Code's stream-json, which the built-in agent prints too.
 type streamJSON struct {
-	mu       sync.Mutex
-	line     []byte
-	tooLong  bool
-	since    time.Time
-	pending  map[string]bool // the tool calls, hooks and sub-agents in progress
-	commands map[string]bool // those in the background, such as a server, which may never end
-	result   bool            // the last that the agent said was its result
-	tools    []string
-	outcome  Outcome
+	pending  pending // the tool calls, hooks and sub-agents in progress
+	commands pending // those in the background, such as a server, which may never end
+	done     bool    // the last that the agent said was its result
+	lastCall string  // the latest of its own to have ended
+	start    Outcome // what its init event says
+	hooks    []HookRun
+	result   Outcome
 }
 
 func newStreamJSON() Transcript {
-	return &streamJSON{since: time.Now(), pending: map[string]bool{}, commands: map[string]bool{}}
-}
-
-func (s *streamJSON) Write(data []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.since = time.Now()
-	for piece := range bytes.Lines(data) {
-		if s.tooLong = s.tooLong || len(s.line)+len(piece) > maxLine; s.tooLong {
-			s.line = nil
-		} else {
-			s.line = append(s.line, piece...)
-		}
-		if piece[len(piece)-1] == '\n' {
-			s.endLine()
-		}
-	}
-	return len(data), nil
-}
-
-func (s *streamJSON) endLine() {
-	if gjson.ValidBytes(s.line) {
-		s.event(gjson.ParseBytes(s.line))
-	}
-	s.line, s.tooLong = s.line[:0], false
-}
-
-func begin(set map[string]bool, id string) {
-	if len(set) < maxPending {
-		set[id[:min(len(id), 256)]] = true
-	}
+	return readLines(&streamJSON{pending: pending{}, commands: pending{}})
 }
 
 func (s *streamJSON) event(e gjson.Result) {
 	switch e.Get("type").Str {
 	case "assistant", "user":
 		own := e.Get("parent_tool_use_id").Str == ""
-		s.result = s.result && !own
+		s.done = s.done && !own
 		for _, block := range e.Get("message.content").Array() {
 			switch block.Get("type").Str {
 			case "tool_use":
-				begin(s.pending, block.Get("id").Str)
+				s.pending.begin(block.Get("id").Str)
 			case "tool_result":
-				delete(s.pending, block.Get("tool_use_id").Str)
+				id := block.Get("tool_use_id").Str
+				if s.pending.end(id); own {
+					s.lastCall = clip(id)
+				}
 			}
 		}
 	case "system":
-		switch e.Get("subtype").Str {
-		case "init":
-			s.tools = nil
-			for _, name := range e.Get("tools").Array() {
-				s.tools = append(s.tools, name.Str)
-			}
-		case "hook_started":
-			begin(s.pending, "hook "+e.Get("hook_id").Str)
-		case "hook_response":
-			delete(s.pending, "hook "+e.Get("hook_id").Str)
-		case "task_started":
-			if id := e.Get("task_id").Str; e.Get("task_type").Str == "local_bash" {
-				begin(s.commands, id)
-			} else {
-				begin(s.pending, "task "+id)
-			}
-		case "task_notification":
-			delete(s.pending, "task "+e.Get("task_id").Str)
-			delete(s.commands, e.Get("task_id").Str)
-		}
+		s.system(e)
 	case "result":
-		s.result, s.outcome = true, readResult(e)
+		s.done, s.result = true, readResult(e, s.lastCall)
 	}
 }
 
+func (s *streamJSON) system(e gjson.Result) {
+	switch e.Get("subtype").Str {
+	case "init":
+		s.start = readInit(e)
+	case "hook_started":
+		s.pending.begin("hook " + e.Get("hook_id").Str)
+	case "hook_response":
+		s.pending.end("hook " + e.Get("hook_id").Str)
+		s.hooks = note(s.hooks, readHook(e))
+	case "task_started":
+		if id := e.Get("task_id").Str; e.Get("task_type").Str == "local_bash" {
+			s.commands.begin(id)
+		} else {
+			s.pending.begin("task " + id)
+		}
+	case "task_notification":
+		s.pending.end("task " + e.Get("task_id").Str)
+		s.commands.end(e.Get("task_id").Str)
+	}
+}
+
+func readInit(e gjson.Result) (o Outcome) {
+	for _, name := range e.Get("tools").Array() {
+		o.Tools = append(o.Tools, name.Str)
+	}
+	o.Loaded = map[Kind][]string{}
+	for kind, path := range map[Kind]string{
+		Skill: "skills", Subagent: "agents", Memory: "memory_paths.@values",
+		Plugin: `plugins.#(source!="` + readsAgentsMD + `")#.name`, Server: `mcp_servers.#(status=="connected")#.name`,
+	} {
+		if key, _, _ := strings.Cut(path, "."); !e.Get(key).Exists() {
+			continue // which is not to say that there are none
+		}
+		o.Loaded[kind] = []string{}
+		for _, name := range e.Get(path).Array() {
+			o.Loaded[kind] = note(o.Loaded[kind], clip(name.Str))
+		}
+	}
+	for _, failure := range e.Get("plugin_errors").Array() {
+		o.Problems = note(o.Problems, clip(cmp.Or(failure.Get("message").Str, failure.Raw)))
+	}
+	for _, server := range e.Get("mcp_servers").Array() {
+		// One that is pending may yet be used.
+		if status := server.Get("status").Str; status != "connected" && status != "pending" {
+			o.Problems = note(o.Problems, clip("MCP server "+server.Get("name").Str+": "+status))
+		}
+	}
+	return o
+}
+
+func readHook(e gjson.Result) HookRun {
+	event, text := e.Get("hook_event").Str, strings.TrimSpace(e.Get("stdout").Str)
+	switch {
+	case strings.HasPrefix(text, "{") && gjson.Valid(text):
+		text = gjson.Get(text, "hookSpecificOutput.additionalContext").Str
+	case e.Get("exit_code").Int() != 0 || !slices.Contains(speakingEvents, event):
+		text = ""
+	}
+	return HookRun{Event: clip(event), Output: clip(text)}
+}
+
 // readResult looks past subtype, which says "success" even when the API failed.
-func readResult(e gjson.Result) Outcome {
-	text := capped.NewBuffer(MaxAnswer/2, MaxAnswer/2, nil)
-	_, _ = text.Write([]byte(e.Get("result").Str))
+func readResult(e gjson.Result, lastCall string) Outcome {
+	var text answer
+	text.add(e.Get("result").Str)
+	o := text.given()
 	if turns := e.Get("num_turns"); !e.Get("is_error").Bool() {
-		o := Outcome{Answer: text.Text(), Cut: text.Cut(), Given: true}
 		if turns.Exists() && turns.Int() == 0 {
 			o.Claim, o.Trouble = NeverAsked, o.Answer
+		}
+		// The model usually hears of a denial and goes on. Here it never got to.
+		for _, denial := range e.Get("permission_denials").Array() {
+			if e.Get("stop_reason").Str == "tool_use" && denial.Get("tool_use_id").Str == lastCall {
+				o.Claim, o.Trouble = Refused, refusal(denial.Get("tool_name").Str, e.Get("terminal_reason").Str)
+			}
 		}
 		return o
 	}
 	reason := e.Get("terminal_reason").Str
-	o := Outcome{Given: true, Claim: OwnFailure, Trouble: cmp.Or(text.Text(), e.Get("errors.0").Str, reason, e.Get("subtype").Str)}
+	o = Outcome{Given: true, Claim: OwnFailure, Trouble: cmp.Or(o.Answer, e.Get("errors.0").Str, reason, e.Get("subtype").Str)}
 	switch {
 	case reason == "prompt_too_long" || reason == "blocking_limit":
 		o.Claim = ContextOverflow
@@ -124,16 +135,17 @@ func readResult(e gjson.Result) Outcome {
 	return o
 }
 
-func (s *streamJSON) Progress() Progress {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return Progress{Working: len(s.pending) > 0, Done: s.result && len(s.pending) == 0, MayResume: len(s.commands) > 0, Since: s.since}
+// refusal words the trouble of an agent that is Refused.
+func refusal(tool, why string) string {
+	return clip(strings.TrimSuffix("the agent denied itself the tool "+tool+" and ended: "+why, ": "))
 }
 
-func (s *streamJSON) Outcome() Outcome {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.endLine()
-	s.outcome.Tools = s.tools
-	return s.outcome
+func (s *streamJSON) progress() Progress {
+	return Progress{Working: len(s.pending) > 0, Done: s.done && len(s.pending) == 0, MayResume: len(s.commands) > 0}
+}
+
+func (s *streamJSON) outcome() Outcome {
+	o := s.result
+	o.Tools, o.Loaded, o.Problems, o.Hooks = s.start.Tools, s.start.Loaded, s.start.Problems, s.hooks
+	return o
 }
