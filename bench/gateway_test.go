@@ -35,8 +35,8 @@ func BenchmarkGatewayFirstByte(b *testing.B) {
 			body := p.EncodeRequest(conversationOf(kilobytes))
 			var direct, through []time.Duration
 			for b.Loop() {
-				direct = append(direct, timeToFirstByte(b, upstream.URL+p.Path(), "", body))
-				through = append(through, timeToFirstByte(b, url+p.Path(), g.Token(), body))
+				direct = append(direct, timeToFirstByte(b, upstream.URL+p.Path("m", true), "", body))
+				through = append(through, timeToFirstByte(b, url+p.Path("m", true), g.Token(), body))
 			}
 			median := func(times []time.Duration) float64 {
 				slices.Sort(times)

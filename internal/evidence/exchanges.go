@@ -121,7 +121,7 @@ func (t *Trial) Exchanges(each func(*wire.Exchange)) error {
 		}
 		x.Request, x.Response = join(line.Request), join(line.Response)
 		if protocol, ok := wire.Lookup(x.Protocol); ok {
-			x.Parsed, _ = protocol.ParseRequest(x.Request) // nil for one that was refused as unreadable
+			x.Parsed, _ = protocol.ParseRequest(x.Path, x.Request) // nil for one that was refused as unreadable
 		}
 		each(x)
 	})

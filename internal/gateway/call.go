@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -35,8 +36,9 @@ type call struct {
 func (g *Gateway) serveModel(w http.ResponseWriter, r *http.Request) {
 	c := &call{g: g, w: w, r: r}
 	c.protocol, c.endpoint = wire.ByPath(r.URL.Path)
+	path := url.URL{Path: r.URL.Path, RawQuery: withoutCredentials(r.URL)}
 	c.x = &wire.Exchange{
-		Seq: g.nextSeq(), Path: r.URL.RequestURI(), Start: time.Now(),
+		Seq: g.nextSeq(), Path: path.RequestURI(), Start: time.Now(),
 		Thread: r.Header.Get("X-Claude-Code-Agent-Id"), Headers: recorded(r.Header),
 	}
 	if c.endpoint != wire.Unknown {
@@ -80,7 +82,7 @@ func (c *call) serve() {
 		c.count()
 		return
 	}
-	c.flight.estimate = ceiling(c.x).Total()
+	c.flight.estimate, c.flight.side = ceiling(c.x).Total(), c.x.Side
 	if !c.g.meter.admit(waiting, &c.flight, c.x) {
 		c.turnAway()
 		return
@@ -95,7 +97,7 @@ func (c *call) check() bool {
 	switch {
 	case c.endpoint == wire.Unknown || c.r.Method != http.MethodPost:
 		c.refuse(http.StatusNotFound, "the gateway does not pass %s %.200s", c.r.Method, c.r.URL.Path)
-	case !g.hasToken(c.r.Header):
+	case !g.hasToken(c.r):
 		c.refuse(http.StatusUnauthorized, "the request lacks this trial's token, which is in the *_API_KEY variables")
 	case !c.read():
 	case i < 0:
@@ -132,14 +134,28 @@ func (c *call) read() bool {
 	}
 	c.x.Request = buf.Bytes()
 	if err == nil {
-		c.x.Parsed, err = c.protocol.ParseRequest(c.x.Request)
+		c.x.Parsed, err = c.protocol.ParseRequest(c.x.Path, c.x.Request)
 	}
 	if err != nil {
 		c.refuse(http.StatusBadRequest, "%v", err)
 		return false
 	}
 	c.x.Model = c.x.Parsed.Model
+	c.classify()
 	return true
+}
+
+// classify takes the agent's word for what a request is, within the meter's allowance.
+func (c *call) classify() {
+	g := c.g
+	if g.config.Classify == nil || c.endpoint != wire.Generate {
+		return
+	}
+	g.classifying.Lock()
+	defer g.classifying.Unlock()
+	thread, side := g.config.Classify(c.r.Header, c.x.Parsed)
+	// An agent cannot go on without a compaction, so the provider's fault in one must not be overlooked.
+	c.x.Thread, c.x.Side = strings.Clone(thread), side && !c.x.Parsed.Compact && g.meter.allowSide()
 }
 
 // refuse answers in the provider's place.

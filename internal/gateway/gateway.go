@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,8 +42,11 @@ type Config struct {
 	Allow         *Hosts    // nil refuses all
 	Budget        Budget    // nil is none
 	Throttle      *Throttle // nil is one of the trial's own
-	// Classify gives a request its Thread and Side. If nil, the thread is the one that Claude Code's header names.
+	// Classify gives a request for a reply its Thread and Side. Calls to it never overlap. If nil, the thread is the
+	// one that Claude Code's header names.
 	Classify func(http.Header, *wire.Request) (thread string, side bool)
+	// Servers are served at /mcp/TOKEN/NAME, with the request's path as it came.
+	Servers map[string]http.Handler
 
 	// OnExchange is called once for each request to the model API, as it ends; an error stops the run. Calls to it
 	// and to OnProxy never overlap. Either may be nil.
@@ -61,7 +65,7 @@ type Limits struct {
 type Summary struct {
 	Stop   *Stop // nil when the gateway has nothing against the trial's own ending
 	Turns  int
-	Usage  *wire.Usage   // nil if any turn lacks usage, or there was no turn
+	Usage  *wire.Usage   // of the turns and side calls; nil if any lacks usage, or there was none
 	Waited time.Duration // kept off the trial's clock
 }
 
@@ -92,6 +96,7 @@ type Gateway struct {
 	calls, proxied chan struct{} // semaphores
 	connections    atomic.Int64
 	reporting      sync.Mutex // held during OnExchange and OnProxy
+	classifying    sync.Mutex
 
 	open   context.Context // done at Close, which ends every request
 	cancel context.CancelFunc
@@ -157,6 +162,9 @@ func (g *Gateway) Serve(l net.Listener) {
 // Stopped is closed when the trial must end.
 func (g *Gateway) Stopped() <-chan struct{} { return g.meter.running.Done() }
 
+// Halt stops the trial from outside. As with the gateway's own stops the first stands, unless a later one is Fatal.
+func (g *Gateway) Halt(s *Stop) { g.meter.halt(s) }
+
 // Elapsed reads the trial's clock. It stands still while the gateway waits, goes back by the time that a provider's
 // fault took, and ends with a stop or with Close.
 func (g *Gateway) Elapsed() time.Duration { return g.meter.clock.elapsed() }
@@ -193,13 +201,18 @@ func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		g.serveProxy(w, r)
 		return
 	}
-	defer g.beBusy()()
 	// A client that ignores NO_PROXY asks the proxy for the gateway's own address.
-	if r.URL.IsAbs() && (!g.hasToken(r.Header) || !isLocalName(r.URL.Hostname())) {
-		g.serveProxy(w, r)
+	own := !r.URL.IsAbs() || isLocalName(r.URL.Hostname()) && (g.hasToken(r) || g.isForServer(r))
+	if own && strings.HasPrefix(r.URL.Path, serversPath) {
+		g.serveServer(w, r)
 		return
 	}
-	g.serveModel(w, r)
+	defer g.beBusy()()
+	if !own {
+		g.serveProxy(w, r)
+	} else if !g.answerProbe(w, r) {
+		g.serveModel(w, r)
+	}
 }
 
 // enter registers work that Close must wait for, unless Close has begun.

@@ -1,11 +1,9 @@
 package gateway
 
 import (
-	"compress/gzip"
 	"crypto/subtle"
-	"fmt"
-	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -43,24 +41,28 @@ func recorded(h http.Header) map[string]string {
 	return out
 }
 
-func (g *Gateway) hasToken(h http.Header) bool {
+// credentialParameters are the same in a query, where Gemini's clients may put the key.
+var credentialParameters = []string{"key", "access_token"}
+
+// withoutCredentials gives a URL's query as it is passed on and recorded.
+func withoutCredentials(u *url.URL) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		name, _ = url.QueryUnescape(name)
+		return slices.Contains(credentialParameters, name)
+	}), "&")
+}
+
+func (g *Gateway) isToken(text string) bool {
+	return subtle.ConstantTimeCompare([]byte(text), []byte(g.token)) == 1
+}
+
+func (g *Gateway) hasToken(r *http.Request) bool {
 	for _, name := range credentialHeaders {
-		words := strings.Fields(h.Get(name))
-		if len(words) > 0 && subtle.ConstantTimeCompare([]byte(words[len(words)-1]), []byte(g.token)) == 1 {
+		if words := strings.Fields(r.Header.Get(name)); len(words) > 0 && g.isToken(words[len(words)-1]) {
 			return true
 		}
 	}
-	return false
-}
-
-// plain undoes a body's Content-Encoding.
-func plain(h http.Header, body io.Reader) (io.Reader, error) {
-	switch encoding := strings.ToLower(h.Get("Content-Encoding")); encoding {
-	case "", "identity":
-		return body, nil
-	case "gzip", "x-gzip":
-		return gzip.NewReader(body)
-	default:
-		return nil, fmt.Errorf("the content encoding %.20q is not supported", encoding)
-	}
+	query := r.URL.Query()
+	return slices.ContainsFunc(credentialParameters, func(name string) bool { return g.isToken(query.Get(name)) })
 }

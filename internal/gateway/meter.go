@@ -27,6 +27,8 @@ type meter struct {
 	tokens  int64
 	largest int64 // of one reply
 
+	sides   int  // claimed, whatever became of them
+	billed  bool // a turn or a side call has been answered
 	turns   int
 	usage   wire.Usage
 	unknown bool
@@ -38,13 +40,14 @@ type meter struct {
 // A flight is a request for a reply that has been let through.
 type flight struct {
 	estimate int64
+	side     bool
 	silent   time.Time // since when the provider has been awaited in vain; zero when it is not being awaited
 }
 
 // A result is what became of a request that was let through.
 type result struct {
-	turn   bool
-	tokens int64 // measured or estimated; zero unless they count against the limits
+	answered bool
+	tokens   int64 // measured or estimated; zero unless they count against the limits
 	// failure stops the trial at once if final. Otherwise it has reached the agent, which may get past it.
 	failure  *Stop
 	final    bool
@@ -64,14 +67,14 @@ func (m *meter) admit(ctx context.Context, f *flight, x *wire.Exchange) bool {
 	for ctx.Err() == nil {
 		m.mu.Lock()
 		switch l, t := m.limits, m.threads[x.Thread]; {
-		case t.buildsOnFault(x.Parsed):
+		case !f.side && t.buildsOnFault(x.Parsed):
 			m.haltLocked(fault("%w, and the agent went on from the part that had arrived", t.failure.Err))
-		case l.Turns > 0 && m.asked >= l.Turns:
+		case !f.side && l.Turns > 0 && m.asked >= l.Turns:
 			m.haltLocked(limited(evidence.ReasonTurnLimit, "the agent has used all its turns (%d)", l.Turns))
 		case l.Tokens > 0 && m.tokens >= l.Tokens:
 			m.haltLocked(limited(evidence.ReasonTokenLimit, "the agent has used %d tokens, and its limit is %d", m.tokens, l.Tokens))
 		}
-		stopped, room, landed := m.stop != nil, m.hasRoom(), m.landed
+		stopped, room, landed := m.stop != nil, m.hasRoom(f), m.landed
 		if room && !stopped {
 			m.flights[f] = true
 		}
@@ -87,12 +90,30 @@ func (m *meter) admit(ctx context.Context, f *flight, x *wire.Exchange) bool {
 	return false
 }
 
-func (m *meter) hasRoom() bool {
-	tokens := m.tokens
+func (m *meter) hasRoom(next *flight) bool {
+	turns, tokens := m.asked, m.tokens
 	for f := range m.flights {
-		tokens += max(f.estimate, m.largest)
+		if tokens += max(f.estimate, m.largest); !f.side {
+			turns++
+		}
 	}
-	return (m.limits.Turns <= 0 || m.asked+len(m.flights) < m.limits.Turns) && (m.limits.Tokens <= 0 || tokens < m.limits.Tokens)
+	return (next.side || m.limits.Turns <= 0 || turns < m.limits.Turns) && (m.limits.Tokens <= 0 || tokens < m.limits.Tokens)
+}
+
+// How many requests an agent may call side calls. Any more are turns, so that the claim cannot undo the turn limit.
+const (
+	sidesAtFirst = 16
+	sidesPerTurn = 4
+)
+
+func (m *meter) allowSide() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.sides >= sidesAtFirst+sidesPerTurn*m.turns {
+		return false
+	}
+	m.sides++
+	return true
 }
 
 // land enters a request in the account, and numbers it if it was a turn.
@@ -103,15 +124,17 @@ func (m *meter) land(f *flight, x *wire.Exchange, r result) {
 	close(m.landed)
 	m.landed = make(chan struct{})
 
-	if r.turn || r.tokens > 0 {
+	if !f.side && (r.answered || r.tokens > 0) {
 		m.asked++
-		m.tokens += r.tokens
-		m.largest = max(m.largest, r.tokens)
 	}
+	m.tokens += r.tokens
+	m.largest = max(m.largest, r.tokens)
 	switch {
-	case r.turn:
-		m.addTurn(x)
+	case r.answered:
+		m.addReply(x)
 	case r.failure == nil:
+	case f.side && r.failure.Kind != Fatal && r.failure.Kind != Quota:
+		// Agents do without the answer.
 	case m.stop != nil && r.failedAt.After(m.stoppedAt) && r.failure.Kind != Fatal:
 		// The trial was over already.
 	case r.final:
@@ -121,13 +144,16 @@ func (m *meter) land(f *flight, x *wire.Exchange, r result) {
 	}
 }
 
-func (m *meter) addTurn(x *wire.Exchange) {
-	m.turns++
-	x.Turn = m.turns
+func (m *meter) addReply(x *wire.Exchange) {
 	if u := x.Reply.Usage; u != nil {
 		m.usage = m.usage.Plus(*u)
 	}
-	m.unknown = m.unknown || x.Reply.Usage == nil
+	m.billed, m.unknown = true, m.unknown || x.Reply.Usage == nil
+	if x.Side {
+		return // nor does it heal a fault
+	}
+	m.turns++
+	x.Turn = m.turns
 
 	t := m.thread(x.Thread)
 	t.streak = 0
@@ -197,7 +223,7 @@ func (m *meter) summary() Summary {
 	} else if s.Stop == nil {
 		s.Stop = m.unhealed(Limit)
 	}
-	if m.turns > 0 && !m.unknown {
+	if m.billed && !m.unknown {
 		s.Usage = new(m.usage)
 	}
 	return s

@@ -90,6 +90,7 @@ func (c *call) exchange(ctx context.Context, a *attempt, w *watch) error {
 	transport := c.g.around.transport
 	if c.route.Handler != nil {
 		transport = inProcess{c.route.Handler}
+		ctx = wire.WithClaim(ctx, wire.Claim{Thread: c.x.Thread, Side: c.x.Side})
 		a.sent.Store(true)
 	}
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { a.sent.Store(true) }})
@@ -144,6 +145,10 @@ func (c *call) relay(a *attempt, body io.Reader) error {
 	}
 	known := reader.Failed()
 	a.outcome = reader.End()
+	// When OpenAI routes a request to another model, it may say so only here.
+	if served := a.header.Get("Openai-Model"); served != "" && c.protocol.Name() == wire.Responses {
+		a.outcome.Reply.Model = served
+	}
 	err := a.outcome.Err
 	switch {
 	case err == nil && (broke == nil || reader.Ended() || !c.x.Parsed.Stream || c.r.Context().Err() != nil):

@@ -111,7 +111,7 @@ func (c *call) assess(a *attempt) result {
 		r.failure = c.route.judge(a.refusal, a.header, c.x.Model)
 		r.final = r.failure.Kind == Quota || r.failure.Kind == Fatal
 	case a.err == nil:
-		r.turn = true
+		r.answered = true
 	case errors.Is(a.err, errHungUp) && a.silence < c.g.around.patience:
 	case errors.Is(a.err, errHungUp):
 		r.failure = fault("the agent gave up after %s had been silent for %v", name, a.silence.Round(time.Second))
@@ -127,13 +127,13 @@ func (c *call) assess(a *attempt) result {
 // backOff slows the run after a rate limit. For a failure that another attempt might get past, it says how long to
 // wait beyond what the throttle will, and how many attempts are allowed; for anything else, none are.
 func (c *call) backOff(a *attempt, r result, n int) (wait time.Duration, most int) {
-	if r.turn {
+	if r.answered {
 		c.g.config.Throttle.ease(c.route.name)
 	}
 	if r.failure == nil || r.failure.Kind != Fault {
 		return 0, 0
 	}
-	wait, advised := retryAfter(a.header)
+	wait, advised := retryAfter(a.refusal, a.header)
 	backoff := c.g.around.backoff << (n - 1)
 	if !advised {
 		wait = backoff
@@ -167,10 +167,10 @@ func (c *call) conclude(a *attempt, r result) {
 		c.refuse(http.StatusBadGateway, "%s failed: %v", c.route.name, a.err)
 	}
 	c.x.Reply = a.outcome.Reply
-	if r.turn {
+	if r.answered {
 		return
 	}
-	// The usage of what is no turn is the run's to pay, and must not be summed as the trial's.
+	// The usage of what was not answered is the run's to pay, and must not be summed as the trial's.
 	c.x.Reply.Usage = nil
 	switch {
 	case r.failure != nil:

@@ -78,10 +78,10 @@ const dialTimeout = 15 * time.Second
 
 // request turns the agent's request into the provider's.
 func (r *route) request(ctx context.Context, p wire.Protocol, from *http.Request, body []byte) (*http.Request, error) {
-	target := url.URL{Scheme: "http", Host: "localhost", Path: from.URL.Path, RawQuery: from.URL.RawQuery}
+	target := url.URL{Scheme: "http", Host: "localhost", Path: from.URL.Path, RawQuery: withoutCredentials(from.URL)}
 	if b := r.base; b != nil {
 		target.Scheme, target.Host, target.Path = b.Scheme, b.Host, p.Locate(b.Path, from.URL.Path)
-		target.RawQuery = strings.Trim(b.RawQuery+"&"+from.URL.RawQuery, "&")
+		target.RawQuery = strings.Trim(b.RawQuery+"&"+target.RawQuery, "&")
 	}
 	out, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
 	if err != nil {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -27,15 +28,15 @@ type thread struct {
 type fragment struct {
 	position int // how many replies came before it
 	text     string
-	callID   string
+	call     string // its id, or its name where the provider gives none
 }
 
 func fragmentOf(x *wire.Exchange) *fragment {
 	f := &fragment{text: opening(x.Reply.Text)}
 	if len(x.Reply.Calls) > 0 {
-		f.callID = x.Reply.Calls[0].ID
+		f.call = cmp.Or(x.Reply.Calls[0].ID, x.Reply.Calls[0].Name)
 	}
-	if f.text == "" && f.callID == "" {
+	if f.text == "" && f.call == "" {
 		return nil
 	}
 	f.position = len(replies(x.Parsed))
@@ -69,7 +70,7 @@ func (t *thread) buildsOnFault(r *wire.Request) bool {
 	}
 	kept := list[f.position]
 	text := opening(kept.Text)
-	return text != "" && strings.HasPrefix(f.text, text) || len(kept.Calls) > 0 && kept.Calls[0].ID == f.callID
+	return text != "" && strings.HasPrefix(f.text, text) || len(kept.Calls) > 0 && f.call != "" && (kept.Calls[0].ID == f.call || kept.Calls[0].Name == f.call)
 }
 
 func (m *meter) thread(name string) *thread {

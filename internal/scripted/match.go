@@ -16,6 +16,7 @@ type conversation struct {
 	texts    []string // outside tool results
 	results  []string
 	turns    int // of the assistant so far
+	side     bool
 	size     int // in bytes, of all that a model would read
 }
 
@@ -52,7 +53,7 @@ func (w When) matches(c *conversation) bool {
 	offered := func(pattern string) bool {
 		return slices.ContainsFunc(c.Tools, func(t wire.Tool) bool { return glob(pattern, t.Name) })
 	}
-	return (w.Model == "" || glob(w.Model, c.Model)) &&
+	return w.Side == c.side && (w.Model == "" || glob(w.Model, c.Model)) &&
 		(w.Protocol == "" || w.Protocol == c.protocol.Name()) &&
 		all(w.Contains, said) && !slices.ContainsFunc(w.Lacks, said) &&
 		all(w.Results, returned) && all(w.Offers, offered)

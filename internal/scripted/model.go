@@ -50,7 +50,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequest))
 	var request *wire.Request
 	if err == nil {
-		request, err = p.ParseRequest(body)
+		request, err = p.ParseRequest(r.URL.RequestURI(), body)
 	}
 	if err != nil {
 		refuse(w, p, http.StatusBadRequest, err.Error())
@@ -58,11 +58,15 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	c := newConversation(p, request)
 	if endpoint == wire.Count {
-		send(w, false, wire.EncodeCount(wire.EstimateTokens(c.size)))
+		send(w, false, p.EncodeCount(wire.EstimateTokens(c.size)))
 		return
 	}
+	c.side = wire.ClaimOf(r.Context()).Side || isSide(request)
 	i := slices.IndexFunc(m.rules, func(r rule) bool { return r.when.matches(c) })
-	if i < 0 {
+	if i < 0 && c.side {
+		m.answer(w, c, &step{Step: Step{Say: sideReply(request)}})
+		return
+	} else if i < 0 {
 		// To a gateway this is an unknown model, which stops the run. A gap in the script is no agent's failure.
 		refuse(w, p, http.StatusNotFound, c.unmatched())
 		return
@@ -104,7 +108,9 @@ func (m *Model) answer(w http.ResponseWriter, c *conversation, s *step) {
 }
 
 func (s *step) reply(c *conversation, id string) wire.Reply {
-	reply := wire.Reply{Model: c.Model, Text: strings.ReplaceAll(s.Say, "{{result}}", c.lastResult()), Calls: slices.Clone(s.calls)}
+	reply := wire.Reply{
+		Model: cmp.Or(s.Model, c.Model), Text: strings.ReplaceAll(s.Say, "{{result}}", c.lastResult()), Calls: slices.Clone(s.calls),
+	}
 	for i := range reply.Calls {
 		reply.Calls[i].ID = fmt.Sprintf("toolu_%s_%d", id, i)
 	}
@@ -131,7 +137,7 @@ func (f *Failure) serve(w http.ResponseWriter, c *conversation, pieces [][]byte)
 	case event:
 		last := c.protocol.EncodeError(status, message)
 		if c.Stream {
-			last = wire.Event("error", last)
+			last = c.protocol.EncodeErrorEvent(status, message)
 		}
 		send(w, c.Stream, append(start, last)...)
 	default:

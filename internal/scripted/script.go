@@ -32,13 +32,15 @@ type When struct {
 	Results  []string `json:"results,omitempty" doc:"Texts that must each be in some tool result so far."`
 	Offers   []string `json:"offers,omitempty" doc:"Tools that the request must offer, by name; * stands for any text."`
 	Model    string   `json:"model,omitempty" doc:"The model that the request must name; * stands for any text."`
-	Protocol string   `json:"protocol,omitempty" doc:"The protocol that the request must use: anthropic or openai."`
+	Protocol string   `json:"protocol,omitempty" doc:"The protocol that the request must use: anthropic, openai, openai-responses or gemini."`
+	Side     bool     `json:"side,omitempty" doc:"Match side calls, such as for a title, and nothing else. Other rules never match one."`
 }
 
 // A Step is one reply.
 type Step struct {
 	Say   string   `json:"say,omitempty" doc:"The reply's text, in which {{result}} stands for the last tool result."`
 	Call  []Call   `json:"call,omitempty" doc:"The tools that the reply calls."`
+	Model string   `json:"model,omitempty" doc:"The model that the reply claims to come from; by default the one requested."`
 	Usage *Usage   `json:"usage,omitempty" doc:"The tokens to report; by default a quarter of the bytes each way."`
 	Delay string   `json:"delay,omitempty" doc:"How long to stay silent before answering, such as 2s."`
 	Error *Failure `json:"error,omitempty" doc:"A way to fail in place of the reply."`
@@ -46,8 +48,8 @@ type Step struct {
 
 // A Call asks the agent to run a tool.
 type Call struct {
-	Tool  string         `json:"tool,omitempty" doc:"The tool's name, as the agent knows it."`
-	Input map[string]any `json:"input,omitempty" doc:"The tool's arguments."`
+	Tool  string `json:"tool,omitempty" doc:"The tool's name, as the agent knows it."`
+	Input any    `json:"input,omitempty" doc:"The tool's arguments: a mapping, or a text for a tool that takes one, such as Codex's exec."`
 }
 
 // Usage is what a step claims to have cost.
@@ -132,12 +134,14 @@ func (s Step) compile() (*step, error) {
 		if c.Tool == "" {
 			return nil, hint.With(errors.New("a call names no tool"), "write it as {tool: Bash, input: {command: ls}}")
 		}
-		input := []byte("{}")
-		if c.Input != nil {
-			var err error
-			if input, err = json.Marshal(c.Input); err != nil {
-				return nil, fmt.Errorf("the input of %s cannot be written as JSON: %w", c.Tool, err)
-			}
+		input, err := json.Marshal(c.Input)
+		if err != nil {
+			return nil, fmt.Errorf("the input of %s cannot be written as JSON: %w", c.Tool, err)
+		}
+		if string(input) == "null" {
+			input = []byte("{}")
+		} else if input[0] != '{' && input[0] != '"' {
+			return nil, hint.With(fmt.Errorf("the input of %s is neither a mapping nor a text", c.Tool), "write it as input: {command: ls}")
 		}
 		ready.calls = append(ready.calls, wire.ToolCall{Name: c.Tool, Input: input})
 	}

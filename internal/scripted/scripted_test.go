@@ -54,7 +54,7 @@ func everyWay(t *testing.T, rules string, test func(t *testing.T, c client)) {
 
 func (c client) ask(r wire.Request) (wire.Reply, http.Header, error) {
 	r.Stream, r.StreamUsage = c.stream, true
-	response, err := http.Post(c.url+c.p.Path(), "application/json", strings.NewReader(string(c.p.EncodeRequest(&r))))
+	response, err := http.Post(c.url+c.p.Path(r.Model, r.Stream), "application/json", strings.NewReader(string(c.p.EncodeRequest(&r))))
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -115,14 +115,19 @@ func TestTheConversationAloneChoosesTheStep(t *testing.T) {
 func TestTheFirstRuleThatMatchesWins(t *testing.T) {
 	const rules = `{"when":{"contains":["guide","task"],"lacks":["veto"]},"steps":[{"say":"guided"}]},
 		{"when":{"results":["FAIL"]},"steps":[{"say":"failing"}]},
-		{"when":{"model":"org/*-mini","offers":["mcp__*__find"]},"steps":[{"say":"equipped"}]},
+		{"when":{"model":"org*-mini","offers":["mcp__*__find"]},"steps":[{"say":"equipped"}]},
 		{"when":{"contains":["which"],"protocol":"openai"},"steps":[{"say":"openai"}]},
+		{"when":{"contains":["which"],"protocol":"openai-responses"},"steps":[{"say":"openai-responses"}]},
+		{"when":{"contains":["which"],"protocol":"gemini"},"steps":[{"say":"gemini"}]},
 		{"when":{"contains":["which"]},"steps":[{"say":"anthropic"}]},
 		{"steps":[{"say":"default"}]}`
 	everyWay(t, rules, func(t *testing.T, c client) {
 		guided, equipped := after("task", "FAIL"), after("task")
 		guided.System = "a guide"
 		equipped.Model, equipped.Tools = "org/a/b-mini", []wire.Tool{{Name: "mcp__graph__find"}}
+		if c.p.Name() == wire.Gemini {
+			equipped.Model = "org-b-mini" // the name is a part of the path
+		}
 		bare := equipped
 		bare.Tools = []wire.Tool{{Name: "mcp__graph__finder"}}
 		var got []string
@@ -148,7 +153,11 @@ func TestUsageIsAsScripted(t *testing.T) {
 	const rules = `{"steps":[{"say":"x","usage":{"input":1,"output":260,"cache_write":3,"cache_read":4}},{"say":"x","usage":{"omit":true}}]}`
 	everyWay(t, rules, func(t *testing.T, c client) {
 		got := []*wire.Usage{c.reply(after("go")).Usage, c.reply(after("go", "r")).Usage}
-		if diff := cmp.Diff([]*wire.Usage{{Input: 1, Output: 260, CacheWrite: 3, CacheRead: 4}, nil}, got); diff != "" {
+		want := &wire.Usage{Input: 1, Output: 260, CacheWrite: 3, CacheRead: 4}
+		if c.p.Name() == wire.Gemini {
+			want.Input, want.CacheWrite = 4, 0
+		}
+		if diff := cmp.Diff([]*wire.Usage{want, nil}, got); diff != "" {
 			t.Error(diff)
 		}
 	})

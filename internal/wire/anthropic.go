@@ -13,14 +13,14 @@ import (
 type anthropic struct{}
 
 func (anthropic) Name() string                    { return Anthropic }
-func (anthropic) Path() string                    { return "/v1/messages" }
+func (anthropic) Path(string, bool) string        { return "/v1/messages" }
 func (anthropic) Locate(base, path string) string { return underV1(base, path) }
 
 func (a anthropic) Endpoint(path string) Endpoint {
 	switch path {
-	case a.Path():
+	case a.Path("", false):
 		return Generate
-	case a.Path() + "/count_tokens":
+	case a.Path("", false) + "/count_tokens":
 		return Count
 	}
 	return Unknown
@@ -35,14 +35,16 @@ func (anthropic) Authorize(h http.Header, key string) {
 	}
 }
 
-func (a anthropic) ParseRequest(body []byte) (*Request, error) {
+func (a anthropic) ParseRequest(_ string, body []byte) (*Request, error) {
 	o, r, err := parseConversation(body)
 	if err != nil {
 		return nil, err
 	}
 	r.System, r.StreamUsage = textOf(blocks(o["system"])), r.Stream
+	r.wantsJSON(members(members(o["output_config"])["format"]))
+	loaded := map[string]bool{}
 	for _, m := range o["messages"].Array() {
-		r.Messages = append(r.Messages, a.parseMessage(r, members(m)))
+		r.Messages = append(r.Messages, a.parseMessage(r, members(m), loaded))
 	}
 	for _, v := range o["tools"].Array() {
 		t := members(v)
@@ -50,7 +52,10 @@ func (a anthropic) ParseRequest(body []byte) (*Request, error) {
 			r.provides(kind)
 			continue
 		}
-		r.Tools = append(r.Tools, Tool{t["name"].Str, t["description"].Str, raw(t["input_schema"])})
+		r.Tools = append(r.Tools, Tool{
+			Name: t["name"].Str, Description: t["description"].Str, Schema: raw(t["input_schema"]),
+			Deferred: t["defer_loading"].Bool() && !loaded[t["name"].Str],
+		})
 	}
 	if present(o["mcp_servers"]) {
 		r.provides("mcp_servers")
@@ -67,25 +72,40 @@ func (anthropic) staysInside(kind string) bool {
 		slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(kind, p) })
 }
 
-func (anthropic) parseMessage(r *Request, o object) Message {
-	content := blocks(o["content"])
-	m := Message{Role: o["role"].Str, Text: textOf(content)}
-	noteFetch := func(b object) {
-		if members(b["source"])["type"].Str == "url" {
+// parseText gives what the model reads of some blocks, and notes the tools that they load, whose names stand for them.
+func (anthropic) parseText(r *Request, content []object, loaded map[string]bool) string {
+	var texts []string
+	for _, b := range content {
+		switch source := members(b["source"]); {
+		case source["type"].Str == "url":
 			r.provides(fetchByURL)
+		case source["type"].Str == "text":
+			texts = append(texts, source["data"].Str)
+		case b["type"].Str == "search_result":
+			texts = append(texts, textOf(blocks(b["content"])))
+		case b["type"].Str == "tool_reference":
+			loaded[b["tool_name"].Str], texts = true, append(texts, b["tool_name"].Str)
+		case b["type"].Str == "tool_search_tool_result":
+			for _, found := range blocks(members(b["content"])["tool_references"]) {
+				loaded[found["tool_name"].Str] = true
+			}
+		default:
+			texts = append(texts, b["text"].Str)
 		}
 	}
+	return joinText(texts...)
+}
+
+func (a anthropic) parseMessage(r *Request, o object, loaded map[string]bool) Message {
+	content := blocks(o["content"])
+	m := Message{Role: o["role"].Str, Text: a.parseText(r, content, loaded)}
 	for _, b := range content {
-		noteFetch(b)
 		switch b["type"].Str {
 		case "tool_use":
 			m.Calls = append(m.Calls, ToolCall{b["id"].Str, b["name"].Str, arguments(raw(b["input"]))})
 		case "tool_result":
-			inner := blocks(b["content"])
-			for _, ib := range inner {
-				noteFetch(ib)
-			}
-			m.Results = append(m.Results, ToolResult{b["tool_use_id"].Str, textOf(inner), b["is_error"].Bool()})
+			text := a.parseText(r, blocks(b["content"]), loaded)
+			m.Results = append(m.Results, ToolResult{b["tool_use_id"].Str, text, b["is_error"].Bool()})
 		}
 	}
 	return m
@@ -112,7 +132,7 @@ func (a anthropic) EncodeRequest(r *Request) []byte {
 		}
 		messages = append(messages, doc{"role": m.Role, "content": content})
 	}
-	body := r.common(messages)
+	body := r.common("messages", messages)
 	if r.MaxTokens > 0 {
 		body["max_tokens"] = r.MaxTokens
 	}
@@ -192,11 +212,14 @@ func (a anthropic) EncodeReply(r *Request, id string, reply Reply) [][]byte {
 	return events
 }
 
-// EncodeCount writes the response of a Count endpoint.
-func EncodeCount(tokens int64) []byte { return encode(doc{"input_tokens": tokens}) }
+func (anthropic) EncodeCount(tokens int64) []byte { return encode(doc{"input_tokens": tokens}) }
 
 func (anthropic) EncodeError(status int, message string) []byte {
 	return encode(doc{"type": "error", "error": doc{"type": errorType(status), "message": message}})
+}
+
+func (a anthropic) EncodeErrorEvent(status int, message string) []byte {
+	return Event("error", a.EncodeError(status, message))
 }
 
 func (a anthropic) readBody(d *draft, body object) {

@@ -1,10 +1,12 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -13,6 +15,8 @@ type Error struct {
 	Status  int    // 200 for an error inside a response that began well
 	Type    string // the provider's type and code, such as overloaded_error
 	Message string
+	// RetryAfter is how long the body says to wait, where Gemini says it. It is nil without such advice.
+	RetryAfter *time.Duration
 }
 
 func (e *Error) Error() string {
@@ -39,7 +43,8 @@ func (e *Error) Mentions(phrases ...string) bool {
 
 // ParseError reads an error response of any protocol. A body that it does not know becomes the message.
 func ParseError(status int, body []byte) *Error {
-	o, _ := parseObject(body)
+	// Gemini puts the error of a stream in a list.
+	o, _ := parseObject(bytes.Trim(body, "[] \r\n"))
 	e := errorOf(status, o)
 	if e.Message == "" && e.Type == "" {
 		e.Message = oneLine(string(body))
@@ -51,11 +56,20 @@ func errorOf(status int, o object) *Error {
 	if inner := members(o["error"]); inner != nil {
 		o = inner
 	}
-	return &Error{
-		Status:  status,
-		Type:    oneLine(o["type"].Str + " " + o["code"].String()),
-		Message: oneLine(cmp.Or(o["message"].Str, o["error"].Str, o["detail"].Str)),
+	e := &Error{Status: status, Message: oneLine(cmp.Or(o["message"].Str, o["error"].Str, o["detail"].Str))}
+	types := []string{o["type"].Str, o["code"].String(), o["status"].Str}
+	// Only Gemini's details tell a limit by the minute from one by the day.
+	for _, detail := range blocks(o["details"]) {
+		types = append(types, detail["reason"].Str)
+		for _, violation := range blocks(detail["violations"]) {
+			types = append(types, violation["quotaId"].Str)
+		}
+		if wait, err := time.ParseDuration(detail["retryDelay"].Str); err == nil && wait >= 0 {
+			e.RetryAfter = &wait
+		}
 	}
+	e.Type = oneLine(strings.Join(types, " "))
+	return e
 }
 
 // oneLine makes a stranger's text fit to print: short, and without control characters.

@@ -3,7 +3,10 @@
 package wire
 
 import (
+	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -49,9 +52,25 @@ type Message struct {
 
 // A Tool is one that a request offers to the model.
 type Tool struct {
-	Name        string
-	Description string
+	Name        string // NAMESPACE__NAME for one in a namespace
+	Description string // for the first of a namespace, after the namespace's own
 	Schema      json.RawMessage
+	// Kind is empty for a function. Else it is the Responses type: custom, whose input is a string, tool_search and so on.
+	Kind      string
+	Namespace string
+	// Deferred says that the model does not see the tool until a search loads it, and that none has.
+	Deferred bool
+}
+
+// BareName is the tool's name without its namespace.
+func (t Tool) BareName() string {
+	if flatten(t.Namespace, "") == "" {
+		return t.Name
+	}
+	if name, ok := strings.CutPrefix(t.Name, flatten(t.Namespace, "")); ok {
+		return name
+	}
+	return strings.TrimPrefix(t.Name, t.Namespace)
 }
 
 // A Request is what a request body says, in the terms that all protocols share.
@@ -70,11 +89,27 @@ type Request struct {
 	// many compatible servers do not know it.
 	MaxCompletion bool
 	Temperature   *float64
+	// ReplySchema is the JSON Schema that the reply's text must fit, if the request asks for JSON.
+	ReplySchema json.RawMessage
+	// Compact asks the provider to condense the conversation, in place of a reply.
+	Compact bool
+}
+
+// Tool finds an offered tool by its name, or failing that by its name within a namespace.
+func (r *Request) Tool(name string) (Tool, bool) {
+	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(r.Tools, func(t Tool) bool { return t.BareName() == name })
+	}
+	if i < 0 {
+		return Tool{}, false
+	}
+	return r.Tools[i], true
 }
 
 // A Reply is what a response says, however it was streamed.
 type Reply struct {
-	Model string     `json:"model,omitempty"`
+	Model string     `json:"model,omitempty"` // that the provider says it served
 	Text  string     `json:"text,omitempty"`
 	Calls []ToolCall `json:"calls,omitempty"`
 	Stop  string     `json:"stop,omitempty"`
@@ -93,7 +128,7 @@ type Exchange struct {
 	Thread string `json:"thread,omitempty"`
 	// Side marks a request that is no step of a conversation, such as for a title. That too is the agent's claim.
 	Side bool `json:"side,omitempty"`
-	// Turn numbers the requests for a reply that the provider answered, from 1. It is 0 for any other exchange.
+	// Turn numbers the requests for a reply that the provider answered, side calls apart, from 1. It is 0 for any other exchange.
 	Turn    int               `json:"turn,omitempty"`
 	Model   string            `json:"model,omitempty"`   // as requested
 	Headers map[string]string `json:"headers,omitempty"` // of the request, without credentials
@@ -105,4 +140,28 @@ type Exchange struct {
 	Response []byte   `json:"-"`
 	Cut      bool     `json:"cut,omitempty"` // Response holds only the start of what was passed on
 	Parsed   *Request `json:"-"`             // nil when Request could not be read
+}
+
+// Answered reports whether the provider gave a whole reply and billed it, be that a turn or a side call.
+func (x *Exchange) Answered() bool {
+	return x.Turn > 0 || x.Side && x.Status/100 == 2 && x.Failure == ""
+}
+
+// A Claim is what an agent says of a request: see Exchange.
+type Claim struct {
+	Thread string
+	Side   bool
+}
+
+type claimKey struct{}
+
+// WithClaim hands a request's claim to an upstream in the same process.
+func WithClaim(ctx context.Context, c Claim) context.Context {
+	return context.WithValue(ctx, claimKey{}, c)
+}
+
+// ClaimOf gives what WithClaim was given, or nothing.
+func ClaimOf(ctx context.Context) Claim {
+	c, _ := ctx.Value(claimKey{}).(Claim)
+	return c
 }

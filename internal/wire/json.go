@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -107,11 +108,14 @@ func blocks(content gjson.Result) []object {
 func textOf(list []object) string {
 	var parts []string
 	for _, b := range list {
-		if text := b["text"].Str; text != "" {
-			parts = append(parts, text)
-		}
+		parts = append(parts, b["text"].Str)
 	}
-	return strings.Join(parts, "\n")
+	return joinText(parts...)
+}
+
+// joinText puts each text that is not empty on lines of its own.
+func joinText(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 }
 
 // A doc is a JSON object to be written.

@@ -11,11 +11,11 @@ import (
 // openAI is the Chat Completions API.
 type openAI struct{}
 
-func (openAI) Name() string { return OpenAI }
-func (openAI) Path() string { return "/v1/chat/completions" }
+func (openAI) Name() string             { return OpenAI }
+func (openAI) Path(string, bool) string { return "/v1/chat/completions" }
 
 func (p openAI) Endpoint(path string) Endpoint {
-	if path == p.Path() {
+	if path == p.Path("", false) {
 		return Generate
 	}
 	return Unknown
@@ -36,7 +36,7 @@ func (openAI) Authorize(h http.Header, key string) {
 	}
 }
 
-func (p openAI) ParseRequest(body []byte) (*Request, error) {
+func (p openAI) ParseRequest(_ string, body []byte) (*Request, error) {
 	o, r, err := parseConversation(body)
 	if err != nil {
 		return nil, err
@@ -45,15 +45,15 @@ func (p openAI) ParseRequest(body []byte) (*Request, error) {
 	if n := count(o["max_completion_tokens"]); n > 0 {
 		r.MaxTokens, r.MaxCompletion = n, true
 	}
-	var system []string
-	for _, v := range o["messages"].Array() {
-		if m := p.parseMessage(r, members(v)); m.Role == "system" && len(r.Messages) == 0 {
-			system = append(system, m.Text)
-		} else {
-			r.Messages = append(r.Messages, m)
-		}
+	format := members(o["response_format"])
+	if inner := members(format["json_schema"]); inner != nil {
+		format["schema"] = inner["schema"]
 	}
-	r.System = strings.Join(system, "\n")
+	r.wantsJSON(format)
+	for _, v := range o["messages"].Array() {
+		r.Messages = append(r.Messages, p.parseMessage(r, members(v)))
+	}
+	r.liftSystem("")
 	for _, v := range o["tools"].Array() {
 		t := members(v)
 		kind := cmp.Or(t["type"].Str, "function")
@@ -62,9 +62,14 @@ func (p openAI) ParseRequest(body []byte) (*Request, error) {
 			continue
 		}
 		f := members(t[kind])
-		r.Tools = append(r.Tools, Tool{f["name"].Str, f["description"].Str, raw(f["parameters"])})
+		r.Tools = append(r.Tools, Tool{Name: f["name"].Str, Description: f["description"].Str, Schema: raw(f["parameters"])})
 	}
-	// OpenAI, xAI and OpenRouter switch searching on outside the list of tools, or by the model's name.
+	r.noteSearching(o)
+	return r, nil
+}
+
+// noteSearching finds the switches that OpenAI, xAI and OpenRouter have outside the list of tools, and in the model's name.
+func (r *Request) noteSearching(o object) {
 	for _, name := range []string{"web_search_options", "search_parameters", "plugins"} {
 		if present(o[name]) {
 			r.provides(name)
@@ -73,7 +78,6 @@ func (p openAI) ParseRequest(body []byte) (*Request, error) {
 	if strings.HasSuffix(r.Model, ":online") || strings.Contains(r.Model, "-search-") {
 		r.provides("web search by " + r.Model)
 	}
-	return r, nil
 }
 
 func (p openAI) parseMessage(r *Request, o object) Message {
@@ -123,7 +127,7 @@ func (p openAI) EncodeRequest(r *Request) []byte {
 			messages = append(messages, p.message(m))
 		}
 	}
-	body := r.common(messages)
+	body := r.common("messages", messages)
 	if r.MaxTokens > 0 && r.MaxCompletion {
 		body["max_completion_tokens"] = r.MaxTokens
 	} else if r.MaxTokens > 0 {
@@ -202,6 +206,12 @@ func (openAI) EncodeError(status int, message string) []byte {
 	return encode(doc{"error": doc{"type": errorType(status), "message": message, "param": nil, "code": nil}})
 }
 
+func (p openAI) EncodeErrorEvent(status int, message string) []byte {
+	return Event("error", p.EncodeError(status, message))
+}
+
+func (openAI) EncodeCount(tokens int64) []byte { return encode(doc{"input_tokens": tokens}) }
+
 func (p openAI) readBody(d *draft, body object) { p.read(d, body, "message") }
 
 func (p openAI) readEvent(d *draft, data object) { p.read(d, data, "delta") }
@@ -248,14 +258,24 @@ func (p openAI) readCall(d *draft, o object, streamed bool) {
 }
 
 func (openAI) readUsage(d *draft, o object) {
-	prompt := count(o["prompt_tokens"])
-	if prompt == 0 || o["completion_tokens"].Type != gjson.Number {
+	if o["completion_tokens"].Type != gjson.Number {
 		return
 	}
 	details := members(o["prompt_tokens_details"])
-	read := min(max(count(details["cached_tokens"]), count(o["prompt_cache_hit_tokens"])), prompt)
-	written := min(count(details["cache_write_tokens"]), prompt-read)
-	// Some servers leave reasoning out of completion_tokens, and show it only in the total.
-	output := max(count(o["completion_tokens"]), count(o["total_tokens"])-prompt)
-	d.usage, d.counted = Usage{Input: prompt - read - written, Output: output, CacheWrite: written, CacheRead: read}, true
+	if hit := o["prompt_cache_hit_tokens"]; count(hit) > count(details["cached_tokens"]) {
+		details = object{"cached_tokens": hit, "cache_write_tokens": details["cache_write_tokens"]}
+	}
+	d.countInclusive(count(o["prompt_tokens"]), count(o["completion_tokens"]), count(o["total_tokens"]), details)
+}
+
+// countInclusive takes a final count as OpenAI gives it: the cache is part of the input, and reasoning of the output.
+func (d *draft) countInclusive(input, output, total int64, details object) {
+	if input == 0 {
+		return
+	}
+	read := min(count(details["cached_tokens"]), input)
+	written := min(count(details["cache_write_tokens"]), input-read)
+	// Some servers leave reasoning out of the output, and show it only in the total.
+	d.usage = Usage{Input: input - read - written, Output: max(output, total-input), CacheWrite: written, CacheRead: read}
+	d.counted = true
 }

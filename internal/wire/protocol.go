@@ -16,6 +16,8 @@ const (
 var protocols = []Protocol{
 	anthropic{},
 	openAI{},
+	responses{},
+	gemini{},
 }
 
 // An Endpoint is the kind of thing that a path offers.
@@ -31,8 +33,8 @@ const (
 // A Protocol is one provider's API, as its clients, its servers and a listener between them need it.
 type Protocol interface {
 	Name() string
-	// Path is where a request for a reply goes.
-	Path() string
+	// Path is where a request for a reply goes, with any query. Only Gemini's depends on the arguments.
+	Path(model string, stream bool) string
 	// Endpoint says what a path offers. It knows only exact paths.
 	Endpoint(path string) Endpoint
 	// Locate turns one of the protocol's paths into the one on a server whose base URL has the path base.
@@ -40,15 +42,18 @@ type Protocol interface {
 	// Authorize sets the headers without which a server refuses a request. The key may be empty.
 	Authorize(h http.Header, key string)
 
-	// ParseRequest reads a request's body.
-	ParseRequest(body []byte) (*Request, error)
+	// ParseRequest reads a request from its path, with the query, and its body.
+	ParseRequest(path string, body []byte) (*Request, error)
 	// EncodeRequest writes a request's body, asking for prompt caching where that takes asking.
 	EncodeRequest(r *Request) []byte
 
 	// EncodeReply writes the response to r: one piece for each event of a stream, else a single piece.
 	EncodeReply(r *Request, id string, reply Reply) [][]byte
-	// EncodeError writes the body of an error response, which is also the data of an error event.
+	// EncodeCount writes the response of a Count endpoint.
+	EncodeCount(tokens int64) []byte
+	// EncodeError writes the body of an error response, and EncodeErrorEvent the event that ends a stream in one.
 	EncodeError(status int, message string) []byte
+	EncodeErrorEvent(status int, message string) []byte
 
 	// readBody takes in a response that is not streamed, and readEvent the data of one event of a stream.
 	readBody(d *draft, body object)

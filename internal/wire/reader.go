@@ -157,7 +157,8 @@ func (r *Reader) endEvent() {
 	case r.name == "error":
 		d.fail(ParseError(http.StatusOK, r.data))
 	case r.isDone():
-		d.ended, d.whole = true, true
+		// Relays add this to streams of any kind. Where a reply has an end of its own, it cannot stand for that.
+		d.ended, d.whole = true, d.whole || r.protocol.Name() == OpenAI || r.protocol.Name() == Anthropic
 	default:
 		if o := members(gjson.ParseBytes(r.data)); !d.isError(o) {
 			r.protocol.readEvent(d, o)
@@ -185,6 +186,7 @@ type draft struct {
 	text        []byte
 	calls       []*draftCall
 	byIndex     map[int64]*draftCall
+	item        draftItem
 	native      json.RawMessage
 	held        int
 	generated   int
@@ -196,6 +198,13 @@ type draft struct {
 	whole  bool // the model has finished
 	ended  bool // the stream has
 	err    error
+}
+
+// A draftItem is what has come of the current item, in a protocol that sends each in pieces and then whole.
+type draftItem struct {
+	said    bool // text
+	bytes   int  // of anything else
+	follows bool // an earlier item
 }
 
 type draftCall struct {
@@ -255,7 +264,7 @@ func (d *draft) input(index int64, piece string) {
 
 func (d *draft) outcome() Outcome {
 	o := Outcome{
-		Reply: Reply{Model: d.model, Text: string(d.text), Stop: d.stop},
+		Reply: Reply{Model: strings.Clone(d.model), Text: string(d.text), Stop: strings.Clone(d.stop)},
 		Err:   d.err, Floor: d.usage, Generated: d.generated, Native: d.native,
 	}
 	for _, c := range d.calls {

@@ -33,6 +33,12 @@ func TestAReplySurvivesAnyCuttingIntoPieces(t *testing.T) {
 		want := Reply{Model: "m", Stop: "length", Text: rapid.String().Draw(t, "text"), Usage: &Usage{
 			tokens.Draw(t, "in"), tokens.Draw(t, "out"), tokens.Draw(t, "write"), tokens.Draw(t, "read"),
 		}}
+		switch p.Name() {
+		case Responses:
+			want.Stop = rapid.SampledFrom([]string{"completed", "max_output_tokens"}).Draw(t, "stop")
+		case Gemini:
+			want.Usage.CacheWrite = 0
+		}
 		for _, id := range []string{"a", "b", "c"}[:rapid.IntRange(0, 3).Draw(t, "calls")] {
 			want.Calls = append(want.Calls, ToolCall{id, "Tool", encode(doc{"x": rapid.String().Draw(t, "input")})})
 		}

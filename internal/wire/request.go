@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,14 +14,23 @@ import (
 // fetchByURL stands in ProviderTools for an image or document given by address, which the provider would fetch.
 const fetchByURL = "fetch by URL"
 
-// parseConversation reads what the request bodies of all protocols have in common.
+// anyObject is the ReplySchema of a request that asks for JSON of no particular shape.
+const anyObject = `{"type":"object"}`
+
+// parseConversation reads a request that has a list of messages.
 func parseConversation(body []byte) (object, *Request, error) {
+	o, r, err := parseCommon(body)
+	if err == nil && !o["messages"].IsArray() {
+		return nil, nil, errors.New("the request has no list of messages")
+	}
+	return o, r, err
+}
+
+// parseCommon reads what the request bodies of most protocols have in common.
+func parseCommon(body []byte) (object, *Request, error) {
 	o, ok := parseObject(body)
 	if !ok {
 		return nil, nil, fmt.Errorf("the request is not a JSON object of at most %d values", maxValues)
-	}
-	if !o["messages"].IsArray() {
-		return nil, nil, errors.New("the request has no list of messages")
 	}
 	// The model's name outlives the request, and a string from gjson would keep the whole body alive.
 	r := &Request{Model: strings.Clone(o["model"].Str), Stream: o["stream"].Bool(), MaxTokens: count(o["max_tokens"])}
@@ -36,9 +47,39 @@ func (r *Request) provides(name string) {
 	}
 }
 
-// common writes what the request bodies of all protocols have in common.
-func (r *Request) common(messages any) doc {
-	body := doc{"model": r.Model, "messages": messages}
+// wantsJSON notes a format for the reply.
+func (r *Request) wantsJSON(format object) {
+	if strings.HasPrefix(format["type"].Str, "json_") {
+		r.ReplySchema = json.RawMessage(cmp.Or(format["schema"].Raw, anyObject))
+	}
+}
+
+// liftSystem makes the system prompt of the given text and the system messages that open the conversation.
+func (r *Request) liftSystem(first string) {
+	texts := []string{first}
+	for len(r.Messages) > 0 && r.Messages[0].Role == "system" {
+		texts, r.Messages = append(texts, r.Messages[0].Text), r.Messages[1:]
+	}
+	r.System = joinText(texts...)
+}
+
+// joinReplies makes one message of each run of the assistant's, for protocols in which a reply is several items.
+func (r *Request) joinReplies() {
+	var joined []Message
+	for rest := r.Messages; len(rest) > 0; {
+		m, texts := rest[0], []string{rest[0].Text}
+		for rest = rest[1:]; m.Role == "assistant" && len(rest) > 0 && rest[0].Role == m.Role; rest = rest[1:] {
+			texts, m.Calls = append(texts, rest[0].Text), append(m.Calls, rest[0].Calls...)
+		}
+		m.Text = joinText(texts...)
+		joined = append(joined, m)
+	}
+	r.Messages = joined
+}
+
+// common writes what the request bodies of most protocols have in common.
+func (r *Request) common(key string, messages any) doc {
+	body := doc{"model": r.Model, key: messages}
 	if r.Stream {
 		body["stream"] = true
 	}

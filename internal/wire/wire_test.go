@@ -18,7 +18,7 @@ func TestRequestsOfBothProtocolsReadAlike(t *testing.T) {
 			{Role: "assistant", Text: "look", Calls: []ToolCall{{"c1", "Read", json.RawMessage(`{"a":1}`)}}},
 			{Role: "user", Results: []ToolResult{{CallID: "c1", Text: "file"}}},
 		},
-		Tools: []Tool{{"Read", "reads", json.RawMessage(`{"type":"object"}`)}},
+		Tools: []Tool{{Name: "Read", Description: "reads", Schema: json.RawMessage(`{"type":"object"}`)}},
 	}
 	for p, body := range map[Protocol]string{
 		anthropic{}: `{"model":"m","stream":true,"max_tokens":9,"temperature":0,"novel":{},
@@ -35,7 +35,7 @@ func TestRequestsOfBothProtocolsReadAlike(t *testing.T) {
 			{"role":"tool","tool_call_id":"c1","content":"file"}]}`,
 	} {
 		for from, body := range map[string][]byte{"an agent's": []byte(body), "our own": p.EncodeRequest(want)} {
-			got, err := p.ParseRequest(body)
+			got, err := p.ParseRequest(p.Path("m", true), body)
 			if diff := cmp.Diff(want, got); err != nil || diff != "" {
 				t.Errorf("%s, %s request: %v\n%s", p.Name(), from, err, diff)
 			}
@@ -59,7 +59,7 @@ func TestProviderToolsAreNamed(t *testing.T) {
 		{openAI{}, `"messages":[{"content":[{"image_url":{"url":"data:image/png;base64,"}}]}]`, ""},
 		{openAI{}, `"messages":[{"content":[{"image_url":{"url":"https://example.com/a.png"}}]}]`, fetchByURL},
 	} {
-		r, err := tc.p.ParseRequest([]byte(`{"messages":[],` + tc.members + `}`))
+		r, err := tc.p.ParseRequest(tc.p.Path("m", false), []byte(`{"messages":[],"input":[],"contents":[],`+tc.members+`}`))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -72,7 +72,7 @@ func TestProviderToolsAreNamed(t *testing.T) {
 func TestWhatIsNoRequestIsAnError(t *testing.T) {
 	for _, p := range protocols {
 		for _, body := range []string{"", "[]", `{"messages":[]`, `{"model":"m"}`, `{"messages":` + strings.Repeat("[", 8<<20)} {
-			if _, err := p.ParseRequest([]byte(body)); err == nil {
+			if _, err := p.ParseRequest(p.Path("m", false), []byte(body)); err == nil {
 				t.Errorf("%s took %.20q", p.Name(), body)
 			}
 		}
@@ -81,10 +81,10 @@ func TestWhatIsNoRequestIsAnError(t *testing.T) {
 
 func TestTheBoundOnValuesDoesNotCountText(t *testing.T) {
 	many := strings.Repeat("0,", maxValues) + "0"
-	if _, err := (anthropic{}).ParseRequest([]byte(`{"messages":[` + many + `]}`)); err == nil {
+	if _, err := (anthropic{}).ParseRequest("", []byte(`{"messages":[`+many+`]}`)); err == nil {
 		t.Error("took too many messages")
 	}
-	if _, err := (anthropic{}).ParseRequest([]byte(`{"messages":[{"content":"\"` + many + `"}]}`)); err != nil {
+	if _, err := (anthropic{}).ParseRequest("", []byte(`{"messages":[{"content":"\"`+many+`"}]}`)); err != nil {
 		t.Error(err)
 	}
 }
@@ -119,8 +119,8 @@ func TestEveryNameFindsItsProtocol(t *testing.T) {
 		if !ok {
 			t.Fatalf("%s is unknown", name)
 		}
-		if byPath, endpoint := ByPath(p.Path()); byPath != p || endpoint != Generate {
-			t.Errorf("%s leads to %s, endpoint %d", p.Path(), byPath.Name(), endpoint)
+		if byPath, endpoint := ByPath(p.Path("m", false)); byPath != p || endpoint != Generate {
+			t.Errorf("%s leads to %s, endpoint %d", p.Path("m", false), byPath.Name(), endpoint)
 		}
 	}
 	if _, ok := Lookup("other"); ok {

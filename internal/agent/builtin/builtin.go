@@ -19,7 +19,7 @@ import (
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	flags := flag.NewFlagSet("builtin", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	protocol := flags.String("protocol", wire.Anthropic, "the model's protocol: "+strings.Join(wire.Names(), " or "))
+	protocol := flags.String("protocol", wire.Anthropic, "the model's protocol: "+wire.Anthropic+" or "+wire.OpenAI)
 	model := flags.String("model", "", "the model's name")
 	if flags.Parse(args) != nil {
 		return 1

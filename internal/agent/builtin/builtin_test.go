@@ -81,7 +81,7 @@ func run(t *testing.T, protocol string, upstream http.Handler) (tr trial) {
 }
 
 func TestItEditsAFileAndAnswersOnEitherProtocol(t *testing.T) {
-	for _, protocol := range wire.Names() {
+	for _, protocol := range []string{wire.Anthropic, wire.OpenAI} {
 		t.Run(protocol, func(t *testing.T) {
 			inFolder(t, map[string]string{"a.txt": "old\n"})
 			m := model(t, `{"say":"looking","call":[{"tool":"Grep","input":{"pattern":"old"}},{"tool":"Nope"}]},

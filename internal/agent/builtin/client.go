@@ -39,7 +39,7 @@ func newClient(name string) (*client, error) {
 	if err != nil || base.Host == "" {
 		return nil, fmt.Errorf("%s_BASE_URL does not hold the gateway's address", prefix)
 	}
-	base.Path = p.Locate(base.Path, p.Path())
+	base.Path = p.Locate(base.Path, p.Path("", false))
 	// A bare transport, since HTTP_PROXY is for the agent's commands.
 	return &client{p, base.String(), os.Getenv(prefix + "_API_KEY"), http.Client{Transport: &http.Transport{}}}, nil
 }
