@@ -1,5 +1,5 @@
-// Package builtin is ablate's own coding agent: a small loop with four tools, on either protocol. It runs in the
-// sandbox like any other agent, and knows nothing of ablate but the gateway's address.
+// Package builtin is ablate's own coding agent: a small loop with four tools and those of MCP servers, on either
+// protocol. It runs in the sandbox like any other agent, and knows nothing of ablate but the gateway's address.
 package builtin
 
 import (
@@ -15,16 +15,19 @@ import (
 )
 
 // Main runs the agent in the working directory on the prompt in stdin, and returns its exit code. The arguments are
-// --protocol and --model. It prints its transcript as JSON lines.
+// --protocol, --model and any number of --mcp NAME=URL. It prints its transcript as JSON lines.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	flags := flag.NewFlagSet("builtin", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	protocol := flags.String("protocol", wire.Anthropic, "the model's protocol: "+wire.Anthropic+" or "+wire.OpenAI)
 	model := flags.String("model", "", "the model's name")
+	var ss servers
+	flags.Var(&ss, "mcp", "an MCP server, as NAME=URL")
 	if flags.Parse(args) != nil {
 		return 1
 	}
-	a, err := newAgent(*protocol, *model, stdin, stdout)
+	defer ss.close()
+	a, err := newAgent(*protocol, *model, ss, stdin, stdout)
 	if err == nil {
 		var answer string
 		answer, err = a.run()
@@ -39,11 +42,12 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 type agent struct {
 	client     *client
+	tools      *toolbox
 	request    wire.Request // its messages are only ever appended to, which keeps the provider's cache warm
 	transcript transcript
 }
 
-func newAgent(protocol, model string, stdin io.Reader, stdout io.Writer) (*agent, error) {
+func newAgent(protocol, model string, ss servers, stdin io.Reader, stdout io.Writer) (*agent, error) {
 	c, err := newClient(protocol)
 	if err != nil {
 		return nil, err
@@ -61,11 +65,15 @@ func newAgent(protocol, model string, stdin io.Reader, stdout io.Writer) (*agent
 	if err != nil {
 		return nil, err
 	}
-	return &agent{client: c, transcript: transcript{json.NewEncoder(stdout)}, request: wire.Request{
+	box := newToolbox()
+	if err := ss.connect(box); err != nil {
+		return nil, err
+	}
+	return &agent{client: c, tools: box, transcript: transcript{json.NewEncoder(stdout)}, request: wire.Request{
 		Model:       model,
-		System:      systemPrompt(dir, os.Getenv("ABLATE_WORKSPACE")),
+		System:      systemPrompt(dir, os.Getenv("ABLATE_WORKSPACE"), os.Getenv("HOME"), ss),
 		Messages:    []wire.Message{{Role: "user", Text: string(prompt)}},
-		Tools:       offers(),
+		Tools:       box.offers,
 		MaxTokens:   maxTokens,
 		Temperature: new(0.0),
 	}}, nil
@@ -84,7 +92,7 @@ func (a *agent) run() (answer string, err error) {
 		}
 		results := wire.Message{Role: "user"}
 		for _, call := range said.Calls {
-			result := execute(call)
+			result := a.tools.execute(call)
 			a.transcript.toolResult(result)
 			results.Results = append(results.Results, result)
 		}

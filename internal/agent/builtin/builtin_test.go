@@ -31,6 +31,7 @@ func inFolder(t *testing.T, files map[string]string) string {
 		}
 	}
 	t.Chdir(dir)
+	t.Setenv("HOME", filepath.Join(dir, "home"))
 	return dir
 }
 
@@ -58,7 +59,7 @@ func (tr trial) result() string {
 	return tr.lines.Get("@reverse.0.[type,subtype,is_error,result,terminal_reason,api_error_status]").Raw
 }
 
-func run(t *testing.T, protocol string, upstream http.Handler) (tr trial) {
+func run(t *testing.T, protocol string, upstream http.Handler, args ...string) (tr trial) {
 	t.Helper()
 	g := gateway.New(gateway.Config{
 		Routes: []gateway.Route{{Protocol: protocol, Handler: upstream}}, Limits: gateway.Limits{Turns: 5},
@@ -73,7 +74,7 @@ func run(t *testing.T, protocol string, upstream http.Handler) (tr trial) {
 	t.Setenv("OPENAI_BASE_URL", "http://"+l.Addr().String()+"/v1")
 	t.Setenv(strings.ToUpper(protocol)+"_API_KEY", g.Token())
 	var out bytes.Buffer
-	code := Main([]string{"--protocol", protocol, "--model", "m"}, strings.NewReader("the task"), &out, io.Discard)
+	code := Main(append(args, "--protocol", protocol, "--model", "m"), strings.NewReader("the task"), &out, io.Discard)
 	summary := g.Close()
 	list := "[" + strings.ReplaceAll(strings.TrimSpace(out.String()), "\n", ",") + "]"
 	tr.code, tr.summary, tr.lines = code, summary, gjson.Parse(list)
@@ -154,12 +155,12 @@ func TestARefusalEndsItWithTheStatus(t *testing.T) {
 	}
 }
 
-func TestInstructionsComeFromTheWorkspaceDownToTheWorkingDirectory(t *testing.T) {
+func TestInstructionsComeFromHomeAndThenTheWorkspaceDownToTheWorkingDirectory(t *testing.T) {
 	top := inFolder(t, map[string]string{
-		"AGENTS.md": "<outside>", "w/AGENTS.md": "<root>", "w/CLAUDE.md": "<shadowed>", "w/a/b/CLAUDE.md": "<near>", "w/a/b/c/AGENTS.md": "<below>",
+		"home/.agents/AGENTS.md": "<user>", "AGENTS.md": "<outside>", "w/AGENTS.md": "<root>", "w/CLAUDE.md": "<shadowed>", "w/a/b/CLAUDE.md": "<near>", "w/a/b/c/AGENTS.md": "<below>",
 	})
 	t.Chdir("w/a/b")
-	for workspace, want := range map[string]string{filepath.Join(top, "w"): "root near", "": "near"} {
+	for workspace, want := range map[string]string{filepath.Join(top, "w"): "user root near", "": "user near"} {
 		t.Setenv("ABLATE_WORKSPACE", workspace)
 		var got []string
 		for _, part := range strings.Split(run(t, wire.OpenAI, model(t, `{"say":"x"}`)).exchanges[0].Parsed.System, "<")[1:] {
@@ -175,7 +176,7 @@ func TestInstructionsComeFromTheWorkspaceDownToTheWorkingDirectory(t *testing.T)
 func TestBadUsageIsExplained(t *testing.T) {
 	t.Setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:1")
 	t.Setenv("OPENAI_BASE_URL", "")
-	for args, want := range map[string]string{"--protocol x": "unknown protocol", "--protocol openai": "OPENAI_BASE_URL", "--model m": "prompt", "--x": "not defined"} {
+	for args, want := range map[string]string{"--protocol x": "unknown protocol", "--protocol openai": "OPENAI_BASE_URL", "--model m": "prompt", "--x": "not defined", "--mcp x": "NAME=URL"} {
 		var stderr strings.Builder
 		if code := Main(strings.Fields(args), strings.NewReader(""), io.Discard, &stderr); code != 1 || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%s: exit %d with %q", args, code, &stderr)

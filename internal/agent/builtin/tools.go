@@ -3,7 +3,6 @@ package builtin
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ablate/ablate/internal/wire"
@@ -12,7 +11,7 @@ import (
 // maxOutput bounds a tool's result, in bytes.
 const maxOutput = 30_000
 
-// ToolNames lists the agent's tools.
+// ToolNames lists the agent's own tools.
 var ToolNames = []string{"Read", "Edit", "Bash", "Grep"}
 
 // An input holds the arguments of any tool, under the names that Claude Code gives them, so that one script and one
@@ -60,17 +59,40 @@ var tools = []tool{
 	}, "required": ["pattern"]}`, grep},
 }
 
-func offers() []wire.Tool {
-	var list []wire.Tool
+// A toolbox holds the agent's own tools, and then those of its MCP servers.
+type toolbox struct {
+	offers []wire.Tool
+	run    map[string]func(json.RawMessage) (string, error)
+}
+
+func newToolbox() *toolbox {
+	box := &toolbox{run: map[string]func(json.RawMessage) (string, error){}}
 	for _, t := range tools {
-		list = append(list, wire.Tool{Name: t.name, Description: t.description, Schema: json.RawMessage(t.schema)})
+		box.add(wire.Tool{Name: t.name, Description: t.description, Schema: json.RawMessage(t.schema)}, func(raw json.RawMessage) (string, error) {
+			var in input
+			if err := json.Unmarshal(raw, &in); err != nil {
+				return "", fmt.Errorf("the input does not fit the tool's schema: %w", err)
+			}
+			return t.run(in)
+		})
 	}
-	return list
+	return box
+}
+
+func (box *toolbox) add(offer wire.Tool, run func(json.RawMessage) (string, error)) {
+	box.offers, box.run[offer.Name] = append(box.offers, offer), run
+}
+
+func (box *toolbox) names() (names []string) {
+	for _, t := range box.offers {
+		names = append(names, t.Name)
+	}
+	return names
 }
 
 // execute runs a call. Whatever goes wrong is told to the model, which may do better.
-func execute(call wire.ToolCall) wire.ToolResult {
-	text, err := dispatch(call)
+func (box *toolbox) execute(call wire.ToolCall) wire.ToolResult {
+	text, err := box.dispatch(call)
 	if err != nil {
 		text = strings.TrimLeft(strings.TrimRight(text, "\n")+"\n"+err.Error(), "\n")
 	}
@@ -81,14 +103,10 @@ func execute(call wire.ToolCall) wire.ToolResult {
 	return wire.ToolResult{CallID: call.ID, Text: strings.ToValidUTF8(text, "\uFFFD"), IsError: err != nil}
 }
 
-func dispatch(call wire.ToolCall) (string, error) {
-	i := slices.IndexFunc(tools, func(t tool) bool { return t.name == call.Name })
-	if i < 0 {
-		return "", fmt.Errorf("there is no tool %q; the tools are %s", call.Name, strings.Join(ToolNames, ", "))
+func (box *toolbox) dispatch(call wire.ToolCall) (string, error) {
+	run, ok := box.run[call.Name]
+	if !ok {
+		return "", fmt.Errorf("there is no tool %q; the tools are %s", call.Name, strings.Join(box.names(), ", "))
 	}
-	var in input
-	if err := json.Unmarshal(call.Input, &in); err != nil {
-		return "", fmt.Errorf("the input does not fit the tool's schema: %w", err)
-	}
-	return tools[i].run(in)
+	return run(call.Input)
 }

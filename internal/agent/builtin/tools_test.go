@@ -11,7 +11,7 @@ import (
 )
 
 func use(name, input string) wire.ToolResult {
-	return execute(wire.ToolCall{Name: name, Input: json.RawMessage(input)})
+	return newToolbox().execute(wire.ToolCall{Name: name, Input: json.RawMessage(input)})
 }
 
 func TestToolsDoAsAskedOrSayWhyNot(t *testing.T) {
