@@ -22,6 +22,9 @@ var adapters = map[string]Adapter{
 	experiment.DefaultAgent: builtinAgent,
 	experiment.CommandAgent: commandAgent,
 	"claude-code":           claudeCode,
+	"codex":                 codex,
+	"opencode":              openCode,
+	"gemini":                gemini,
 }
 
 // An Adapter describes one agent.
@@ -113,6 +116,13 @@ type Launch struct {
 	Plugins  []string // the names of those that Place was given
 	// Servers are the MCP servers to give it, by name. The gateway serves each over streamable HTTP, at ServerURL.
 	Servers []string
+}
+
+func (l Launch) existing(name string) []byte {
+	if l.Existing == nil {
+		return nil
+	}
+	return l.Existing(name)
 }
 
 // patience is how long an agent is told to wait for the model or a server: the gateway has the limits that count.

@@ -115,3 +115,11 @@ func (a *answer) given() Outcome {
 	a.add("")
 	return Outcome{Answer: a.text.Text(), Cut: a.text.Cut(), Given: true}
 }
+
+// result returns the outcome of an agent whose last message this is. That is no answer unless it ended well.
+func (a *answer) result(done bool, claim Claim, trouble string) Outcome {
+	if !done || claim != NoTrouble {
+		return Outcome{Given: done, Claim: claim, Trouble: trouble}
+	}
+	return a.given()
+}
