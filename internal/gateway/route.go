@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ type Route struct {
 	// Subscription and Bearer send the key as a bearer token. Subscription adds the beta that such a token needs.
 	Subscription, Bearer bool
 	Handler              http.Handler // if set, the upstream itself, in process
+	Name                 string       // what messages call a Handler, if not the scripted model
 	Unavailable          error        // if set, a request on this route stops the run with it
 }
 
@@ -37,7 +39,7 @@ type route struct {
 }
 
 func newRoute(given Route) *route {
-	r := &route{Route: given, name: "the scripted model"}
+	r := &route{Route: given, name: cmp.Or(given.Name, "the scripted model")}
 	r.Key = strings.TrimSpace(r.Key)
 	if r.Handler != nil {
 		return r

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -62,7 +63,7 @@ func (p responses) ParseRequest(path string, body []byte) (*Request, error) {
 	return r, nil
 }
 
-// parseTools adds the tools of a list, and gives their names. A type that we do not know is taken to be the provider's.
+// parseTools adds the tools of a list, and gives their names, sorted. A type that we do not know is taken to be the provider's.
 func (p responses) parseTools(r *Request, list gjson.Result, namespace string, loaded bool) (names []string) {
 	for _, v := range list.Array() {
 		t := members(v)
@@ -78,6 +79,8 @@ func (p responses) parseTools(r *Request, list gjson.Result, namespace string, l
 			first := len(r.Tools)
 			names = append(names, p.parseTools(r, t["tools"], tool.Name, loaded)...)
 			if first < len(r.Tools) {
+				// Codex lists what a search has found in no fixed order.
+				slices.SortStableFunc(r.Tools[first:], func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) })
 				r.Tools[first].Description = joinText(tool.Description, r.Tools[first].Description)
 				continue
 			}
@@ -90,6 +93,7 @@ func (p responses) parseTools(r *Request, list gjson.Result, namespace string, l
 		}
 		r.Tools, names = append(r.Tools, tool), append(names, tool.Name)
 	}
+	slices.Sort(names)
 	return names
 }
 
