@@ -16,7 +16,10 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 )
 
-var errTooLong = plain{fmt.Errorf("it sent a message of more than %d MiB", maxMessage>>20)}
+var (
+	errTooLong    = plain{fmt.Errorf("it sent a message of more than %d MiB", maxMessage>>20)}
+	errNotJSONRPC = nonsense("it sent something that is not JSON-RPC")
+)
 
 // A plain error is already in words for the user, whatever a transport has wrapped around it.
 type plain struct{ error }
@@ -74,6 +77,8 @@ func (p *peer) explain(err error) error {
 		return hint.With(errors.New("its TLS certificate is not trusted"), "for a private authority, set SSL_CERT_FILE")
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return hint.With(errors.New("nothing listens at its address"), "check that the server runs, and the URL's port")
+	case !inRequest && strings.Contains(err.Error(), "unmarshaling"): // which wraps an EOF for a message cut short
+		return errNotJSONRPC
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
 		return errors.New("it closed the connection")
 	case inRequest:
@@ -90,7 +95,7 @@ func (p *peer) explain(err error) error {
 	case strings.Contains(text, "session ID"):
 		return errors.New("it lost the session")
 	}
-	return nonsense("it sent something that is not JSON-RPC")
+	return errNotJSONRPC
 }
 
 func (p *peer) explainStatus(s *statusError) error {

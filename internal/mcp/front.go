@@ -123,6 +123,10 @@ func (s *Server) relay(out *reply, r *http.Request, from *session, request *json
 		case <-tick:
 			out.event(nil)
 		case response := <-done:
+			if ctx.Err() != nil {
+				out.event(nil) // clients take an answer to a request that they cancelled for a broken server
+				return
+			}
 			out.drain(progress)
 			out.drain(notes)
 			out.send(response)

@@ -16,7 +16,7 @@ var idleCheck = 15 * time.Second
 // sessions. It calls opened once the first attempt has an outcome. A server need not have such a stream and may end
 // it at will, so its end is no fault, but a reason to check.
 func (r *remote) listen(opened func()) {
-	p, lastEvent := r.peer, ""
+	p, lastEvent, usual := r.peer, "", ""
 	for wait := retryPause; ; wait = min(2*wait, idleCheck) {
 		began := time.Now()
 		response, err := r.openStream(lastEvent)
@@ -25,15 +25,22 @@ func (r *remote) listen(opened func()) {
 			lastEvent = r.readStream(response, lastEvent)
 			response.Body.Close()
 		}
-		_, refused := errors.AsType[*statusError](err)
-		_, noStream := errors.AsType[nonsenseError](err)
-		switch {
-		case refused || noStream:
+		refusal := ""
+		if status, ok := errors.AsType[*statusError](err); ok {
+			refusal = status.Error()
+		} else if noStream, ok := errors.AsType[nonsenseError](err); ok {
+			refusal = noStream.Error()
+		}
+		// The same refusal as last time shows that it is there.
+		if (refusal == "" || refusal != usual) && p.started() && p.check() != nil {
+			return
+		}
+		if usual = refusal; refusal != "" {
 			wait, lastEvent = idleCheck, ""
-		case time.Since(began) > idleCheck:
+		} else if time.Since(began) > idleCheck {
 			wait = retryPause
 		}
-		if !pause(p.life, wait) || p.started() && p.check() != nil {
+		if !pause(p.life, wait) {
 			return
 		}
 	}

@@ -104,6 +104,20 @@ func Connect(ctx context.Context, u Upstream) (*Server, error) {
 // Info returns what the server said as it started.
 func (s *Server) Info() Info { return s.info }
 
+// Settle is for when the agent has ended. If it gave up on a call, or was stopped during one, the server may be hung
+// and its time not yet up. Settle then waits until the server answers or OnFault is called, or ctx ends.
+func (s *Server) Settle(ctx context.Context) {
+	if !s.peer.abandoned.Load() && !s.peer.busy() {
+		return
+	}
+	checked := make(chan error, 1)
+	go func() { checked <- s.peer.check() }()
+	select {
+	case <-checked:
+	case <-ctx.Done():
+	}
+}
+
 // Close ends the session, and logs the calls that it cuts short. No callback is made after it returns. Call it
 // before the server is stopped, or that is taken for a fault.
 func (s *Server) Close() error {

@@ -33,17 +33,19 @@ type peer struct {
 
 	life         context.Context // its cause is the fault, or errClosed
 	end          context.CancelCauseFunc
-	failing      sync.Once
+	failing      sync.Mutex
 	closing      sync.Once
 	onFault      atomic.Pointer[func(error)] // nil until the server has started
 	toolsChanged atomic.Bool
 	probing      atomic.Bool
+	abandoned    atomic.Bool
 	replying     chan struct{} // bounds our replies on their way to the server
 
 	mu      sync.Mutex
 	lastID  int64
 	pending map[int64]*pending
 	noise   []byte // the last line that was no message
+	greets  bool   // it made noise as it started
 	logs    bool   // noise during a call has been followed by its answer
 }
 
@@ -55,14 +57,22 @@ func newPeer(u *Upstream, notify func(*jsonrpc.Request)) *peer {
 
 func (p *peer) started() bool { return p.onFault.Load() != nil }
 
+// markStarted returns any fault so far, and has a later one reported.
+func (p *peer) markStarted(report func(error)) error {
+	p.failing.Lock()
+	defer p.failing.Unlock()
+	p.onFault.Store(&report)
+	return context.Cause(p.life)
+}
+
 // fail ends the connection on the server's fault, and returns what ended it first.
 func (p *peer) fail(err error) error {
-	p.failing.Do(func() {
-		if report := p.onFault.Load(); report != nil && p.life.Err() == nil {
-			(*report)(err)
-		}
-		p.end(err)
-	})
+	p.failing.Lock()
+	defer p.failing.Unlock()
+	if report := p.onFault.Load(); report != nil && p.life.Err() == nil {
+		(*report)(err)
+	}
+	p.end(err)
 	return context.Cause(p.life)
 }
 
@@ -93,7 +103,7 @@ func (p *peer) receive(m jsonrpc.Message) {
 	switch m := m.(type) {
 	case *jsonrpc.Response:
 		// An answer to a request that was cancelled may still come.
-		if c, issued := p.find(fmt.Sprint(m.ID.Raw())); c != nil {
+		if c, issued := p.hear(fmt.Sprint(m.ID.Raw())); c != nil {
 			offer(c.answer, m)
 		} else if !issued {
 			_ = p.fail(nonsense("it answered a request that was never made"))
@@ -104,8 +114,8 @@ func (p *peer) receive(m jsonrpc.Message) {
 		case m.IsCall():
 			p.serve(m)
 		case m.Method == "notifications/progress":
-			if c, _ := p.find(gjson.GetBytes(m.Params, "progressToken").String()); c != nil {
-				offer(c.alive, struct{}{})
+			if c, _ := p.hear(gjson.GetBytes(m.Params, "progressToken").String()); c != nil {
+				offer(c.noise, 0)
 				c.progress(m.Params)
 			}
 		case m.Method != "notifications/cancelled": // of a request to us, which the agent never saw
@@ -117,12 +127,21 @@ func (p *peer) receive(m jsonrpc.Message) {
 	}
 }
 
-// find returns the request that waits under an id, and whether there ever was one.
-func (p *peer) find(id string) (c *pending, issued bool) {
+// hear notes word of a request, and returns it if it still waits, and whether there ever was one. Later requests get
+// their time afresh too, since a server may take them in turn.
+func (p *peer) hear(id string) (c *pending, issued bool) {
 	n, _ := strconv.ParseInt(id, 10, 64)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.pending[n], n > 0 && n <= p.lastID
+	if n < 1 || n > p.lastID {
+		return nil, false
+	}
+	for _, later := range p.pending {
+		if later.id >= n {
+			offer(later.alive, struct{}{})
+		}
+	}
+	return p.pending[n], true
 }
 
 // serve answers a request from the server. Sampling would be a way to a model past the gateway, and nobody is there

@@ -22,7 +22,7 @@ type pending struct {
 	answer   chan *jsonrpc.Response
 	unsent   chan error
 	alive    chan struct{}
-	noise    chan time.Duration // how long the answer may now take
+	noise    chan time.Duration // how long the answer may now take; zero when progress has followed the noise
 	noisy    bool               // guarded by the peer's mutex
 	progress func(params json.RawMessage)
 }
@@ -86,9 +86,10 @@ func (p *peer) await(ctx context.Context, c *pending) (json.RawMessage, error) {
 			if p.started() {
 				silent.Reset(limit)
 			}
-			garbled.Stop()
 		case patience := <-c.noise:
-			garbled.Reset(patience)
+			if garbled.Stop(); patience > 0 {
+				garbled.Reset(patience)
+			}
 		case <-garbled.C:
 			return nil, p.fail(hint.With(nonsense("it printed %s in place of an answer to %s", p.lastNoise(), c.method), logHint))
 		case <-silent.C:
@@ -97,6 +98,7 @@ func (p *peer) await(ctx context.Context, c *pending) (json.RawMessage, error) {
 			return nil, p.fail(fmt.Errorf("it reported progress on %s for %s and did not finish", c.method, longest*limit))
 		case <-ctx.Done():
 			if p.started() {
+				p.abandoned.Store(true)
 				go p.abandon(c.id)
 			}
 			return nil, context.Cause(ctx)
@@ -164,6 +166,12 @@ func (p *peer) check() error {
 		return nil
 	}
 	return err
+}
+
+func (p *peer) busy() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.pending) > 0
 }
 
 // abandon cancels a request. That is no fault, but an agent may give up on a hung server sooner than we would, so

@@ -79,7 +79,7 @@ func wrongTransport(err error) bool {
 func (s *Server) try(ctx, dialing context.Context, transport string) (err error) {
 	p := newPeer(&s.up, s.sessions.broadcast)
 	if transport == Stdio {
-		p.link = newPipe(s.up.Pipe, p.heard)
+		p.link = newPipe(s.up.Pipe, p.overhear)
 	} else if err = dialRemote(dialing, p, transport); err != nil && dialing.Err() != nil {
 		err = context.Cause(dialing)
 	}
@@ -89,9 +89,7 @@ func (s *Server) try(ctx, dialing context.Context, transport string) (err error)
 		err = s.handshake(ctx, p)
 	}
 	if err == nil {
-		// A fault is either returned here or reported later, and never lost between.
-		p.onFault.Store(new(s.fault))
-		if err = context.Cause(p.life); err == nil {
+		if err = p.markStarted(s.fault); err == nil {
 			s.peer = p
 			return nil
 		}

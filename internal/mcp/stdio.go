@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -75,25 +76,29 @@ func (p *pipe) Write(ctx context.Context, m jsonrpc.Message) error {
 
 var replyID = regexp.MustCompile(`["']id["']\s*:\s*"?(\d+)`)
 
-// heard takes a line that is no message. It may be a log, or garbage in place of an answer, and only what follows
+// overhear takes a line that is no message. It may be a log, or garbage in place of an answer, and only what follows
 // tells which. So it shortens the wait: to a moment for the request whose reply it resembles, and to some seconds for
 // the others, unless this server is known to log while it works.
-func (p *peer) heard(line []byte) {
-	var broken *pending
+func (p *peer) overhear(line []byte) {
+	var broken int64
 	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
-	if (has("jsonrpc") || has(`"result"`)) && !has("method") {
+	if (has("jsonrpc") || has(`"result"`)) && !has(`"method"`) && !has(`'method'`) {
 		if id := replyID.FindSubmatch(line); id != nil {
-			broken, _ = p.find(string(id[1]))
+			broken, _ = strconv.ParseInt(string(id[1]), 10, 64)
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.noise = line
+	p.noise, p.greets = line, p.greets || !p.started()
 	for _, c := range p.pending {
 		switch {
-		case c == broken:
+		case c.id == broken:
 			offer(c.noise, afterBrokenReply)
-		case p.started() && !p.logs: // at the start, a package manager may talk and then be silent for long
+		case !p.started() || p.logs: // at the start, a package manager may talk and then be silent for long
+		case p.greets:
+			c.noisy = true
+			offer(c.noise, 3*afterNoise)
+		default:
 			c.noisy = true
 			offer(c.noise, afterNoise)
 		}
