@@ -53,7 +53,10 @@ func newRig(t *testing.T, c Config, upstream http.HandlerFunc, adjust ...func(*s
 	}))
 	t.Cleanup(r.upstream.Close)
 	if c.Routes == nil {
-		c.Routes = []Route{{Protocol: wire.Anthropic, URL: "UPSTREAM", Key: realKey}, {Protocol: wire.OpenAI, URL: "UPSTREAM/v1", Key: realKey}}
+		c.Routes = []Route{{Protocol: wire.Anthropic, URL: "UPSTREAM", Key: realKey}}
+		for protocol, base := range map[string]string{wire.OpenAI: "/v1", wire.Responses: "/v1", wire.Gemini: "/v1beta"} {
+			c.Routes = append(c.Routes, Route{Protocol: protocol, URL: "UPSTREAM" + base, Key: realKey})
+		}
 	}
 	for i := range c.Routes {
 		c.Routes[i].URL = strings.Replace(c.Routes[i].URL, "UPSTREAM", r.upstream.URL, 1)

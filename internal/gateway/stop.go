@@ -159,7 +159,7 @@ func renewal(e *wire.Error, h http.Header) time.Time {
 	if seconds, err := strconv.ParseInt(h.Get("Anthropic-Ratelimit-Unified-Reset"), 10, 64); err == nil {
 		return time.Unix(seconds, 0)
 	}
-	if wait, _ := retryAfter(e, h); wait > 0 && !isDaily(e) {
+	if wait, _ := retryAfter(e, h); wait > longestWait || wait > 0 && !isDaily(e) {
 		return time.Now().Add(wait)
 	}
 	return time.Time{}

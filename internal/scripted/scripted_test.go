@@ -163,6 +163,14 @@ func TestUsageIsAsScripted(t *testing.T) {
 	})
 }
 
+func TestAStepCanClaimAnotherModel(t *testing.T) {
+	everyWay(t, `{"steps":[{"say":"x"},{"say":"x","model":"cheaper"}]}`, func(t *testing.T, c client) {
+		if first, second := c.reply(after("go")).Model, c.reply(after("go", "r")).Model; first != "m" || second != "cheaper" {
+			t.Errorf("served %q, then %q", first, second)
+		}
+	})
+}
+
 func TestAStepFailsAsOftenAsItIsTold(t *testing.T) {
 	for failure, want := range map[string]string{
 		`"status":429,"message":"slow","retry_after":0.5`: "status 429: slow",
@@ -214,11 +222,12 @@ func TestCountingTokensNeedsNoRuleAndIsNotServed(t *testing.T) {
 
 func TestAScriptThatCannotWorkSaysWhere(t *testing.T) {
 	for rules, want := range map[string]string{
-		``:                                                    "no rules",
-		`{"steps":[{"say":"x"}]},{}`:                          "rule 2: it has no steps",
-		`{"steps":[{"say":"x"},{}]}`:                          "rule 1, step 2: it has no reply",
-		`{"steps":[{"error":{"times":1}}]}`:                   "no reply",
-		`{"steps":[{"call":[{}]}]}`:                           "names no tool",
+		``:                                  "no rules",
+		`{"steps":[{"say":"x"}]},{}`:        "rule 2: it has no steps",
+		`{"steps":[{"say":"x"},{}]}`:        "rule 1, step 2: it has no reply",
+		`{"steps":[{"error":{"times":1}}]}`: "no reply",
+		`{"steps":[{"call":[{}]}]}`:         "names no tool",
+		`{"steps":[{"call":[{"tool":"A","input":[]}]}]}`:      "neither a mapping nor a text",
 		`{"steps":[{"say":"x","delay":"2"}]}`:                 "not a duration",
 		`{"steps":[{"say":"x","usage":{"input":-1}}]}`:        "negative",
 		`{"steps":[{"error":{"status":200}}]}`:                "not an error",

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/tidwall/gjson"
 )
 
 // An Error is a provider's own account of why it gave no reply.
@@ -15,7 +17,7 @@ type Error struct {
 	Status  int    // 200 for an error inside a response that began well
 	Type    string // the provider's type and code, such as overloaded_error
 	Message string
-	// RetryAfter is how long the body says to wait, where Gemini says it. It is nil without such advice.
+	// RetryAfter is how long the body says to wait. It is nil without such advice.
 	RetryAfter *time.Duration
 }
 
@@ -67,6 +69,9 @@ func errorOf(status int, o object) *Error {
 		if wait, err := time.ParseDuration(detail["retryDelay"].Str); err == nil && wait >= 0 {
 			e.RetryAfter = &wait
 		}
+	}
+	if reset := o["resets_in_seconds"]; reset.Type == gjson.Number { // of a ChatGPT plan's limit
+		e.RetryAfter = new(time.Duration(min(count(reset), 1<<30)) * time.Second)
 	}
 	e.Type = oneLine(strings.Join(types, " "))
 	return e

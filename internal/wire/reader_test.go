@@ -79,6 +79,7 @@ func TestNoStartOfAReplyPassesForTheWhole(t *testing.T) {
 
 func TestUsageIsCountedOnceFinalAndWithoutOverlap(t *testing.T) {
 	delta := func(usage string) string { return `{"type":"message_delta","usage":` + usage + `}` }
+	const early, stop = `{"candidates":[{}],"usageMetadata":{"promptTokenCount":100}}`, `{"candidates":[{"finishReason":"STOP"}]}`
 	chunk := func(usage string) string { return `{"choices":[],"usage":` + usage + `}` }
 	for name, tc := range map[string]struct {
 		p        Protocol
@@ -95,9 +96,16 @@ func TestUsageIsCountedOnceFinalAndWithoutOverlap(t *testing.T) {
 			chunk(`{"prompt_tokens":412006,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":400000,"cache_write_tokens":12000}}`), "[DONE]"),
 			&Usage{6, 7, 12000, 400000}},
 		"reasoning only in the total": {openAI{}, events(finish, chunk(`{"prompt_tokens":10,"completion_tokens":5,"total_tokens":40}`)), &Usage{10, 30, 0, 0}},
-		"none":                        {openAI{}, events(finish, "[DONE]"), nil},
-		"all zero":                    {openAI{}, events(finish, chunk(`{"prompt_tokens":0,"completion_tokens":0}`)), nil},
-		"negative":                    {openAI{}, events(finish, chunk(`{"prompt_tokens":10,"completion_tokens":-5}`)), &Usage{Input: 10}},
+		"responses": {responses{}, events(`{"type":"response.completed","response":{"usage":{"input_tokens":100,"output_tokens":30,"total_tokens":130,` +
+			`"input_tokens_details":{"cached_tokens":60},"output_tokens_details":{"reasoning_tokens":20}}}}`), &Usage{40, 30, 0, 60}},
+		"responses without": {responses{}, events(`{"type":"response.completed","response":{"usage":null}}`), nil},
+		"gemini": {gemini{}, events(early, `{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":60,`+
+			`"toolUsePromptTokenCount":7,"candidatesTokenCount":10,"thoughtsTokenCount":20,"totalTokenCount":137}}`), &Usage{47, 30, 0, 60}},
+		"gemini, after the end": {gemini{}, events(early, stop, `{"usageMetadata":{"promptTokenCount":100,"candidatesTokenCount":3}}`), &Usage{100, 3, 0, 0}},
+		"gemini, never final":   {gemini{}, events(early, stop), nil},
+		"none":                  {openAI{}, events(finish, "[DONE]"), nil},
+		"all zero":              {openAI{}, events(finish, chunk(`{"prompt_tokens":0,"completion_tokens":0}`)), nil},
+		"negative":              {openAI{}, events(finish, chunk(`{"prompt_tokens":10,"completion_tokens":-5}`)), &Usage{Input: 10}},
 	} {
 		o := read(tc.p, true, tc.response)
 		if diff := cmp.Diff(tc.want, o.Reply.Usage); o.Err != nil || diff != "" {
@@ -125,6 +133,12 @@ func TestAGoodStatusCanHideAFailure(t *testing.T) {
 		{openAI{}, true, events("[DONE]"), "no message"},
 		{openAI{}, true, events(`{"choices":[{"delta":{},"finish_reason":"error"}]}`, "[DONE]"), "finish_reason error"},
 		{openAI{}, true, "error: {\"message\":\"slot lost\"}\n\n", "slot lost"},
+		{responses{}, true, events(`{"type":"error","code":"server_error","message":"oops"}`), "oops"},
+		{responses{}, true, events(`{"type":"response.created"}`, "[DONE]"), "cut short"},
+		{responses{}, false, `{"status":"queued","output":[]}`, "response queued"},
+		{gemini{}, true, events(`{"candidates":[{}]}`, `{"error":{"code":500,"message":"oops"}}`), "oops"},
+		{gemini{}, false, `{"promptFeedback":{"blockReason":"OTHER"}}`, "blocked the prompt: OTHER"},
+		{gemini{}, false, `{"candidates":[]}`, "no message"},
 	} {
 		if err := read(tc.p, tc.stream, tc.response).Err; err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%q gives %v, want %q", tc.response, err, tc.want)

@@ -7,9 +7,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
 )
 
-func TestRequestsOfBothProtocolsReadAlike(t *testing.T) {
+func TestAnthropicAndChatRequestsReadAlike(t *testing.T) {
 	want := &Request{
 		Model: "m", System: "one\ntwo", Stream: true, StreamUsage: true, MaxTokens: 9, Temperature: new(0.0),
 		Messages: []Message{
@@ -43,6 +44,35 @@ func TestRequestsOfBothProtocolsReadAlike(t *testing.T) {
 	}
 }
 
+func TestARequestSurvivesWriting(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p, text := rapid.SampledFrom(protocols).Draw(t, "protocol"), rapid.StringN(1, 20, -1)
+		stream := rapid.Bool().Draw(t, "stream")
+		want := &Request{
+			Model: "m", System: rapid.String().Draw(t, "system"), Stream: stream, StreamUsage: stream, MaxTokens: 9, Temperature: new(0.5),
+			Messages: []Message{{Role: "user", Text: text.Draw(t, "task")}},
+			Tools:    []Tool{{Name: "A", Description: text.Draw(t, "description"), Schema: json.RawMessage(`{}`)}},
+		}
+		for range rapid.IntRange(0, 3).Draw(t, "turns") {
+			call := ToolCall{"c", "A", encode(doc{"x": text.Draw(t, "input")})}
+			want.Messages = append(want.Messages, Message{Role: "assistant", Text: rapid.String().Draw(t, "said"), Calls: []ToolCall{call}},
+				Message{Role: "user", Results: []ToolResult{{CallID: "c", Text: rapid.String().Draw(t, "result")}}})
+		}
+		got, err := p.ParseRequest(p.Path("m", stream), p.EncodeRequest(want))
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Fatalf("%v\n%s", err, diff)
+		}
+	})
+}
+
+func TestAToolIsDeferredUntilAReferenceLoadsIt(t *testing.T) {
+	r := parse(t, anthropic{}, "", `{"tools":[{"name":"A","defer_loading":true},{"name":"B","defer_loading":true}],
+		"messages":[{"content":[{"type":"tool_result","content":[{"type":"tool_reference","tool_name":"B"}]}]}]}`)
+	if !r.Tools[0].Deferred || r.Tools[1].Deferred || r.Messages[0].Results[0].Text != "B" {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestProviderToolsAreNamed(t *testing.T) {
 	for _, tc := range []struct {
 		p             Protocol
@@ -58,6 +88,14 @@ func TestProviderToolsAreNamed(t *testing.T) {
 		{openAI{}, `"model":"m:online"`, "web search by m:online"},
 		{openAI{}, `"messages":[{"content":[{"image_url":{"url":"data:image/png;base64,"}}]}]`, ""},
 		{openAI{}, `"messages":[{"content":[{"image_url":{"url":"https://example.com/a.png"}}]}]`, fetchByURL},
+		{responses{}, `"tools":[{"type":"tool_search"},{"type":"local_shell"},{"type":"apply_patch"},{"type":"shell"}],"background":false`, ""},
+		{responses{}, `"tools":[{"type":"web_search"},{"type":"mcp"},{"type":"shell","environment":{"type":"container_auto"}}]`, "web_search,mcp,shell"},
+		{responses{}, `"input":[{"type":"additional_tools","tools":[{"type":"namespace","name":"n","tools":[{"type":"web_search"}]}]}]`, "web_search"},
+		{responses{}, `"input":[{"type":"function_call_output","output":[{"file_url":"https://example.com/a.pdf"}]}]`, fetchByURL},
+		{responses{}, `"background":true,"prompt":{"id":"p"}`, "background,stored prompt"},
+		{gemini{}, `"tools":[{"functionDeclarations":[],"googleSearch":null,"computerUse":{}}]`, ""},
+		{gemini{}, `"tools":[{"urlContext":{},"google_search":{}}],"cached_content":"c"`, "googleSearch,urlContext,cachedContent"},
+		{gemini{}, `"contents":[{"parts":[{"file_data":{"file_uri":"https://example.com"}}]}]`, fetchByURL},
 	} {
 		r, err := tc.p.ParseRequest(tc.p.Path("m", false), []byte(`{"messages":[],"input":[],"contents":[],`+tc.members+`}`))
 		if err != nil {
