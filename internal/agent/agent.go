@@ -56,7 +56,8 @@ type Adapter struct {
 	// Start says how to start it.
 	Start func(Launch) (Command, error)
 	// Classify says which conversation a request belongs to, "" being the main one, or that it is a side call such
-	// as for a title. It is asked about each request of one trial. If nil, all are of the main conversation.
+	// as for a title. It is asked about each request of one trial, one at a time. If nil, all are of the main
+	// conversation.
 	Classify func() func(http.Header, *wire.Request) (thread string, side bool)
 	// Read returns a reader for its standard output.
 	Read func() Transcript

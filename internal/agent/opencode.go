@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"path"
 	"slices"
-	"sync"
 
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/wire"
@@ -137,14 +136,11 @@ func startOpenCode(l Launch) (Command, error) {
 
 // classifyOpenCode knows a summary by its lack of tools in a conversation that has had some.
 func classifyOpenCode() classifier {
-	var mu sync.Mutex
 	armed := pending{}
 	return func(h http.Header, r *wire.Request) (thread string, side bool) {
 		if h.Get("X-Parent-Session-Id") != "" {
 			thread = h.Get("X-Session-Id")
 		}
-		mu.Lock()
-		defer mu.Unlock()
 		if len(r.Tools) > 0 {
 			armed.begin(thread)
 		}
