@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/testkit"
 )
 
@@ -44,6 +46,8 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	output(t, "run", example, "--out", run, "--task", "raise-tax", "--repeats", "1")
 	trial := run + "/trials/raise-tax/guide/1/"
 	documents := map[string][]byte{"comparison": output(t, "compare", run, "--json"), "report": output(t, "report", run, "--json")}
+	documents["preflight"] = output(t, "preflight", example, "--json")
+	documents["mcp"], _ = json.Marshal(evidence.ServerLine{Server: "s", Tools: []evidence.ServerTool{{Name: "t", Schema: []byte("{}")}}})
 	for name, file := range map[string]string{
 		"experiment": example + "ablate.yaml", "task": example + "tasks/raise-tax/task.yaml", "script": example + "model.yaml",
 		"run": run + "/run.json", "spend": run + "/spend.jsonl", "seal": trial + "seal.json", "grade": trial + "grades.jsonl",

@@ -39,3 +39,11 @@ type SubagentFile struct {
 	Body              string
 	Text              string // the whole file
 }
+
+// Spell returns the name under which the agent offers a server's tool.
+func (a Adapter) Spell(server, tool string) string {
+	if a.ToolName == nil {
+		return ToolName(server, tool)
+	}
+	return a.ToolName(server, tool)
+}

@@ -34,8 +34,16 @@ func checkTool(_ context.Context, g *grader, c experiment.Check) (finding, error
 		return finding{}, fmt.Errorf("%w: the agent made no model request, so the wire shows none of its tools", errUnobserved)
 	}
 	var calls, offered []string
+	onWire := map[string]bool{}
 	for _, e := range g.Events {
-		if offered = append(offered, e.Tools...); e.Type == evidence.EventToolCall {
+		onWire[e.Tool] = onWire[e.Tool] || e.Type == evidence.EventToolCall
+	}
+	for _, e := range g.Events {
+		if e.Type != evidence.EventLoaded {
+			offered = append(offered, e.Tools...)
+		}
+		// A server's tool may be called from inside another tool, and then only its front sees it.
+		if e.Type == evidence.EventToolCall || e.Type == evidence.EventServerCall && !onWire[e.Tool] {
 			calls = append(calls, e.Tool)
 		}
 	}

@@ -100,7 +100,10 @@ func (a *app) root() *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(a.runCommand(), a.scoreCommand(), a.compareCommand(), a.reportCommand(), a.doctorCommand(), a.schemaCommand(), a.tasksCommand())
+	root.AddCommand(
+		a.runCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.reportCommand(),
+		a.doctorCommand(), a.schemaCommand(), a.tasksCommand(), a.callCommand(),
+	)
 	return root
 }
 

@@ -29,6 +29,7 @@ const liveModel = "claude-haiku-4-5-20251001"
 func (a *app) runCommand() *cobra.Command {
 	var choice experiment.Choice
 	var dryRun bool
+	var replay string
 	cmd := &cobra.Command{
 		Use:   "run [EXPERIMENT]",
 		Short: "Run an experiment, or resume it, and print the verdict",
@@ -40,27 +41,34 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&o.Out, "out", "", "the run's `folder` (default under .ablate/runs/ beside the experiment)")
 	flags.BoolVar(&o.WaitForQuota, "wait-for-quota", false, "when the provider's quota is exhausted, wait for it and go on")
 	flags.IntVar(&choice.Repeats, "repeats", 0, "how often to run each task in each arm")
-	flags.StringSliceVar(&choice.Arms, "arm", nil, "run only the arms of these `names`")
-	flags.StringVar(&choice.Agent, "agent", "", "the `agent` for the arms that name none: "+strings.Join(agent.Names(), ", "))
-	flags.StringVar(&choice.Model, "model", "", "the `model` for the arms that name none")
+	flags.StringVar(&replay, "replay", "", "serve the model's replies from this `run`, with no key")
+	flags.BoolVar(&o.NoPreflight, "no-preflight", false, "start without first seeing that each change reaches the model")
 	flags.BoolVar(&dryRun, "dry-run", false, "say what would run, and run nothing")
-	taskFlags(cmd, &choice)
+	choiceFlags(cmd, &choice)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if flags.Changed("repeats") && choice.Repeats < 1 {
 			return usageError(cmd, errors.New("--repeats must be 1 or more"))
 		}
-		e, err := experiment.Load(first(args), choice, os.Getenv)
+		file := first(args)
+		if replay != "" {
+			var err error
+			if o.Replay, file, choice, err = runner.Recorded(replay, o.Out, file, choice); err != nil {
+				return err
+			}
+		}
+		e, err := experiment.Load(file, choice, os.Getenv)
 		if err != nil {
 			return err
 		}
+		defer e.Close()
 		if dryRun {
 			return a.dryRun(cmd.Context(), e, *o)
 		}
 		for _, warning := range outlook(e) {
 			o.Progress.Note("warning: " + warning)
 		}
-		o.Trusted = choice.Agent == "" && choice.Model == "" && examples.IsQuickstart(e.Path)
+		o.Trusted = choice.Agent+choice.Model+choice.Suite+choice.Fixture+replay == "" && choice.MCP == nil && examples.IsQuickstart(e.Path)
 		run, cause := runner.Run(cmd.Context(), e, *o)
 		a.display.end()
 		if run == nil {
@@ -76,7 +84,19 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
+// choiceFlags gives a command the flags that narrow or change an experiment.
+func choiceFlags(cmd *cobra.Command, choice *experiment.Choice) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&choice.Arms, "arm", nil, "take only the arms of these `names`")
+	flags.StringVar(&choice.Agent, "agent", "", "the `agent` for the arms that name none: "+strings.Join(agent.Names(), ", "))
+	flags.StringVar(&choice.Model, "model", "", "the `model` for the arms that name none")
+	flags.StringArrayVar(&choice.MCP, "mcp", nil, "add an arm with this MCP server, as `NAME=URL_OR_COMMAND`")
+	flags.StringVar(&choice.Fixture, "fixture", "", "give every task this `folder` as its workspace")
+	taskFlags(cmd, choice)
+}
+
 func taskFlags(cmd *cobra.Command, choice *experiment.Choice) {
+	cmd.Flags().StringVar(&choice.Suite, "suite", "", "take the tasks of a built-in `suite`, and with no EXPERIMENT its arms: "+strings.Join(experiment.Suites(), ", "))
 	cmd.Flags().StringSliceVar(&choice.Tasks, "task", nil, "take only the tasks with these `ids`, which may hold *")
 	cmd.Flags().StringSliceVar(&choice.Tags, "tag", nil, "take only the tasks with one of these `tags`")
 }

@@ -35,6 +35,8 @@ var schemas = []format{
 	{"delivery", "a line of delivery.jsonl", evidence.Search{}},
 	{"event", "a line of events.jsonl", evidence.Event{}},
 	{"exchange", "a line of exchanges.jsonl", evidence.ExchangeLine{}},
+	{"mcp", "a line of mcp.jsonl", evidence.ServerLine{}},
+	{"preflight", "preflight --json", preflightDocument{}},
 	{"comparison", "compare --json", compare.Result{}},
 	{"report", "report --format json", report.Document{}},
 }

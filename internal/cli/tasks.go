@@ -30,6 +30,7 @@ func (a *app) tasksCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer e.Close()
 			var tasks []listedTask
 			for _, task := range e.Tasks {
 				listed := listedTask{ID: task.ID, Tags: append([]string{}, task.Tags...), Prompt: task.Prompt}

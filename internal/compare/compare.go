@@ -49,7 +49,7 @@ func Compare(t *evidence.Table, o Options) (*Result, error) {
 		}
 		for _, c := range newJudge(t, goal, pairings).comparisons() {
 			if wanted(c.Candidate) {
-				c.Warnings = append(c.Warnings, r.Warnings...)
+				c.Changes, c.Warnings = changes(t, c.Baseline, c.Candidate), append(c.Warnings, r.Warnings...)
 				r.Comparisons = append(r.Comparisons, c)
 			}
 		}

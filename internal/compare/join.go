@@ -68,7 +68,7 @@ func Join(baseline, candidate *evidence.Table, o Options) (*evidence.Table, Opti
 func combine(a, b *evidence.Table) *evidence.Table {
 	t := &evidence.Table{
 		Name:     a.Name + " and " + b.Name,
-		Origin:   weakest(a.Origin, b.Origin, evidence.Simulated, evidence.Imported),
+		Origin:   weakest(a.Origin, b.Origin, evidence.Simulated, evidence.Replayed, evidence.Imported),
 		State:    weakest(a.State, b.State, evidence.Unfinished, evidence.BudgetCut),
 		Sandbox:  weakest(a.Sandbox, b.Sandbox, "none", ""),
 		Goal:     cmp.Or(b.Goal, a.Goal),

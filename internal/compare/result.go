@@ -55,7 +55,7 @@ const (
 // A Result is the document that compare --json prints.
 type Result struct {
 	Name        string          `json:"name" doc:"The experiment or file."`
-	Origin      evidence.Origin `json:"origin" doc:"live, simulated (on the scripted model) or imported (from a file)."`
+	Origin      evidence.Origin `json:"origin" doc:"live, simulated (on the scripted model), replayed, or imported (from a file)."`
 	State       evidence.State  `json:"state" doc:"finished, budget_cut or unfinished."`
 	Arms        map[string]Arm  `json:"arms" doc:"Descriptive figures for each arm. In a matrix the key is ARM@VALUE."`
 	Comparisons []Comparison    `json:"comparisons" doc:"One for each candidate in each cell of the matrix."`
@@ -64,19 +64,20 @@ type Result struct {
 
 // An Arm describes one arm's trials. It makes no claim.
 type Arm struct {
-	Trials   int                `json:"trials" doc:"Graded trials."`
-	Passed   int                `json:"passed" doc:"Those that passed."`
-	Lower    float64            `json:"lower" doc:"The lower end of the 95% Wilson interval for the pass rate."`
-	Upper    float64            `json:"upper" doc:"Its upper end."`
-	PassAtK  []float64          `json:"pass_at_k" doc:"The chance that any of k trials of a task passes, from k = 1."`
-	PassHatK []float64          `json:"pass_hat_k" doc:"The chance that all of k trials of a task pass, from k = 1."`
-	Limited  int                `json:"limited" doc:"Graded trials that a limit stopped."`
-	Missing  int                `json:"missing" doc:"Trials lost to an error, which are filled against the claim."`
-	Invalid  int                `json:"invalid" doc:"Trials in which the arm was not what it should be."`
-	Skipped  int                `json:"skipped" doc:"Trials left out because the arm could not run."`
-	NotRun   int                `json:"not_run" doc:"Trials left out because the run ended first."`
-	PastCut  int                `json:"past_cut" doc:"Trials that ran, but are left out since the budget cut one scheduled with or before them."`
-	Means    map[string]float64 `json:"means" doc:"The mean of the score and of each outcome and metric, over the graded trials that have it."`
+	Trials       int                `json:"trials" doc:"Graded trials."`
+	Passed       int                `json:"passed" doc:"Those that passed."`
+	Lower        float64            `json:"lower" doc:"The lower end of the 95% Wilson interval for the pass rate."`
+	Upper        float64            `json:"upper" doc:"Its upper end."`
+	PassAtK      []float64          `json:"pass_at_k" doc:"The chance that any of k trials of a task passes, from k = 1."`
+	PassHatK     []float64          `json:"pass_hat_k" doc:"The chance that all of k trials of a task pass, from k = 1."`
+	Limited      int                `json:"limited" doc:"Graded trials that a limit stopped."`
+	Missing      int                `json:"missing" doc:"Trials lost to an error, which are filled against the claim."`
+	Invalid      int                `json:"invalid" doc:"Trials in which the arm was not what it should be."`
+	Skipped      int                `json:"skipped" doc:"Trials left out because the arm could not run."`
+	NotRun       int                `json:"not_run" doc:"Trials left out because the run ended first."`
+	PastCut      int                `json:"past_cut" doc:"Trials that ran, but are left out since the budget cut one scheduled with or before them."`
+	Means        map[string]float64 `json:"means" doc:"The mean of the score and of each outcome and metric, over the graded trials that have it."`
+	CacheHitRate *float64           `json:"cache_hit_rate,omitempty" doc:"The share of all input tokens that were read from the cache."`
 }
 
 // A Comparison sets one candidate against its baseline. Its Effect is that on the goal's metric.
@@ -89,6 +90,7 @@ type Comparison struct {
 	Guardrail  *Effect           `json:"guardrail,omitempty" doc:"The effect on passing, when the goal is a cost."`
 	Outcomes   map[string]Effect `json:"outcomes" doc:"The named outcomes, each with a verdict of its own."`
 	Ratios     map[string]Ratio  `json:"ratios" doc:"The costs, by metric."`
+	Changes    []Change          `json:"changes,omitempty" doc:"The delivery and uptake of each piece in which the arms differ."`
 	Needs      *Needs            `json:"needs,omitempty" doc:"What it would take to settle a run that is too small."`
 	Warnings   []string          `json:"warnings" doc:"Sentences to read before acting on the verdict."`
 }

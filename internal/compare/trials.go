@@ -158,6 +158,9 @@ func (s *side) describe() Arm {
 			add(name, &v)
 		}
 	}
+	if read := a.Means[experiment.MetricCacheRead]; counts[experiment.MetricCacheRead] > 0 && counts[experiment.MetricCacheRead] == counts[experiment.MetricTokensIn] {
+		a.CacheHitRate = finite(read / (read + a.Means[experiment.MetricTokensIn] + a.Means[experiment.MetricCacheCreation]))
+	}
 	for name, n := range counts {
 		a.Means[name] /= n
 	}

@@ -24,6 +24,7 @@ type Manifest struct {
 	Judged     bool                `json:"judged,omitempty" doc:"The run has ended with a verdict at least once."`
 	Extended   bool                `json:"extended,omitempty" doc:"Trials were added or dropped after a verdict."`
 	Experiment string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
+	Choice     experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment."`
 	Plan       Plan                `json:"plan" doc:"The plan as last amended."`
 	Amendments []Amendment         `json:"amendments,omitempty"`
 	Warnings   map[string][]string `json:"warnings,omitempty" doc:"About each task, and under the empty name about the plan as a whole."`
@@ -42,7 +43,7 @@ type Start struct {
 // Conditions are what a trial ran under besides its inputs. They may change when a run is resumed.
 type Conditions struct {
 	AgentVersion string   `json:"agent_version,omitempty"`
-	Upstreams    []string `json:"upstreams,omitempty" doc:"The origin of each model API, or scripted."`
+	Upstreams    []string `json:"upstreams,omitempty" doc:"The origin of each model API, or scripted or replayed."`
 	Auth         string   `json:"auth,omitempty" doc:"subscription, where one pays."`
 	Sandbox      Sandbox  `json:"sandbox"`
 }
@@ -133,6 +134,7 @@ type Arm struct {
 	Cell       []string `json:"cell,omitempty"`
 	Baseline   string   `json:"baseline,omitempty"`
 	Missing    []string `json:"missing,omitempty" doc:"The required variables that were unset, so that the arm was skipped."`
+	Differs    []string `json:"differs,omitempty" doc:"What it declares that its change alters: model, tools."`
 	Setting
 }
 
@@ -151,6 +153,11 @@ type Setting struct {
 	Limits        experiment.Limits              `json:"limits"`
 	Allow         []experiment.Template          `json:"allow,omitempty"`
 	ProviderTools bool                           `json:"provider_tools,omitempty"`
+	Home          Layer                          `json:"home,omitempty" doc:"Its instructions, skills, plugins, hooks and sub-agents, where its agent looks for them."`
+	Plugins       []string                       `json:"plugins,omitempty"`
+	Servers       []Server                       `json:"servers,omitempty"`
+	Prepare       *Prepare                       `json:"prepare,omitempty"`
+	Replay        string                         `json:"replay,omitempty" doc:"The ID of the run whose recorded replies stand in for the model."`
 }
 
 // Hash returns the SHA-256 of some values as JSON with sorted keys. Hashes are stored, and a changed one runs trials

@@ -22,12 +22,13 @@ import (
 
 // The most that is stored of one trial.
 const (
-	MaxTranscript = 16 << 20
-	MaxStderr     = 1 << 20
-	MaxChanges    = 256 << 20 // before compression
-	maxExchanges  = 256 << 20
-	maxEvents     = 64 << 20
-	logTail       = 64 << 10 // of a log that was cut, the end is kept too
+	MaxTranscript  = 16 << 20
+	MaxStderr      = 1 << 20
+	MaxChanges     = 256 << 20 // before compression
+	maxExchanges   = 256 << 20
+	maxEvents      = 64 << 20
+	maxServerLines = 64 << 20
+	logTail        = 64 << 10 // of a log that was cut, the end is kept too
 )
 
 // A Recorder writes one trial's bundle. All that passes through it is redacted. It is safe for concurrent use,
@@ -140,7 +141,7 @@ func (r *Recorder) Event(e Event) {
 		r.events++
 		e.Seq, e.Time = r.events, time.Now().UTC()
 		if r.file(EventsFile).size > maxEvents {
-			if r.cut[EventsFile], e.Input = true, nil; e.Type == EventFailure {
+			if r.cut[EventsFile], e.Input = true, nil; e.Type == EventFailure || e.Type == EventServerCall {
 				return nil
 			}
 		}
@@ -207,6 +208,11 @@ func (r *Recorder) Seal(seal Seal) (*Trial, error) {
 	seal.Detail, seal.Refused = r.secrets.Text(seal.Detail), r.secrets.Text(seal.Refused)
 	for i, tool := range seal.Tools {
 		seal.Tools[i] = r.secrets.Text(tool)
+	}
+	for _, names := range [][]string{seal.Offered, seal.Models, seal.Warnings, seal.Hints} {
+		for i, name := range names {
+			names[i] = r.secrets.Text(name)
+		}
 	}
 	seal.Usage = ByModel(seal.Usage, r.secrets)
 	seal.Cut, seal.Redacted, seal.Restore = slices.Sorted(maps.Keys(r.cut)), r.secrets.Found(), r.secrets.Restorable()

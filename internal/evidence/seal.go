@@ -15,6 +15,8 @@ const (
 	ExchangesFile  = "exchanges.jsonl"
 	TranscriptFile = "transcript.log" // the agent's standard output
 	StderrFile     = "stderr.log"
+	ServersFile    = "mcp.jsonl"
+	ServerLogFile  = "mcp.log" // the standard error of local servers, and what prepare printed
 	ChangesFile    = "changes" + Compressed
 	sealFile       = "seal.json"
 	gradesFile     = "grades.jsonl"
@@ -26,12 +28,13 @@ type Seal struct {
 	Format int    `json:"format"`
 	Run    string `json:"run"`
 	Slot
-	Attempt    int        `json:"attempt" doc:"From 1, among this slot's."`
-	TaskHash   string     `json:"task_hash"`
-	ArmHash    string     `json:"arm_hash"`
-	Layers     []Placed   `json:"layers,omitempty" doc:"What the sandbox held when the agent started, in order."`
-	Conditions Conditions `json:"conditions"`
-	Started    time.Time  `json:"started"`
+	Attempt      int                 `json:"attempt" doc:"From 1, among this slot's."`
+	TaskHash     string              `json:"task_hash"`
+	ArmHash      string              `json:"arm_hash"`
+	Layers       []Placed            `json:"layers,omitempty" doc:"What the sandbox held when the agent started, in order."`
+	ServerLayers map[string][]Placed `json:"server_layers,omitempty" doc:"What each local server's home folder held."`
+	Conditions   Conditions          `json:"conditions"`
+	Started      time.Time           `json:"started"`
 	Ending
 	Refused  string             `json:"refused,omitempty" doc:"Why the gateway refused the first request, if it passed none."`
 	ExitCode *int               `json:"exit_code,omitempty" doc:"Absent if ablate ended the agent."`
@@ -40,18 +43,25 @@ type Seal struct {
 	// Usage is by the requested model. It is absent unless every turn reported its own.
 	Usage    map[string]wire.Usage `json:"usage,omitempty" doc:"By model. Absent unless every turn reported it."`
 	Tools    []string              `json:"tools,omitempty"`
+	Offered  []string              `json:"offered,omitempty" doc:"The tools of the first main request, less those that the arm's skills, sub-agents and servers account for."`
+	Models   []string              `json:"models,omitempty" doc:"Those of the main conversation: as requested, and after an arrow as served if that differs."`
+	Warnings []string              `json:"warnings,omitempty" doc:"What reports must say of the trial, such as that an optional prepare failed."`
 	Redacted []string              `json:"redacted,omitempty" doc:"The variables whose values were replaced by markers."`
 	Restore  []string              `json:"restore,omitempty" doc:"Those of them that grading puts back in the answer."`
 	Cut      []string              `json:"cut,omitempty" doc:"The files that a limit on size cut short."`
 	Files    map[string]string     `json:"files" doc:"The SHA-256 of each."`
 }
 
+// ServedAs parts the requested model from the one that the provider says it served.
+const ServedAs = " -> "
+
 // An Ending says how the agent's part of a trial ended.
 type Ending struct {
 	// Status is empty for a trial that is to be graded.
-	Status Status `json:"status,omitempty" doc:"error or not_run. Absent if the checks decide."`
-	Reason string `json:"reason,omitempty"`
-	Detail string `json:"detail,omitempty"`
+	Status Status   `json:"status,omitempty" doc:"error or not_run. Absent if the checks decide."`
+	Reason string   `json:"reason,omitempty"`
+	Detail string   `json:"detail,omitempty"`
+	Hints  []string `json:"hints,omitempty" doc:"Ways to mend an error."`
 }
 
 // Gradable reports whether the agent had its fair go.
@@ -85,7 +95,7 @@ type CheckResult struct {
 type Event struct {
 	Seq    int       `json:"seq"`
 	Time   time.Time `json:"time"`
-	Source string    `json:"source" doc:"Who saw it: harness, wire, proxy, or agent for its own claim."`
+	Source string    `json:"source" doc:"Who saw it: harness, wire, proxy, mcp, or agent for its own claim."`
 	Type   string    `json:"type"`
 
 	Exchange int             `json:"exchange,omitempty"`
@@ -94,9 +104,11 @@ type Event struct {
 	Model    string          `json:"model,omitempty"`
 	Usage    *wire.Usage     `json:"usage,omitempty"`
 	Waited   float64         `json:"waited_seconds,omitempty"`
-	Tool     string          `json:"tool,omitempty"`
+	Server   string          `json:"server,omitempty"`
+	Tool     string          `json:"tool,omitempty" doc:"A server's is mcp__SERVER__TOOL, however the agent spells it."`
+	Hook     string          `json:"hook,omitempty" doc:"The event for which a hook ran. Its output is the detail."`
 	Input    json.RawMessage `json:"input,omitempty"`
-	Tools    []string        `json:"tools,omitempty" doc:"Those that are newly on offer."`
+	Tools    []string        `json:"tools,omitempty" doc:"Those that are newly on offer, a server's, or the names of what the agent loaded."`
 	Host     string          `json:"host,omitempty"`
 	Detail   string          `json:"detail,omitempty"`
 }
@@ -107,16 +119,24 @@ const (
 	FromWire    = "wire"
 	FromAgent   = "agent" // its own claim
 	FromProxy   = "proxy"
+	FromServer  = "mcp" // the gateway's front of an MCP server
 )
 
 // The types of events.
 const (
-	EventStart    = "start"
-	EventTurn     = "turn"
-	EventFailure  = "request_failed"
-	EventOffered  = "tools_offered"
-	EventToolCall = "tool_call"
-	EventAllowed  = "host_allowed"
-	EventRefused  = "host_refused"
-	EventEnd      = "end"
+	EventStart      = "start"
+	EventTurn       = "turn"
+	EventSideCall   = "side_call"
+	EventServerUp   = "mcp_started"
+	EventServerCall = "mcp_call"
+	EventPrepared   = "prepared"
+	EventHook       = "hook_ran"
+	EventLoaded     = "loaded"
+	EventProblem    = "not_loaded"
+	EventFailure    = "request_failed"
+	EventOffered    = "tools_offered"
+	EventToolCall   = "tool_call"
+	EventAllowed    = "host_allowed"
+	EventRefused    = "host_refused"
+	EventEnd        = "end"
 )

@@ -165,7 +165,13 @@ func (p *Plan) Layers() []Layer {
 		layers = append(layers, t.Workspace, t.Hidden, t.SolutionFiles)
 	}
 	for _, a := range p.Arms {
-		layers = append(layers, a.Context, a.AgentFiles)
+		layers = append(layers, a.Context, a.AgentFiles, a.Home)
+		for _, s := range a.Servers {
+			layers = append(layers, s.Files)
+		}
+		if a.Prepare != nil {
+			layers = append(layers, a.Prepare.Files)
+		}
 	}
 	slices.Sort(layers)
 	return slices.Compact(layers)

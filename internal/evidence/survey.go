@@ -15,8 +15,29 @@ type survey struct {
 	sandbox    string
 	conditions map[string]map[string][]string // by arm and then by condition, the values that it had
 	tasks      map[string]*taskSurvey
+	exposures  map[string]*Exposure // by arm
+	trials     map[Slot]*Exposure   // of each trial; those that are alike share one
+	shared     map[string]*Exposure
+	noted      []noted
 	cutAnswers int
 	wavering   int // trials whose grades under the same checks disagree
+}
+
+// noted counts the trials of an arm that have a warning.
+type noted struct {
+	arm, text string
+	trials    int
+}
+
+func newSurvey(plan *Plan) *survey {
+	s := &survey{
+		conditions: map[string]map[string][]string{}, tasks: map[string]*taskSurvey{},
+		exposures: map[string]*Exposure{}, trials: map[Slot]*Exposure{}, shared: map[string]*Exposure{},
+	}
+	for _, arm := range plan.Arms {
+		s.exposures[arm.ID] = &Exposure{}
+	}
+	return s
 }
 
 // The conditions, as warnings name them.
@@ -32,6 +53,22 @@ var conditionNames = []string{agentVersion, upstream, wayOfPaying, sandbox}
 func (s *survey) add(p Planned, t *Trial) {
 	if t == nil || !t.Gradable() {
 		return
+	}
+	s.exposures[t.Arm].Add(&t.Seal)
+	key := fmt.Sprintf("%q", [][]string{t.Models, t.Offered})
+	if s.shared[key] == nil {
+		s.shared[key] = &Exposure{}
+		s.shared[key].Add(&t.Seal)
+	}
+	s.trials[t.Slot] = s.shared[key]
+	for _, text := range t.Warnings {
+		// What follows in brackets may differ from trial to trial, and the first stands for all.
+		gist, _, _ := strings.Cut(text, " (")
+		i := slices.IndexFunc(s.noted, func(n noted) bool { return n.arm == t.Arm && strings.HasPrefix(n.text, gist) })
+		if i < 0 {
+			i, s.noted = len(s.noted), append(s.noted, noted{arm: t.Arm, text: text})
+		}
+		s.noted[i].trials++
 	}
 	c := t.Conditions
 	if s.sandbox == "" || !c.Sandbox.Isolated {
@@ -104,14 +141,34 @@ func (s *survey) addGrade(task string, g *Grade) {
 	}
 }
 
-// overrule marks a graded row that the run as a whole shows to be no result.
-func (s *survey) overrule(row *Row, undeclared, baseline string) {
+// overruler returns a function that marks those of an arm's graded rows that the run as a whole shows to be no result.
+func (s *survey) overruler(arm, baseline *Arm) func(*Row) {
+	if baseline == nil {
+		return func(row *Row) { s.overrule(row, "") }
+	}
+	ours, theirs := s.exposures[arm.ID], s.exposures[baseline.ID]
+	// A baseline serves other candidates too, so what is odd about its trials is laid to all of this arm's.
+	all, some := "", beyond(arm, baseline, ours, theirs)
+	if name := s.undeclared(arm, baseline); name != "" {
+		all = fmt.Sprintf("it ran with another %s than %s did; run both afresh, with another --out", name, baseline.ID)
+	} else if some == "" {
+		all = beyond(baseline, arm, theirs, ours)
+	}
+	return func(row *Row) {
+		if own := s.trials[Slot{row.Task, row.Arm, row.Repeat}]; all == "" && some != "" && own != nil {
+			s.overrule(row, beyond(arm, baseline, own, theirs))
+		} else {
+			s.overrule(row, all)
+		}
+	}
+}
+
+func (s *survey) overrule(row *Row, undeclared string) {
 	switch task := s.tasks[row.Task]; {
 	case !row.Status.Graded():
 		return
 	case undeclared != "":
-		row.Status, row.Reason = Invalid, ReasonConditions
-		row.Detail = fmt.Sprintf("it ran with another %s than %s did; run both afresh, with another --out", undeclared, baseline)
+		row.Status, row.Reason, row.Detail = Invalid, ReasonConditions, undeclared
 	case task != nil && task.notFound != "":
 		row.Status, row.Reason = Error, ReasonCheck
 		row.Detail = fmt.Sprintf("a check needs the program %s, which no trial had; install it, and grade again with ablate score", task.notFound)
@@ -127,9 +184,6 @@ func (s *survey) overrule(row *Row, undeclared, baseline string) {
 // undeclared names a condition that a candidate never shared with its baseline, although the plan has them alike.
 // It comes of running one arm again at a later time, and its effect could not be told from the change's.
 func (s *survey) undeclared(arm, baseline *Arm) string {
-	if baseline == nil {
-		return ""
-	}
 	sameAgent := arm.Agent.Name == baseline.Agent.Name
 	sameRoute := sameAgent && Hash(arm.Provider, arm.Auth, arm.Model, arm.Script == nil) == Hash(baseline.Provider, baseline.Auth, baseline.Model, baseline.Script == nil)
 	alike := map[string]bool{agentVersion: sameAgent, upstream: sameRoute, wayOfPaying: sameRoute, sandbox: true}
@@ -142,7 +196,7 @@ func (s *survey) undeclared(arm, baseline *Arm) string {
 	return ""
 }
 
-func (r *Run) warnings(s survey) []string {
+func (r *Run) warnings(s *survey) []string {
 	var warnings, chosen []string
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	for _, task := range r.Plan.Tasks {
@@ -170,6 +224,16 @@ func (r *Run) warnings(s survey) []string {
 				warn("The trials of %s did not all run with the same %s.", arm.ID, name)
 			}
 		}
+		ours := s.exposures[arm.ID].served()
+		if len(ours) > 1 {
+			warn("The model changed in the trials of %s: %s.", arm.ID, strings.Join(ours, ", "))
+		}
+		if b := r.Plan.Arm(arm.Baseline); b != nil && b.Model != arm.Model && len(ours) > 0 && slices.Equal(ours, s.exposures[b.ID].served()) {
+			warn("%s and %s name different models, and %s answered both.", arm.ID, b.ID, ours[0])
+		}
+	}
+	for _, n := range s.noted {
+		warn("In %d of the trials of %s, %s.", n.trials, n.arm, secret.Mask(n.text))
 	}
 	for _, a := range r.Amendments {
 		for _, change := range a.Chosen {
@@ -189,6 +253,9 @@ func (r *Run) warnings(s survey) []string {
 	}
 	if s.cutAnswers > 0 {
 		warn("In %d of the trials the output passed its limit, and only its start and end were kept.", s.cutAnswers)
+	}
+	if slices.ContainsFunc(r.Plan.Arms, func(a Arm) bool { return a.Replay != "" }) {
+		warn("The model's replies and token counts were replayed from another run. Nothing was spent, and this is no new evidence about the model.")
 	}
 	if r.Plan.Subset {
 		warn("Only some of the experiment's tasks or arms were run.")

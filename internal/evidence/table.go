@@ -33,12 +33,16 @@ const (
 	ReasonStalled         = "stalled"
 	ReasonContextOverflow = "context_overflow"
 	ReasonCrashed         = "crashed"
+	ReasonRefused         = "permission_refused"
 
 	// What broke, in an Error.
 	ReasonProvider = "provider"
 	ReasonSandbox  = "sandbox"
 	ReasonAgent    = "agent" // it never got as far as the model
 	ReasonCheck    = "check"
+	ReasonServer   = "mcp_server"
+	ReasonPrepare  = "prepare"
+	ReasonDeparted = "departed" // from the recording that it replays
 
 	// Why a trial is Invalid.
 	ReasonNotDelivered = "not_delivered"
@@ -62,6 +66,7 @@ type Origin string
 const (
 	Live      Origin = "live"
 	Simulated Origin = "simulated" // some arm ran on the scripted model
+	Replayed  Origin = "replayed"  // on another run's recorded replies
 	Imported  Origin = "imported"  // read from a file that ablate cannot vouch for
 )
 
@@ -74,25 +79,6 @@ const (
 	BudgetCut  State = "budget_cut" // its complete scheduled prefix can be judged
 	Unfinished State = "unfinished" // in progress, interrupted or out of quota: it has no verdict yet
 )
-
-// A Delivery says whether a piece of an arm's change reached the model in one trial.
-type Delivery string
-
-// The deliveries.
-const (
-	Delivered  Delivery = "delivered"
-	Partial    Delivery = "partial"
-	Missing    Delivery = "missing"
-	OnDemand   Delivery = "on_demand"  // the agent loads it only when it works there, and did not
-	Unobserved Delivery = "unobserved" // the wire cannot tell
-)
-
-// A Piece is a part of some arm's change, as looked for in one trial's requests.
-type Piece struct {
-	Name     string   `json:"name"` // such as AGENTS.md
-	Arm      string   `json:"arm"`  // the ID of the arm that it belongs to; in any other it should be Missing
-	Delivery Delivery `json:"delivery"`
-}
 
 // A Table is a run, or a file of outcomes, with a row for each trial. Comparisons and reports are functions of it.
 type Table struct {

@@ -11,8 +11,11 @@ import (
 	"github.com/ablate/ablate/internal/secret"
 )
 
-// ScriptedUpstream stands in Conditions for the scripted model's origin.
-const ScriptedUpstream = "scripted"
+// What stands in Conditions for the origin of a model that has none.
+const (
+	ScriptedUpstream = "scripted"
+	ReplayedUpstream = "replayed"
+)
 
 // Table reads the run's trials. It is what reports are made of, so the text that it quotes is masked for sharing.
 func (r *Run) Table() (*Table, error) {
@@ -28,7 +31,7 @@ func (r *Run) Table() (*Table, error) {
 	for _, task := range plan.Tasks {
 		t.Tasks[task.ID] = Hash(task.Hash, task.ChecksHash)
 	}
-	s := survey{conditions: map[string]map[string][]string{}, tasks: map[string]*taskSurvey{}}
+	s := newSurvey(plan)
 	schedule := plan.Schedule()
 	t.Rows = make([]Row, 0, len(schedule))
 	for _, p := range schedule {
@@ -47,6 +50,9 @@ func (r *Run) Table() (*Table, error) {
 		}
 		s.add(p, trial)
 		row.Detail = secret.Mask(row.Detail)
+		for i := range row.Pieces {
+			row.Pieces[i].Detail = secret.Mask(row.Pieces[i].Detail)
+		}
 		t.Rows = append(t.Rows, row)
 	}
 	for _, arm := range plan.Arms {
@@ -56,14 +62,17 @@ func (r *Run) Table() (*Table, error) {
 				t.Origin = Simulated
 			}
 		}
+		if arm.Replay != "" && t.Origin == Live {
+			t.Origin = Replayed
+		}
 		t.Arms = append(t.Arms, TableArm{
 			ID: arm.ID, Name: arm.Name, Cell: arm.Cell, Baseline: arm.Baseline, Model: model,
 			Agent: strings.TrimSpace(arm.Agent.Name + " " + strings.Join(s.conditions[arm.ID][agentVersion], ", ")),
 		})
-		undeclared := s.undeclared(&arm, plan.Arm(arm.Baseline))
+		overrule := s.overruler(&arm, plan.Arm(arm.Baseline))
 		for i := range t.Rows {
 			if t.Rows[i].Arm == arm.ID {
-				s.overrule(&t.Rows[i], undeclared, arm.Baseline)
+				overrule(&t.Rows[i])
 			}
 		}
 	}

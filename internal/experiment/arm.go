@@ -92,10 +92,15 @@ func (e *Experiment) loadArms(choice Choice, getenv func(string) string) error {
 	if choice.Model != "" {
 		e.Model, e.Matrix.Model = Model{Name: Literal(choice.Model)}, nil
 	}
-	names := e.Doc.Keys("arms")
-	if len(names) == 0 {
+	if len(e.File.Arms) == 0 {
 		return hint.With(e.Doc.Errorf("arms", "the experiment has no arms"), "add arms: {baseline: {}, candidate: {context: FOLDER}}")
 	}
+	added, err := e.addServerArms(choice.MCP)
+	if err != nil {
+		return err
+	}
+	names := slices.Concat(e.Doc.Keys("arms"), added)
+	e.armNames = names
 	cells, err := e.cells()
 	if err != nil {
 		return err
@@ -150,9 +155,17 @@ func (e *Experiment) validateArm(name string, arm *ArmFile, names []string) erro
 	}
 	err := errors.Join(
 		arm.Context.locate(e.Doc, key+".context", e.Dir()),
+		arm.locate(e.Doc, key, e.Dir()),
+		e.validateServers(key, arm),
 		e.variableNames(key+".requires", arm.Requires),
 		e.variableNames(key+".env", slices.Collect(maps.Keys(arm.Env))),
 	)
+	for _, what := range arm.Differs {
+		if known := []string{DiffersInModel, DiffersInTools}; !slices.Contains(known, what) {
+			return hint.With(e.Doc.Errorf(key+".differs", "differs cannot be %q", what), "%s", hint.Choices(what, known))
+		}
+	}
+	e.Private = append(e.Private, arm.Paths()...)
 	if arm.Context.Path != "" {
 		e.Private = append(e.Private, arm.Context.Path)
 		// Its neighbours there are other drafts of the change, whether or not an arm names them today.
@@ -194,7 +207,7 @@ func (e *Experiment) completeArm(arm *Arm, getenv func(string) string) error {
 
 // chooseArms keeps the named arms. One whose baseline is left out is compared with the first that stays.
 func (e *Experiment) chooseArms(chosen []string) error {
-	names := e.Doc.Keys("arms")
+	names := e.armNames
 	for _, name := range chosen {
 		if !slices.Contains(names, name) {
 			return hint.With(fmt.Errorf("there is no arm %q", name), "%s", hint.Choices(name, names))

@@ -12,7 +12,7 @@ type File struct {
 	Limits        Limits             `json:"limits,omitzero" doc:"Limits for each trial."`
 	Budget        Budget             `json:"budget,omitzero" doc:"Limits for the whole run, with all its attempts."`
 	Prices        map[string]Price   `json:"prices,omitempty" doc:"Your prices for each model, in dollars a million tokens."`
-	Tasks         []string           `json:"tasks,omitempty" doc:"Task folders, or patterns for them. By default tasks/*."`
+	Tasks         []string           `json:"tasks,omitempty" doc:"Task folders, patterns for them, or suite:lite. By default tasks/*."`
 	Matrix        Matrix             `json:"matrix,omitzero" doc:"Repeats the arms for each combination, and compares within each."`
 	Sandbox       Sandbox            `json:"sandbox,omitzero" doc:"What the agent may see and reach."`
 	Install       Install            `json:"install,omitzero" doc:"What setup commands may reach and read."`
@@ -22,7 +22,7 @@ type File struct {
 
 // A Subject is who does the tasks. The experiment sets it for all arms, and an arm may set any part for itself.
 type Subject struct {
-	Agent    Agent     `json:"agent,omitzero" doc:"builtin (the default), claude-code, or {command: LINE}."`
+	Agent    Agent     `json:"agent,omitzero" doc:"builtin (the default), claude-code, codex, opencode, gemini, or {command: LINE}."`
 	Model    Model     `json:"model,omitzero" doc:"The model's name, or {script: FILE} for the scripted model."`
 	Provider *Provider `json:"provider,omitempty" doc:"A compatible server, in place of what the environment names."`
 	Auth     string    `json:"auth,omitempty" enum:"key,subscription" doc:"Which pays, where both an API key and a subscription token are set."`
@@ -31,13 +31,23 @@ type Subject struct {
 // An ArmFile is an arm as it is written.
 type ArmFile struct {
 	Subject
-	Context  Source              `json:"context,omitzero" doc:"A folder laid over the workspace, or {git, ref, only}."`
-	Env      map[string]Template `json:"env,omitempty" doc:"Variables for the agent and for this arm's setup."`
+	Context Source `json:"context,omitzero" doc:"A folder laid over the workspace, or {git, ref, only}."`
+	Change
+	MCP      map[string]Server   `json:"mcp,omitempty" doc:"MCP servers, by name."`
+	Prepare  *Prepare            `json:"prepare,omitempty" doc:"Loads or resets a server."`
+	Env      map[string]Template `json:"env,omitempty" doc:"Variables for the agent, and for this arm's setup and prepare."`
 	Prompt   Template            `json:"prompt,omitempty" doc:"Text appended to each task's prompt."`
 	Setup    Template            `json:"setup,omitempty" doc:"A shell line run once in the workspace, after the context is laid."`
 	Requires []string            `json:"requires,omitempty" doc:"Variables without which the arm is skipped."`
 	Baseline string              `json:"baseline,omitempty" doc:"The arm to compare this one with. By default the first."`
+	Differs  []string            `json:"differs,omitempty" doc:"What the change is meant to alter besides: model, tools."`
 }
+
+// What an arm can declare that it alters.
+const (
+	DiffersInModel = "model"
+	DiffersInTools = "tools"
+)
 
 // The agents that the files know by name. The agent package has the full list.
 const (
@@ -59,7 +69,7 @@ type Model struct {
 
 // A Provider is a server that speaks one of the model protocols.
 type Provider struct {
-	Protocol string   `json:"protocol" doc:"anthropic for Messages, or openai for Chat Completions."`
+	Protocol string   `json:"protocol" doc:"anthropic, openai (Chat Completions), openai-responses or gemini."`
 	URL      Template `json:"url" doc:"Its base URL."`
 	KeyEnv   string   `json:"key_env,omitempty" doc:"The name of the variable that holds its key. Leave it out if the server needs none."`
 }

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/scratch"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -38,13 +40,28 @@ type Experiment struct {
 	Private []string
 	// Variables names each ${VAR} that the file uses.
 	Variables []string
+	Warnings  []string
+	Choice    Choice
+	// Builtin is set for a suite's own experiment, whose Path is temporary.
+	Builtin bool
+
+	armNames []string
+	cwd      string
+	shownDir string // its folder, as the user named it
+	scratch  *scratch.Dir
 }
 
 // A Choice narrows an experiment or overrides it, as flags do. The zero Choice takes it as written.
 type Choice struct {
-	Arms, Tasks, Tags []string
-	Agent, Model      string
-	Repeats           int
+	Arms    []string `json:"arms,omitempty"`
+	Tasks   []string `json:"tasks,omitempty"`
+	Tags    []string `json:"tags,omitempty"`
+	Agent   string   `json:"agent,omitempty"`
+	Model   string   `json:"model,omitempty"`
+	Repeats int      `json:"repeats,omitempty"`
+	Suite   string   `json:"suite,omitempty" doc:"A built-in suite: the tasks, and with no experiment file the arms too."`
+	Fixture string   `json:"fixture,omitempty" doc:"The workspace of every task."`
+	MCP     []string `json:"mcp,omitempty" doc:"Further arms, each as NAME=URL_OR_COMMAND."`
 }
 
 // Locate returns the experiment file that a command line means: the file itself, or the one in a folder.
@@ -55,14 +72,32 @@ func Locate(name string) string {
 	return name
 }
 
-// Load reads an experiment file, or the one in a folder.
+// Load reads an experiment file, or the one in a folder. With no name it reads the chosen suite's, or else the one
+// in the working directory. Close the experiment after use.
 func Load(name string, choice Choice, getenv func(string) string) (*Experiment, error) {
-	file := Locate(name)
-	abs, err := filepath.Abs(file)
+	e := &Experiment{Choice: choice, File: File{Repeats: defaultRepeats, Limits: DefaultLimits, Tasks: []string{"tasks/*"}}}
+	err := e.read(name, getenv)
+	if err == nil {
+		err = e.complete(getenv)
+	}
 	if err != nil {
+		e.Close()
 		return nil, err
 	}
-	e := &Experiment{Path: abs, File: File{Repeats: defaultRepeats, Limits: DefaultLimits, Tasks: []string{"tasks/*"}}}
+	return e, nil
+}
+
+func (e *Experiment) read(name string, getenv func(string) string) (err error) {
+	if e.cwd, err = os.Getwd(); err != nil {
+		return err
+	}
+	if e.Builtin = name == "" && e.Choice.Suite != ""; e.Builtin {
+		if name, err = e.unpack(e.Choice.Suite); err != nil {
+			return err
+		}
+	}
+	file := Locate(name)
+	e.Path, e.shownDir = resolve(e.cwd, file), filepath.Dir(file)
 	e.Doc, err = yamlfile.Read(file, &e.File, func(text string, into reflect.Type) (string, error) {
 		e.Variables = append(e.Variables, Variables(Template(text))...)
 		if into == reflect.TypeFor[Template]() {
@@ -71,31 +106,48 @@ func Load(name string, choice Choice, getenv func(string) string) (*Experiment, 
 		return Template(text).Expand(getenv)
 	})
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, hint.With(fmt.Errorf("there is no %s", file),
+		return hint.With(fmt.Errorf("there is no %s", file),
 			"name an experiment file or its folder; examples/quickstart in ablate's source is one to copy")
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || !e.Builtin {
+		return err
 	}
+	// A suite's model is no secret, and reports should name it.
+	model, err := e.Model.Name.Expand(getenv)
+	e.Variables = slices.DeleteFunc(e.Variables, func(name string) bool { return slices.Contains(Variables(e.Model.Name), name) })
+	e.Model.Name, e.Doc.File = Literal(model), suitePrefix+e.Choice.Suite
+	return err
+}
+
+func (e *Experiment) complete(getenv func(string) string) error {
+	choice := e.Choice
 	e.Name = cmp.Or(e.Name, filepath.Base(e.Dir()))
 	e.Repeats = cmp.Or(choice.Repeats, e.Repeats)
 	for i, mount := range e.Sandbox.Mounts {
 		e.Sandbox.Mounts[i] = resolve(e.Dir(), mount)
 	}
-	e.Private = []string{abs}
+	if choice.Suite != "" {
+		e.File.Tasks = []string{suitePrefix + choice.Suite}
+	}
+	e.Private = []string{e.Path}
 	if err := errors.Join(e.validateNumbers(), e.loadArms(choice, getenv), e.loadTasks(e.File.Tasks)); err != nil {
-		return nil, err
+		return err
 	}
 	for _, task := range e.Tasks {
 		e.Private = append(e.Private, task.Dir)
 	}
 	if err := errors.Join(e.chooseArms(choice.Arms), e.chooseTasks(choice)); err != nil {
-		return nil, err
+		return err
+	}
+	if choice.Fixture != "" {
+		if err := e.useFixture(choice.Fixture); err != nil {
+			return err
+		}
 	}
 	if float64(len(e.Tasks))*float64(len(e.Arms))*float64(e.Repeats) > MaxTrials {
-		return nil, hint.With(e.Doc.Errorf("repeats", "the plan has more than %d trials", MaxTrials), "lower repeats")
+		return hint.With(e.Doc.Errorf("repeats", "the plan has more than %d trials", MaxTrials), "lower repeats")
 	}
-	return e, e.validateGoal()
+	return e.validateGoal()
 }
 
 // OfTask returns an experiment of one task and no arms, which is enough to grade by.
@@ -109,6 +161,14 @@ func OfTask(dir string) (*Experiment, error) {
 
 // Dir returns the experiment's folder.
 func (e *Experiment) Dir() string { return filepath.Dir(e.Path) }
+
+// Home returns the folder under which its runs are kept.
+func (e *Experiment) Home() string {
+	if e.Builtin {
+		return e.cwd
+	}
+	return e.Dir()
+}
 
 func (e *Experiment) validateNumbers() error {
 	var errs []error

@@ -158,7 +158,15 @@ func (e *Experiment) loadTasks(patterns []string) error {
 	var errs []error
 	for i, pattern := range patterns {
 		key := fmt.Sprintf("tasks.%d", i)
-		dirs := taskDirs(filepath.Dir(e.Doc.File), pattern)
+		base := e.shownDir
+		if suite, ok := strings.CutPrefix(pattern, suitePrefix); ok {
+			var err error
+			if base, err = e.unpack(suite); err != nil {
+				return e.Doc.Errorf(key, "%w", err)
+			}
+			pattern = "tasks/*"
+		}
+		dirs := taskDirs(base, pattern)
 		if len(dirs) == 0 {
 			errs = append(errs, hint.With(e.Doc.Errorf(key, "no task folder matches %s", pattern),
 				"a task is a folder with a %s, and paths are relative to this file", TaskFileName))

@@ -77,8 +77,8 @@ func set(t *evidence.Table, name, value string) (expected string) {
 		}
 	case "run_origin":
 		// A file can be believed when it says that it is simulated, but not when it says that it is live.
-		if evidence.Origin(key(value)) == evidence.Simulated {
-			t.Origin = evidence.Simulated
+		if origin := evidence.Origin(key(value)); origin == evidence.Simulated || origin == evidence.Replayed && t.Origin != evidence.Simulated {
+			t.Origin = origin
 		}
 	}
 	return ""

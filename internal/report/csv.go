@@ -239,8 +239,8 @@ func settingColumns(entries []entry) []column {
 			return ""
 		}},
 		{"run_origin", func(e entry) string {
-			if e.table.Origin == evidence.Simulated {
-				return string(evidence.Simulated)
+			if e.table.Origin == evidence.Simulated || e.table.Origin == evidence.Replayed {
+				return string(e.table.Origin)
 			}
 			return ""
 		}},

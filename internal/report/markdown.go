@@ -109,6 +109,7 @@ func (p *page) run(run Run) {
 		p.notes(s.notes)
 	}
 	p.arms(run)
+	p.metrics(run)
 	p.tasks(run.Table)
 	p.failures(run.Table)
 }

@@ -3,94 +3,11 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 )
-
-// A reach counts what became of a piece in the trials of one arm.
-type reach struct {
-	trials int
-	by     map[evidence.Delivery]int
-}
-
-func (r *reach) add(d evidence.Delivery) {
-	if r.by == nil {
-		r.by = map[evidence.Delivery]int{}
-	}
-	r.trials++
-	r.by[d]++
-}
-
-// changeNotes says whether each piece of the two arms' set-ups reached the model, in its own arm and in the other.
-func changeNotes(t *evidence.Table, c *compare.Comparison) []note {
-	type piece struct{ name, arm string }
-	type reaches struct{ own, other reach }
-	var order []piece
-	counts := map[piece]*reaches{}
-	involved := func(arm string) bool { return arm == c.Baseline || arm == c.Candidate }
-	for _, row := range t.Rows {
-		if !involved(row.Arm) || !row.Status.Graded() && row.Status != evidence.Invalid {
-			continue
-		}
-		for _, p := range row.Pieces {
-			if !involved(p.Arm) {
-				continue
-			}
-			id := piece{p.Name, p.Arm}
-			if counts[id] == nil {
-				order, counts[id] = append(order, id), &reaches{}
-			}
-			if p.Arm == row.Arm {
-				counts[id].own.add(p.Delivery)
-			} else {
-				counts[id].other.add(p.Delivery)
-			}
-		}
-	}
-	var notes []note
-	for _, owner := range []string{c.Candidate, c.Baseline} {
-		prefix, other := "", "the baseline's"
-		if owner == c.Baseline {
-			prefix, other = "the baseline's ", "the candidate's"
-		}
-		for _, id := range order {
-			if n := counts[id]; id.arm == owner && n.own.trials > 0 {
-				notes = append(notes, note{"change", prefix + id.name + delivery(n.own, n.other, other)})
-			}
-		}
-	}
-	const most = 8
-	if extra := len(notes) - most; extra > 1 {
-		notes = append(notes[:most], note{"change", fmt.Sprintf("and %d more pieces, listed for each trial in the JSON report", extra)})
-	}
-	return notes
-}
-
-func delivery(own, other reach, whose string) string {
-	if own.by[evidence.Unobserved] == own.trials {
-		return " was in place, but the model's requests cannot show whether it was used"
-	}
-	text := fmt.Sprintf(" reached the model in %d/%d trials", own.by[evidence.Delivered], own.trials)
-	var rest []string
-	for _, kind := range []struct {
-		delivery evidence.Delivery
-		words    string
-	}{{evidence.Partial, "only in part"}, {evidence.OnDemand, "not called for"}, {evidence.Unobserved, "not observed"}} {
-		if n := own.by[kind.delivery]; n > 0 {
-			rest = append(rest, fmt.Sprintf("%s in %d", kind.words, n))
-		}
-	}
-	if len(rest) > 0 {
-		text += " (" + strings.Join(rest, ", ") + ")"
-	}
-	if observed := other.trials - other.by[evidence.Unobserved]; observed > 0 {
-		text += fmt.Sprintf(", and in %d/%d of %s", other.by[evidence.Delivered]+other.by[evidence.Partial], observed, whose)
-	}
-	return text
-}
 
 // gapNotes counts an arm's trials that did not end in the ordinary way.
 func gapNotes(run Run, id string) []note {

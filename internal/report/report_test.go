@@ -83,7 +83,7 @@ func TestTheCSVReportGivesTheRunsOwnVerdicts(t *testing.T) {
 	// A file has no trial's detail to quote, and is not expected to have counted tokens.
 	ignore := cmp.Options{
 		cmpopts.IgnoreFields(compare.Result{}, "Name", "Origin"),
-		cmpopts.IgnoreFields(compare.Comparison{}, "Warnings"),
+		cmpopts.IgnoreFields(compare.Comparison{}, "Warnings", "Changes"),
 		cmpopts.IgnoreMapEntries(func(_ string, r compare.Ratio) bool { return r.Pairs == 0 }),
 	}
 	for _, e := range examples() {

@@ -48,8 +48,8 @@ func isBaseline(t *evidence.Table, id string) bool {
 }
 
 func origin(t *evidence.Table) string {
-	if t.Origin == evidence.Simulated {
-		return "SIMULATED"
+	if t.Origin == evidence.Simulated || t.Origin == evidence.Replayed {
+		return strings.ToUpper(string(t.Origin))
 	}
 	return string(t.Origin)
 }
@@ -81,7 +81,7 @@ func comparisonSection(run Run, c *compare.Comparison) section {
 		}
 	}
 
-	s.notes = slices.Concat(changeNotes(run.Table, c), gapNotes(run, c.Baseline), gapNotes(run, c.Candidate))
+	s.notes = slices.Concat(changeNotes(c), gapNotes(run, c.Baseline), gapNotes(run, c.Candidate))
 	if c.Has(compare.ReasonTooFew) {
 		s.notes = append(s.notes, advice(c.Needs)...)
 	}

@@ -123,8 +123,13 @@ func (a inspected) cannotCall(c experiment.Check) string {
 	adapter, _ := agent.Lookup(a.arm.Agent.Name) // the plan has tried it
 	_, hasServers := a.paths[".mcp.json"]
 	for _, pattern := range c.Tool.Required() {
-		if adapter.Tools != nil && !slices.ContainsFunc(adapter.Tools, func(tool string) bool { return check.Matches(tool, pattern) }) ||
-			strings.HasPrefix(pattern, "mcp__") && !hasServers {
+		rest, isServers := strings.CutPrefix(pattern, "mcp__")
+		server, _, _ := strings.Cut(rest, "__")
+		can := adapter.Tools == nil || slices.ContainsFunc(adapter.Tools, func(tool string) bool { return check.Matches(tool, pattern) })
+		if isServers {
+			can = hasServers && adapter.Tools == nil || slices.ContainsFunc(a.arm.Servers, func(s evidence.Server) bool { return check.Matches(s.Name, server) })
+		}
+		if !can && (isServers || len(a.arm.Servers) == 0 || !strings.HasPrefix(pattern, "*")) {
 			return pattern
 		}
 	}
@@ -135,12 +140,12 @@ func (a inspected) cannotCall(c experiment.Check) string {
 func (r *runner) headStarts(ctx context.Context, task *evidence.Task, arms []inspected) (warnings []string, _ error) {
 	files := *task
 	files.Checks = slices.DeleteFunc(slices.Clone(task.Checks), func(c experiment.Check) bool { return c.File == nil || !c.Decides() })
-	if len(files.Checks) == 0 || !slices.ContainsFunc(arms, func(a inspected) bool { return !slices.Equal(a.layers, arms[0].layers) }) {
+	if len(files.Checks) == 0 || !slices.ContainsFunc(arms, func(a inspected) bool { return !slices.Equal(a.Layers, arms[0].Layers) }) {
 		return nil, nil
 	}
 	passing := make([][]string, len(files.Checks))
 	for _, a := range arms {
-		grade, err := r.host.GradeFiles(ctx, &files, a.layers, nil, nil)
+		grade, err := r.host.GradeFiles(ctx, &files, a.Layers, nil, nil)
 		if err != nil {
 			return nil, err
 		}

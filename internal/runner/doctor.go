@@ -38,6 +38,7 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 	var unready error
 	if file != "" {
 		if e, unready = experiment.Load(file, experiment.Choice{}, o.Getenv); unready == nil {
+			defer e.Close()
 			preview, unready = DryRun(ctx, e, o)
 		}
 	}
@@ -73,6 +74,9 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 		defer backend.Close()
 		for _, name := range agent.Names() {
 			version, err := trial.AgentVersion(ctx, backend, name)
+			if adapter, _ := agent.Lookup(name); adapter.Untested(version) {
+				version += ", which is newer than the tested " + adapter.Tested
+			}
 			add("agent "+name, used[name], cmp.Or(version, "ready"), err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/trial"
 )
 
 // A Preview says what a run would do.
@@ -25,7 +26,7 @@ type Preview struct {
 
 // DryRun reads an experiment as Run does. It starts no sandbox and writes nothing.
 func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview, error) {
-	draft, err := plan.Build(ctx, e, o.Getenv)
+	draft, err := plan.Build(ctx, e, o.replayID(), o.Getenv)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +53,6 @@ func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview,
 			p.Warnings = append(p.Warnings, extendedWarning)
 		}
 	}
-	p.Obstacles = obstacles(e, draft, w.arms(), o.Getenv)
+	p.Obstacles = obstacles(e, draft, w.arms(), trial.NoProbe)
 	return p, nil
 }

@@ -20,6 +20,7 @@ func ScoreFolder(ctx context.Context, folder, task, from string, answer *string,
 	if err != nil {
 		return grade, err
 	}
+	defer e.Close()
 	var draft *plan.Draft
 	if run != nil {
 		draft, err = plan.FromRun(run, task, o.Getenv)
@@ -45,11 +46,11 @@ func ScoreFolder(ctx context.Context, folder, task, from string, answer *string,
 	defer backend.Close()
 	host := &trial.Host{Backend: backend, Inputs: draft.Store, Getenv: o.Getenv, Secrets: draft.Secrets}
 	preparer := &trial.Preparer{Host: host, Install: draft.Install, Running: func(what string) { o.Progress.Note("running " + what) }}
-	layers, err := preparer.Start(ctx, &draft.Tasks[0], &evidence.Arm{})
+	start, err := preparer.Start(ctx, &draft.Tasks[0], &evidence.Arm{})
 	if err != nil {
 		return grade, err
 	}
-	return host.GradeFiles(ctx, &draft.Tasks[0], layers, draft.Store.Read(files, draft.Secrets), answer)
+	return host.GradeFiles(ctx, &draft.Tasks[0], start.Layers, draft.Store.Read(files, draft.Secrets), answer)
 }
 
 // findTask returns an experiment of just that task, or else the run to take it from.
@@ -63,6 +64,7 @@ func findTask(task, from string, getenv func(string) string) (*experiment.Experi
 	}
 	e, err := experiment.Load(from, experiment.Choice{Tasks: []string{task}}, getenv)
 	if err == nil && len(e.Tasks) > 1 {
+		e.Close()
 		err = fmt.Errorf("%s names %d tasks", task, len(e.Tasks))
 	}
 	return e, nil, hint.With(err, "--task takes a task's folder, or its id in the experiment or run")

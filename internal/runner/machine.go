@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
@@ -18,12 +19,19 @@ import (
 	"github.com/ablate/ablate/internal/trial"
 )
 
-// obstacles lists what the environment lacks for these arms: variables and keys.
-func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm, getenv func(string) string) (errs []error) {
+// obstacles lists what the environment lacks for these arms: variables, and but for a probe keys.
+func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm, probe trial.Probe) (errs []error) {
+	getenv := draft.Getenv
 	add := func(err error) {
 		if err != nil && !slices.ContainsFunc(errs, func(known error) bool { return known.Error() == err.Error() }) {
 			errs = append(errs, err)
 		}
+	}
+	inSandbox := func(name string) string {
+		if strings.HasPrefix(name, "ABLATE_") && trial.Reserved(name) {
+			return name
+		}
+		return getenv(name)
 	}
 	for i, written := range e.Arms {
 		arm := &draft.Arms[i]
@@ -37,7 +45,12 @@ func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm
 				whole = false
 			}
 		}
-		if _, err := trial.FindAccess(arm.Setting, getenv); whole {
+		for _, t := range arm.ServerTemplates() {
+			if _, err := t.Expand(inSandbox); err != nil {
+				add(e.Doc.Errorf(e.Key(written, "mcp"), "for the servers of arm %s: %w", arm.Name, err))
+			}
+		}
+		if _, err := trial.FindAccess(arm.Setting, getenv); whole && probe == trial.NoProbe {
 			add(err)
 		}
 	}
@@ -51,6 +64,10 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 	if abs, err := filepath.Abs(runDir); err == nil && runDir != "" {
 		host.Forbidden = []string{abs}
 	}
+	if o.Replay != nil {
+		recorded, _ := filepath.Abs(o.Replay.Dir)
+		host.Forbidden = append(host.Forbidden, recorded)
+	}
 	for _, mount := range mounts {
 		host.Forbidden = append(host.Forbidden, runsIn(mount)...)
 	}
@@ -61,7 +78,7 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 		}
 		name = cmp.Or(name, e.Sandbox.Backend)
 		host.Hidden = slices.Concat(e.Private, []string{e.Dir()})
-		host.Forbidden = append(host.Forbidden, filepath.Join(e.Dir(), plan.StateDir))
+		host.Forbidden = append(host.Forbidden, filepath.Join(e.Home(), plan.StateDir))
 		for _, path := range e.Private {
 			if _, err := os.Stat(filepath.Join(path, experiment.TaskFileName)); err == nil {
 				host.Forbidden = append(host.Forbidden, path)

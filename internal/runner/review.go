@@ -36,7 +36,7 @@ func (r *runner) review(ctx context.Context, i int, arms []inspected) (warnings 
 		return nil, err
 	}
 	more, err := r.headStarts(ctx, task, arms)
-	return slices.Concat(warnings, more, r.unverifiable(task, arms)), err
+	return slices.Concat(warnings, more, unverifiable(arms)), err
 }
 
 // throughLink reports whether the way to a path passes a link, beyond which the listing cannot see.
@@ -74,15 +74,15 @@ func (r *runner) canStart(ctx context.Context, task *evidence.Task, a inspected)
 }
 
 // unverifiable warns of the contexts whose arrival at the model no request can show.
-func (r *runner) unverifiable(task *evidence.Task, arms []inspected) (warnings []string) {
+func unverifiable(arms []inspected) (warnings []string) {
 	for _, a := range arms {
 		adapter, _ := agent.Lookup(a.arm.Agent.Name) // the plan has tried it
 		differs := slices.ContainsFunc(rivals(a, arms), func(b inspected) bool { return b.arm.Context != a.arm.Context })
-		if a.arm.Context != "" && differs && !adapter.Opaque && !slices.ContainsFunc(r.pieces(task, a, arms), func(p delivery.Piece) bool {
-			return !p.Nested && p.Name != delivery.Prompt
+		if a.arm.Context != "" && differs && !adapter.Opaque && !slices.ContainsFunc(a.pieces, func(p delivery.Piece) bool {
+			return !p.Nested && p.Kind != delivery.Prompt && p.Kind != delivery.File
 		}) {
 			warnings = append(warnings, fmt.Sprintf("Nothing shows that the context of %s reaches the model at the start: "+
-				"it has no line of its own in an AGENTS.md or CLAUDE.md where the agent starts, and nothing else is looked for.", a.arm.Name))
+				"it has no instruction file, skill, sub-agent, hook or server where the agent starts.", a.arm.Name))
 		}
 	}
 	return warnings

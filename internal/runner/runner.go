@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
@@ -30,10 +31,21 @@ type Options struct {
 	WaitForQuota bool
 	Sandbox      string // over the experiment's own choice
 	// Trusted lets the run go on, with a warning, where the machine offers no isolation.
-	Trusted  bool
+	Trusted bool
+	// NoPreflight lets a live run start although a change does not reach the model whole.
+	NoPreflight bool
+	// Replay is the run whose recorded replies stand in for the model.
+	Replay   *evidence.Run
 	Version  string // of ablate
 	Getenv   func(string) string
 	Progress Progress
+}
+
+func (o Options) replayID() string {
+	if o.Replay == nil {
+		return ""
+	}
+	return o.Replay.ID
 }
 
 // Progress is told what happens. Its methods may be called from several goroutines.
@@ -57,14 +69,12 @@ type Status struct {
 // Run runs an experiment, or as much of it as is still to do. It returns the run, unlocked, if it got as far as to
 // start or resume one; the error then says why that run is not finished.
 func Run(ctx context.Context, e *experiment.Experiment, o Options) (*evidence.Run, error) {
-	draft, err := plan.Build(ctx, e, o.Getenv)
+	r, err := newRunner(ctx, e, o)
 	if err != nil {
 		return nil, err
 	}
-	defer draft.Close()
-	r := &runner{Options: o, exp: e, draft: draft, warnings: map[string][]string{"": draft.Warnings}}
-	r.Out = cmp.Or(o.Out, defaultDir(e, &draft.Plan))
 	defer r.close()
+	r.Out = cmp.Or(o.Out, defaultDir(e, &r.draft.Plan))
 	if err := r.open(ctx); err != nil {
 		return nil, err
 	}
@@ -81,15 +91,63 @@ func Run(ctx context.Context, e *experiment.Experiment, o Options) (*evidence.Ru
 
 type runner struct {
 	Options
-	exp   *experiment.Experiment
-	draft *plan.Draft
-	run   *evidence.Run
-	host  *trial.Host
-	work  work
+	exp      *experiment.Experiment
+	draft    *plan.Draft
+	run      *evidence.Run
+	host     *trial.Host
+	preparer *trial.Preparer
+	work     work
 
 	conditions map[string]evidence.Conditions
 	starts     map[startKey]start
 	warnings   map[string][]string // by task, for those that were looked over
+	told       []string
+}
+
+func newRunner(ctx context.Context, e *experiment.Experiment, o Options) (*runner, error) {
+	draft, err := plan.Build(ctx, e, o.replayID(), o.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	o.Getenv = draft.Getenv
+	return &runner{Options: o, exp: e, draft: draft, warnings: map[string][]string{"": draft.Warnings}}, nil
+}
+
+func (r *runner) noteOnce(text string) {
+	if !slices.Contains(r.told, text) {
+		r.told = append(r.told, text)
+		r.Progress.Note(text)
+	}
+}
+
+// openHost opens the sandbox, and sees that each arm's agent starts in it.
+func (r *runner) openHost(ctx context.Context, probe trial.Probe) error {
+	backend, err := openBackend(ctx, r.exp, r.exp.Sandbox.Mounts, r.Out, r.Options)
+	if err != nil {
+		return err
+	}
+	r.host = &trial.Host{
+		Backend: backend, Inputs: r.draft.Store, Scratch: filepath.Join(string(r.draft.Store), "probes"),
+		Getenv: r.Getenv, Secrets: r.draft.Secrets, Throttle: gateway.NewThrottle(), Recording: r.recording,
+	}
+	r.conditions = map[string]evidence.Conditions{}
+	for _, arm := range r.work.arms() {
+		c, err := r.host.Conditions(ctx, arm, probe)
+		if r.conditions[arm.ID] = c; err != nil {
+			return err
+		}
+		if adapter, _ := agent.Lookup(arm.Agent.Name); adapter.Untested(c.AgentVersion) {
+			r.warn("%s %s is newer than %s, the last that ablate was tested with.", arm.Agent.Name, c.AgentVersion, adapter.Tested)
+		}
+	}
+	return nil
+}
+
+// warn adds a warning about the plan as a whole.
+func (r *runner) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(r.warnings[""], text) {
+		r.warnings[""] = append(r.warnings[""], text)
+	}
 }
 
 func (r *runner) close() {
@@ -101,6 +159,7 @@ func (r *runner) close() {
 	if r.run != nil {
 		r.run.Close()
 	}
+	r.draft.Close()
 }
 
 // defaultDir names a run after its arms and its choice of tasks. So the same command resumes, an edited task is an
@@ -115,7 +174,10 @@ func defaultDir(e *experiment.Experiment, p *evidence.Plan) string {
 			identity = append(identity, task.ID)
 		}
 	}
-	dir := e.Dir()
+	if e.Choice.Suite+e.Choice.Fixture != "" {
+		identity = append(identity, e.Choice.Suite, e.Choice.Fixture)
+	}
+	dir := e.Home()
 	if rel, err := relative(".", dir); err == nil && filepath.IsLocal(rel) {
 		dir = rel
 	}
@@ -140,8 +202,7 @@ func (r *runner) open(ctx context.Context) (err error) {
 	if r.work, err = survey(r.run, &r.draft.Plan); err != nil {
 		return err
 	}
-	arms := r.work.arms()
-	if err := errors.Join(obstacles(r.exp, r.draft, arms, r.Getenv)...); err != nil {
+	if err := errors.Join(obstacles(r.exp, r.draft, r.work.arms(), trial.NoProbe)...); err != nil {
 		return err
 	}
 	if len(r.work.todo) == 0 {
@@ -153,16 +214,8 @@ func (r *runner) open(ctx context.Context) (err error) {
 		return err
 	}
 	defer os.Remove(r.Out) // which succeeds only if it is still empty
-	backend, err := openBackend(ctx, r.exp, r.exp.Sandbox.Mounts, r.Out, r.Options)
-	if err != nil {
+	if err := r.openHost(ctx, trial.NoProbe); err != nil {
 		return err
-	}
-	r.host = &trial.Host{Backend: backend, Getenv: r.Getenv, Secrets: r.draft.Secrets, Throttle: gateway.NewThrottle()}
-	r.conditions = map[string]evidence.Conditions{}
-	for _, arm := range arms {
-		if r.conditions[arm.ID], err = r.host.Conditions(ctx, arm); err != nil {
-			return err
-		}
 	}
 	if r.run == nil {
 		if r.run, err = evidence.Create(r.Out, r.draft.Plan); err != nil {
@@ -173,7 +226,13 @@ func (r *runner) open(ctx context.Context) (err error) {
 	if err := r.run.Inputs().Import(r.draft.Store, r.draft.Layers()...); err != nil {
 		return err
 	}
-	return r.prepare(ctx)
+	if err := r.setUp(ctx); err != nil {
+		return err
+	}
+	if err := r.checkFirst(ctx); err != nil {
+		return err
+	}
+	return r.load(ctx)
 }
 
 // makeOut makes the run folder, and keeps the default place for runs out of version control.
@@ -201,9 +260,10 @@ func (r *runner) begin() error {
 	} else if len(changes) > 0 {
 		r.Progress.Note("the plan is amended: " + strings.Join(changes[:min(len(changes), 8)], "; "))
 	}
-	if rel, err := relative(r.Out, r.exp.Path); err == nil {
+	if rel, err := relative(r.Out, r.exp.Path); err == nil && !r.exp.Builtin {
 		m.Experiment = rel
 	}
+	m.Choice = r.exp.Choice
 	if m.Warnings == nil {
 		m.Warnings = map[string][]string{}
 	}
@@ -232,19 +292,19 @@ func (r *runner) begin() error {
 	} else {
 		r.Progress.Note(fmt.Sprintf("resuming %s: %d of %d trials are done", r.Out, r.work.kept, r.work.total))
 	}
-	var told []string
 	if m.Extended {
-		told = append(told, extendedWarning)
+		r.Progress.Note("warning: " + extendedWarning)
 	}
+	r.tellWarnings()
+	return r.run.Save()
+}
+
+func (r *runner) tellWarnings() {
 	for _, key := range slices.Sorted(maps.Keys(r.warnings)) {
-		told = append(told, r.warnings[key]...)
-	}
-	for i, text := range told {
-		if slices.Index(told, text) == i {
-			r.Progress.Note("warning: " + text)
+		for _, text := range r.warnings[key] {
+			r.noteOnce("warning: " + text)
 		}
 	}
-	return r.run.Save()
 }
 
 func relative(dir, file string) (string, error) {

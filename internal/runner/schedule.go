@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/trial"
@@ -29,6 +31,8 @@ type scheduler struct {
 	purse *purse
 	// execute is all that the scheduler knows of where and how a trial runs.
 	execute func(context.Context, trial.Spec, gateway.Budget) (*evidence.Trial, *gateway.Stop, error)
+
+	resetting sync.Mutex // held by a trial that has a remote server to itself
 
 	mu        sync.Mutex
 	next      int // of the jobs
@@ -125,6 +129,11 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 		}
 		return err
 	}
+	// A reset for one trial would wipe what another is in the middle of.
+	if p := j.Arm.Prepare; p != nil && p.Per == experiment.PerTrial && slices.ContainsFunc(j.Arm.Servers, evidence.Server.Remote) {
+		s.resetting.Lock()
+		defer s.resetting.Unlock()
+	}
 	for failures := 0; ; {
 		if !s.mayStart(ctx) {
 			return nil
@@ -143,7 +152,7 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 		if t.Status == evidence.Error {
 			failures++
 		}
-		final := row.Status != evidence.NotRun && (t.Status != evidence.Error || failures > retries)
+		final := row.Status != evidence.NotRun && (t.Status != evidence.Error || failures > retries || t.Reason == evidence.ReasonDeparted)
 		s.Progress.Finished(row, final)
 		if stop != nil {
 			s.stopped(stop)
@@ -159,7 +168,7 @@ func (s *scheduler) spec(j job) trial.Spec {
 	start := s.starts[startKey{j.Slot.Task, j.Slot.Arm}]
 	return trial.Spec{
 		Run: s.run.ID, Slot: j.Slot, Attempt: s.run.Attempts(j.Slot) + 1, Task: *j.Task, Arm: *j.Arm,
-		Layers: start.layers, Pieces: start.pieces, Prices: s.draft.Prices,
+		Start: start.Start, Pieces: start.pieces, Prices: s.draft.Prices,
 	}
 }
 
@@ -167,7 +176,7 @@ func (s *scheduler) spec(j job) trial.Spec {
 func (s *scheduler) count(row evidence.Row) {
 	s.mu.Lock()
 	s.done, s.quotaWait = s.done+1, 0
-	if s.errors++; row.Status != evidence.Error {
+	if s.errors++; row.Status != evidence.Error || row.Reason == evidence.ReasonDeparted {
 		s.errors = 0
 	}
 	broken := s.errors >= errorsInARow

@@ -26,6 +26,7 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 	}
 	defer run.Close()
 	e, err := experimentOf(run, o.Getenv)
+	defer e.Close()
 	if err == nil && e != nil && !asRun {
 		err = takeChecks(ctx, run, e, o)
 	}
@@ -94,7 +95,7 @@ func experimentOf(run *evidence.Run, getenv func(string) string) (*experiment.Ex
 	if _, err := os.Stat(file); errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	}
-	return experiment.Load(file, experiment.Choice{}, getenv)
+	return experiment.Load(file, experiment.Choice{Suite: run.Choice.Suite}, getenv)
 }
 
 // takeChecks amends the run's plan with the experiment's present checks, for the tasks that are otherwise unchanged.

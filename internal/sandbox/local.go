@@ -19,14 +19,15 @@ var areas = []Area{Workspace, Home}
 
 // local is a sandbox on this machine: folders in the scratch space, and a supervisor that runs commands on them.
 type local struct {
-	scratch *scratch.Dir
-	dir     string // holds the areas, on the host
-	inside  string // the same, as commands see it
-	self    string
-	env     []string
-	caps    Capabilities
-	folders map[Area]*tree.Folder
-	link    *link
+	scratch        *scratch.Dir
+	dir            string          // holds its own areas, on the host
+	onHost, inside map[Area]string // where each area is, and where commands see it
+	open           func(context.Context, Limits, *local) (Env, error)
+	self           string
+	env            []string
+	caps           Capabilities
+	folders        map[Area]*tree.Folder
+	link           *link
 
 	oomKills func() int   // by the kernel, if a control group counts them
 	release  func() error // called last
@@ -34,15 +35,19 @@ type local struct {
 	closing sync.Once
 }
 
-func newLocal(s *scratch.Dir, caps Capabilities, env []string) (*local, error) {
+// newLocal makes the folders of a sandbox. If owner is not nil, the workspace is that one's.
+func newLocal(s *scratch.Dir, caps Capabilities, env []string, owner *local) (*local, error) {
 	e := &local{scratch: s, dir: s.Next(), caps: caps, env: env, folders: map[Area]*tree.Folder{}, oomKills: func() int { return 0 }}
+	e.onHost = map[Area]string{}
 	err := os.Mkdir(e.dir, 0o700)
 	for _, area := range areas {
 		dir := filepath.Join(e.dir, string(area))
-		if err == nil {
+		if owner != nil && area == Workspace {
+			dir = owner.onHost[area]
+		} else if err == nil {
 			err = os.Mkdir(dir, 0o755)
 		}
-		if err == nil {
+		if e.onHost[area] = dir; err == nil {
 			var folder *tree.Folder
 			if folder, err = tree.Open(dir); err == nil {
 				e.folders[area] = folder
@@ -64,9 +69,14 @@ func (e *local) launch(ctx context.Context, program string, attr *syscall.SysPro
 	return err
 }
 
-func (e *local) Path(area Area) string      { return filepath.Join(e.inside, string(area)) }
+func (e *local) Path(area Area) string      { return e.inside[area] }
 func (e *local) Self() string               { return e.self }
 func (e *local) Capabilities() Capabilities { return e.caps }
+
+func (e *local) Beside(ctx context.Context, limits Limits) (Env, error) {
+	e.link.hasRun.Store(true) // what runs there can lock the workspace too
+	return e.open(ctx, limits, e)
+}
 
 func (e *local) CopyIn(ctx context.Context, area Area, src tree.Source) error {
 	if err := e.unlock(area); err != nil {
@@ -86,7 +96,7 @@ func (e *local) unlock(area Area) error {
 	if !e.link.hasRun.Load() {
 		return nil
 	}
-	if err := os.Chmod(filepath.Join(e.dir, string(area)), 0o755); err != nil {
+	if err := os.Chmod(e.onHost[area], 0o755); err != nil {
 		return err
 	}
 	return e.folders[area].Unlock()
@@ -161,7 +171,7 @@ func (e *local) Close() (err error) {
 		}
 		for area, folder := range e.folders {
 			folder.Close()
-			_ = os.Chmod(filepath.Join(e.dir, string(area)), 0o755) // if it matters, Remove fails
+			_ = os.Chmod(e.onHost[area], 0o755) // if it matters, Remove fails
 		}
 		err = tree.Remove(e.dir)
 		if e.release != nil {

@@ -95,7 +95,11 @@ func (n *namespaces) probe(ctx context.Context) error {
 func (n *namespaces) Capabilities() Capabilities { return n.caps }
 
 func (n *namespaces) Open(ctx context.Context, limits Limits) (Env, error) {
-	e, err := newLocal(n.Dir, n.caps, n.env)
+	return n.open(ctx, limits, nil)
+}
+
+func (n *namespaces) open(ctx context.Context, limits Limits, owner *local) (Env, error) {
+	e, err := newLocal(n.Dir, n.caps, n.env, owner)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +111,10 @@ func (n *namespaces) Open(ctx context.Context, limits Limits) (Env, error) {
 }
 
 func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
-	e.self, e.inside = insideSelf, insideDir
+	e.self, e.open, e.inside = insideSelf, n.open, map[Area]string{}
+	for _, area := range areas {
+		e.inside[area] = path.Join(insideDir, string(area))
+	}
 	start := supervisor.Start{
 		Root: n.root, TmpSize: limits.Memory, Mounts: n.view.Mounts, Links: n.view.Links, GuardProc: hostRoot(),
 		Files: map[string]string{
@@ -118,8 +125,7 @@ func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
 		},
 	}
 	for _, area := range areas {
-		start.Writable = append(start.Writable,
-			supervisor.Mount{From: filepath.Join(e.dir, string(area)), To: path.Join(insideDir, string(area))})
+		start.Writable = append(start.Writable, supervisor.Mount{From: e.onHost[area], To: e.inside[area]})
 	}
 	var files []*os.File
 	if n.cgroups != nil {

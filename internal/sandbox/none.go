@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
@@ -32,15 +31,21 @@ func newUnconfined(_ context.Context, host Host) (Backend, error) {
 
 func (u *unconfined) Capabilities() Capabilities { return Capabilities{Backend: None} }
 
-func (u *unconfined) Open(ctx context.Context, _ Limits) (Env, error) {
-	e, err := newLocal(u.Dir, u.Capabilities(), u.env)
+func (u *unconfined) Open(ctx context.Context, limits Limits) (Env, error) {
+	return u.open(ctx, limits, nil)
+}
+
+func (u *unconfined) open(ctx context.Context, _ Limits, owner *local) (Env, error) {
+	e, err := newLocal(u.Dir, u.Capabilities(), u.env, owner)
 	if err != nil {
 		return nil, err
 	}
-	e.self, e.inside = u.self, e.dir
+	e.self, e.open, e.inside = u.self, u.open, e.onHost
 	var start supervisor.Start
 	for _, area := range areas {
-		start.Writable = append(start.Writable, supervisor.Mount{To: filepath.Join(e.dir, string(area))})
+		if owner == nil || area != Workspace {
+			start.Writable = append(start.Writable, supervisor.Mount{To: e.onHost[area]})
+		}
 	}
 	if err := e.launch(ctx, u.self, &syscall.SysProcAttr{Setsid: true}, start); err != nil {
 		e.Close()

@@ -31,6 +31,8 @@ type Env interface {
 	Dial(ctx context.Context, port int) (net.Conn, error)
 	// CopyIn lays files over an area.
 	CopyIn(ctx context.Context, area Area, src tree.Source) error
+	// Beside opens another sandbox on the same workspace, which shares nothing else with this one. Close it first.
+	Beside(ctx context.Context, limits Limits) (Env, error)
 	// Sweep ends every process.
 	Sweep(ctx context.Context) error
 	// Snapshot returns an area, to be read until the next command or Close. Sweep first for one that holds still.

@@ -35,6 +35,14 @@ var providers = map[string]provider{
 		url: "https://api.openai.com/v1", urlVar: "OPENAI_BASE_URL", keyVar: "OPENAI_API_KEY",
 		models: []string{"gpt-", "chatgpt", "o1", "o3", "o4"},
 	},
+	wire.Responses: {
+		url: "https://api.openai.com/v1", urlVar: "OPENAI_BASE_URL", keyVar: "OPENAI_API_KEY",
+		models: []string{"gpt-", "chatgpt", "o1", "o3", "o4", "codex"},
+	},
+	wire.Gemini: {
+		url: "https://generativelanguage.googleapis.com", urlVar: "GOOGLE_GEMINI_BASE_URL", keyVar: "GEMINI_API_KEY",
+		models: []string{"gemini"},
+	},
 }
 
 // KeyVariables names those that may hold a provider's credential.
@@ -44,7 +52,7 @@ func KeyVariables() []string {
 		p := providers[protocol]
 		names = append(names, p.keyVar, p.bearerVar, p.planVar)
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return name == "" }))
 }
 
 // ScriptedModel is the name under which an agent asks for the scripted model.
@@ -55,6 +63,7 @@ type Access struct {
 	Model    string
 	Protocol string // that the agent is to speak
 	Routes   []gateway.Route
+	Replayed bool
 }
 
 // Subscription reports whether a subscription pays.
@@ -65,6 +74,9 @@ func (a Access) Subscription() bool {
 // Origins lists where the usable routes lead, without any credentials.
 func (a Access) Origins() []string {
 	var origins []string
+	if a.Replayed {
+		return []string{evidence.ReplayedUpstream}
+	}
 	for _, r := range a.Routes {
 		if u, err := url.Parse(r.URL); r.Handler != nil {
 			origins = append(origins, evidence.ScriptedUpstream)
@@ -86,11 +98,20 @@ func FindAccess(s evidence.Setting, getenv func(string) string) (a Access, err e
 		return a, err
 	}
 	switch {
+	case s.Replay != "":
+		// Each trial gets routes to its own recording.
+		if a.Replayed = true; s.Script != nil {
+			a.Model = ScriptedModel
+		}
+		return a, nil
 	case s.Script != nil:
 		return scriptedAccess(s.Script, adapter)
 	case s.Provider != nil:
 		route, err := ownRoute(s, getenv)
-		a.Protocol, a.Routes = route.Protocol, []gateway.Route{route}
+		for _, protocol := range Spoken(adapter, s.Provider.Protocol) {
+			route.Protocol, a.Protocol = protocol, cmp.Or(a.Protocol, protocol)
+			a.Routes = append(a.Routes, route)
+		}
 		return a, err
 	}
 	for _, protocol := range adapter.Protocols {
@@ -102,6 +123,31 @@ func FindAccess(s evidence.Setting, getenv func(string) string) (a Access, err e
 	route, err := choose(a.Routes, a.Model, getenv)
 	a.Protocol, a.Routes = route.Protocol, []gateway.Route{route}
 	return a, cmp.Or(err, route.Unavailable)
+}
+
+// Spoken returns the protocols in which an agent can talk to a provider, the one named first. People call a server
+// "openai" whichever of that provider's two protocols it has.
+func Spoken(adapter agent.Adapter, protocol string) []string {
+	names := []string{protocol}
+	if protocol == wire.OpenAI {
+		names = append(names, wire.Responses)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(adapter.Protocols, name) })
+}
+
+// probeAccess is an arm's access with the scripted model in its provider's place. The agent is told the same model,
+// protocol and way of paying, since what it sends depends on them. It needs no key.
+func probeAccess(s evidence.Setting, getenv func(string) string) (Access, error) {
+	adapter, err := agent.Lookup(s.Agent.Name)
+	if err != nil {
+		return Access{}, err
+	}
+	s.Replay = ""
+	live, _ := FindAccess(s, getenv)
+	a, err := scriptedAccess(json.RawMessage(`{"rules": [{"steps": [{"say": "ok"}]}]}`), adapter)
+	a.Model, a.Protocol = live.Model, cmp.Or(live.Protocol, a.Protocol)
+	a.Routes[0].Subscription = live.Subscription()
+	return a, err
 }
 
 func scriptedAccess(stored json.RawMessage, adapter agent.Adapter) (Access, error) {
@@ -167,7 +213,8 @@ func choose(routes []gateway.Route, model string, getenv func(string) string) (g
 		if len(routes) == 1 || slices.ContainsFunc(p.models, func(start string) bool { return strings.HasPrefix(model, start) }) {
 			return r, nil
 		}
-		if r.Key != "" || getenv(p.urlVar) != "" {
+		// One server under two protocols is one provider.
+		if (r.Key != "" || getenv(p.urlVar) != "") && !slices.ContainsFunc(set, func(other gateway.Route) bool { return providers[other.Protocol].keyVar == p.keyVar }) {
 			set = append(set, r)
 		}
 	}

@@ -17,6 +17,9 @@ import (
 // grace is how long an agent that has given its result may take to exit.
 const grace = 3 * time.Second
 
+// lastWord is how long a probed agent is left to print what it has loaded.
+const lastWord = 300 * time.Millisecond
+
 // Why an agent that had not exited was killed.
 var (
 	errStopped   = errors.New("the gateway stopped it")
@@ -33,13 +36,18 @@ type end struct {
 	gateway gateway.Summary
 	outcome agent.Outcome
 	stderr  string // the last of it
+	server  error  // the fault of an MCP server
 }
 
 // supervise runs the agent until it exits or has to be killed. Then nothing in the sandbox is alive, and the
 // gateway is closed.
-func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gateway, transcript agent.Transcript) (e end, err error) {
+func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gateway, transcript agent.Transcript, seen *observer) (e end, err error) {
 	running, kill := context.WithCancelCause(ctx)
 	defer kill(nil)
+	defer context.AfterFunc(a.running.broken, func() { kill(errStopped) })()
+	if a.Probe != NoProbe {
+		defer context.AfterFunc(seen.firstTurn, func() { time.AfterFunc(lastWord, func() { kill(errLingering) }) })()
+	}
 	go func() {
 		ticker := time.NewTicker(200 * time.Millisecond)
 		defer ticker.Stop()
@@ -69,7 +77,8 @@ func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gat
 		err = nil // a limit came before the agent had even started
 	}
 	err = errors.Join(err, a.env.Sweep(context.WithoutCancel(ctx)))
-	e.gateway, e.outcome = g.Close(), transcript.Outcome()
+	e.gateway, e.outcome, e.server = g.Close(), transcript.Outcome(), a.running.err()
+	err = errors.Join(err, a.running.stop(context.WithoutCancel(ctx), 0))
 	if p := transcript.Progress(); p.Done {
 		// What it does after its result is not work on the task.
 		if e.done = true; e.killed != nil {
@@ -92,6 +101,8 @@ func (a *attempt) judge(e end) {
 		stop = nil
 	}
 	switch {
+	case e.server != nil && (stop == nil || stop.Kind == gateway.Limit || stop.Kind == gateway.Fault):
+		*ending = broke(e.server)
 	case stop != nil && stop.Kind == gateway.Limit:
 		ending.Reason, ending.Detail = stop.Reason, stop.Err.Error()
 	case stop != nil && stop.Kind == gateway.Fault:
@@ -104,6 +115,8 @@ func (a *attempt) judge(e end) {
 		ending.Reason, ending.Detail = evidence.ReasonMemoryLimit, fmt.Sprintf("the agent used more than %v of memory", a.Arm.Limits.Memory)
 	case e.outcome.Claim == agent.ContextOverflow:
 		ending.Reason, ending.Detail = evidence.ReasonContextOverflow, lastLine(e.outcome.Trouble)
+	case e.outcome.Claim == agent.Refused && e.gateway.Turns > 0:
+		ending.Reason, ending.Detail = evidence.ReasonRefused, e.lastWords("the agent refused itself a tool, and ended there")
 	case e.outcome.Claim == agent.APIFailure && e.gateway.Turns == 0:
 		// Once a model has answered, the gateway knows better, or an agent could print its way to a retry.
 		*ending = evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonProvider, Detail: "the agent reports: " + lastLine(e.outcome.Trouble)}

@@ -13,7 +13,6 @@ import (
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/trial/delivery"
-	"github.com/ablate/ablate/internal/wire"
 )
 
 // A workspace is one that an agent has left.
@@ -47,7 +46,7 @@ func (h *Host) grade(ctx context.Context, task *evidence.Task, limits experiment
 
 func (h *Host) toGrade(task *evidence.Task, limits experiment.Limits, layers []evidence.Placed, left workspace) check.Work {
 	// Checks get the home folder that setup made, and nothing that the agent put there.
-	home := slices.DeleteFunc(slices.Clone(layers), func(p evidence.Placed) bool { return p.Area != string(sandbox.Home) })
+	home := only(sandbox.Home, layers)
 	return check.Work{
 		Start: left.start, Result: left.folder, Root: left.root, Hidden: h.Inputs.Read(task.Hidden, h.Secrets), Secrets: h.Secrets,
 		Open: func(ctx context.Context) (sandbox.Env, error) {
@@ -59,8 +58,7 @@ func (h *Host) toGrade(task *evidence.Task, limits experiment.Limits, layers []e
 
 // rebuild lays a workspace and then some changes to it, and calls use on the result.
 func (h *Host) rebuild(ctx context.Context, layers []evidence.Placed, changes func(tree.Index) tree.Source, use func(workspace) error) error {
-	layers = slices.DeleteFunc(slices.Clone(layers), func(p evidence.Placed) bool { return p.Area != string(sandbox.Workspace) })
-	env, filled, err := h.open(ctx, experiment.Limits{}, layers)
+	env, filled, err := h.open(ctx, experiment.Limits{}, only(sandbox.Workspace, layers))
 	if err != nil {
 		return err
 	}
@@ -120,17 +118,18 @@ func (h *Host) GradeFiles(ctx context.Context, task *evidence.Task, layers []evi
 // Search looks for pieces in a sealed trial's requests, and adds what it finds to the trial.
 func Search(t *evidence.Trial, arm *evidence.Arm, pieces []delivery.Piece) error {
 	adapter, err := agent.Lookup(arm.Agent.Name)
-	watcher := delivery.NewWatcher(pieces)
-	if err == nil && len(pieces) > 0 {
-		err = t.Exchanges(func(x *wire.Exchange) {
-			if x.Turn > 0 {
-				watcher.See(x.Parsed)
-			}
-		})
-	}
 	if err != nil {
 		return err
 	}
-	blind := adapter.Opaque || slices.Contains(t.Cut, evidence.ExchangesFile)
-	return t.AddSearch(evidence.Search{RivalsHash: arm.RivalsHash, Pieces: watcher.Result(arm.ID, blind)})
+	watcher := delivery.NewWatcher(arm, adapter, pieces)
+	if len(pieces) > 0 {
+		events, err := t.Events()
+		for _, e := range events {
+			watcher.Event(e)
+		}
+		if err := errors.Join(err, t.ServerLines(watcher.Server), t.Exchanges(watcher.Exchange)); err != nil {
+			return err
+		}
+	}
+	return t.AddSearch(evidence.Search{RivalsHash: arm.RivalsHash, Pieces: watcher.Result(slices.Contains(t.Cut, evidence.ExchangesFile))})
 }

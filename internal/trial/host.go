@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -30,9 +29,12 @@ type Host struct {
 	Backend  sandbox.Backend
 	Inputs   evidence.Store
 	Staging  string // where bundles are written
+	Scratch  string // and those of probes, which no run takes
 	Getenv   func(string) string
 	Secrets  *secret.Set
 	Throttle *gateway.Throttle
+	// Recording returns the trial whose replies a replay serves in a slot, or nil.
+	Recording func(evidence.Slot) (*evidence.Trial, error)
 
 	access   memo[Access] // by the arm's hash: a scripted model keeps count over all its trials
 	versions memo[string] // by agent
@@ -47,13 +49,16 @@ func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
 	return once.(func() (V, error))()
 }
 
-func (h *Host) accessOf(arm *evidence.Arm) (Access, error) {
+func (h *Host) accessOf(arm *evidence.Arm, probe Probe) (Access, error) {
+	if probe != NoProbe {
+		return probeAccess(arm.Setting, h.Getenv)
+	}
 	return h.access.get(arm.Hash, func() (Access, error) { return FindAccess(arm.Setting, h.Getenv) })
 }
 
 // Conditions says what an arm's trials would run under here. It fails if they could not run at all.
-func (h *Host) Conditions(ctx context.Context, arm *evidence.Arm) (c evidence.Conditions, err error) {
-	access, err := h.accessOf(arm)
+func (h *Host) Conditions(ctx context.Context, arm *evidence.Arm, probe Probe) (c evidence.Conditions, err error) {
+	access, err := h.accessOf(arm, probe)
 	if err != nil {
 		return c, err
 	}
@@ -118,10 +123,16 @@ type indexes map[sandbox.Area]tree.Index
 
 // open returns a sandbox that holds the layers.
 func (h *Host) open(ctx context.Context, limits experiment.Limits, layers []evidence.Placed) (sandbox.Env, indexes, error) {
-	env, err := h.Backend.Open(ctx, sandbox.Limits{Memory: int64(limits.Memory), Processes: limits.Processes})
+	env, err := h.Backend.Open(ctx, sandboxLimits(limits))
 	if err != nil {
 		return nil, nil, err
 	}
+	filled, err := h.fill(ctx, env, layers)
+	return env, filled, err
+}
+
+// fill lays the layers in a sandbox. If it cannot, it closes the sandbox.
+func (h *Host) fill(ctx context.Context, env sandbox.Env, layers []evidence.Placed) (_ indexes, err error) {
 	filled := indexes{sandbox.Workspace: {}, sandbox.Home: {}}
 	for i, placed := range layers {
 		area, src := sandbox.Area(placed.Area), h.Inputs.Place(placed, h.Secrets)
@@ -133,10 +144,36 @@ func (h *Host) open(ctx context.Context, limits experiment.Limits, layers []evid
 		}
 		if err != nil {
 			env.Close()
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return env, filled, nil
+	return filled, nil
+}
+
+func sandboxLimits(l experiment.Limits) sandbox.Limits {
+	return sandbox.Limits{Memory: int64(l.Memory), Processes: l.Processes}
+}
+
+// only returns the layers of one area.
+func only(area sandbox.Area, layers []evidence.Placed) []evidence.Placed {
+	return slices.DeleteFunc(slices.Clone(layers), func(p evidence.Placed) bool { return p.Area != string(area) })
+}
+
+// keep stores what has changed in an area of a sandbox since it was filled. It returns no layer if nothing has.
+func (h *Host) keep(ctx context.Context, env sandbox.Env, area sandbox.Area, filled indexes) ([]evidence.Placed, error) {
+	folder, err := env.Snapshot(ctx, area)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := filled[area].Changes(folder, ".", 0)
+	if err != nil {
+		return nil, err
+	}
+	l, err := h.Inputs.Put(tree.Of(changes...), evidence.Compressed, h.Secrets)
+	if l == "" {
+		return nil, err
+	}
+	return []evidence.Placed{{Area: string(area), Layer: l}}, err
 }
 
 // backdate makes the workspace's own files older than what setup built from them, so that nothing is built again.
@@ -147,38 +184,10 @@ func backdate(e *tree.Entry) bool {
 	return true
 }
 
-// A door is the gateway as a sandbox sees it.
-type door struct {
-	url string
-	env []string // that sends programs through its proxy
-}
-
-// serve puts a gateway on a sandbox's loopback.
-func serve(ctx context.Context, env sandbox.Env, g *gateway.Gateway, allow []string) (door, error) {
-	listener, err := env.Listen(ctx)
-	if err != nil {
-		return door{}, err
-	}
-	g.Serve(listener)
-	// Loopback is the sandbox's own, but a name for it that is allowed means the host's, and goes to the proxy.
-	direct := slices.DeleteFunc([]string{"127.0.0.1", "localhost"}, func(name string) bool {
-		return slices.ContainsFunc(allow, func(pattern string) bool { return strings.Contains(pattern+":", name+":") })
-	})
-	if len(direct) == 0 {
-		direct = []string{"localhost"}
-	}
-	d := door{url: fmt.Sprintf("http://%s:%d", direct[0], listener.Addr().(*net.TCPAddr).Port)}
-	for name, value := range map[string]string{"HTTP_PROXY": d.url, "HTTPS_PROXY": d.url, "NO_PROXY": strings.Join(direct, ",")} {
-		d.env = append(d.env, name+"="+value, strings.ToLower(name)+"="+value)
-	}
-	slices.Sort(d.env)
-	return d, nil
-}
-
 // Reserved reports whether a variable is one that each trial sets for itself, and an arm must not.
 func Reserved(name string) bool {
 	return agent.Reserved(name) || slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY"}, strings.ToUpper(name)) ||
-		slices.Contains([]string{"HOME", "ABLATE_TASK", "ABLATE_REPEAT", "ABLATE_WORKSPACE"}, name)
+		slices.Contains([]string{"HOME", "ABLATE_TASK", "ABLATE_REPEAT", "ABLATE_WORKSPACE", evidence.FilesVariable}, name)
 }
 
 // An expander fills in templates, and keeps its first error.

@@ -1,203 +1,132 @@
 package trial
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"net"
+	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/ablate/ablate/internal/capped"
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
-	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/mcp"
 	"github.com/ablate/ablate/internal/sandbox"
-	"github.com/ablate/ablate/internal/secret"
-	"github.com/ablate/ablate/internal/tree"
-	"github.com/ablate/ablate/internal/trial/registry"
 )
 
-const setupTimeout = time.Hour
-
-// Where the workspace is a repository, what setup and the arm add is folded into its last commit. Otherwise one arm
-// would find untracked files that another does not, and could be told by them or clean them away.
-const (
-	gitPrelude = `export GIT_AUTHOR_DATE=2020-01-01T00:00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
-g() { git -c init.defaultBranch=main -c core.hooksPath=/dev/null -c gc.auto=0 -c maintenance.auto=false -c core.logAllRefUpdates=false -c commit.gpgSign=false "$@"; }
-`
-	gitStart = gitPrelude + `g init -q --template= && g add -A $FORCE && g commit -q --allow-empty -m "Initial commit" && g repack -adq`
-	// A repository with its own history may be meant to have uncommitted work, which must stay so.
-	gitNoteDirty = gitPrelude + `g rev-parse -q --verify HEAD || exit 0
-{ g diff HEAD --name-only --no-renames -z && g ls-files --others --exclude-standard -z; } >.git/uncommitted`
-	gitFold = gitPrelude + `g rev-parse -q --verify HEAD || exit 0
-g add -A && { test ! -s .git/uncommitted || g --literal-pathspecs reset -q --pathspec-from-file=.git/uncommitted --pathspec-file-nul; } &&
-{ g diff --cached --quiet || g commit -q --allow-empty --amend --no-edit; } && rm -f .git/ORIG_HEAD .git/uncommitted`
-)
-
-// A Preparer makes the state that trials start from. Each command runs once, in a sandbox of its own, and its result
-// is kept among the run's inputs. It is safe for concurrent use.
-type Preparer struct {
-	*Host
-	Install experiment.Install
-	// Running is told of each set-up command of the user's that has to run.
-	Running func(what string)
-
-	results    memo[[]evidence.Placed]
-	registries memo[registry.Settings]
+// loaded is what an arm's prepare left behind, for the trials that follow it to start from.
+type loaded struct {
+	on        string // the workspace that it ran on
+	workspace []evidence.Placed
+	homes     map[string][]evidence.Placed
+	warnings  []string
 }
 
-// A step is a command that prepares a workspace.
-type step struct {
-	what    string
-	line    experiment.Template
-	dir     string
-	env     map[string]experiment.Template
-	install bool // it is the user's, and gets the network and variables of Install
-}
-
-// Start returns the layers that an arm's trials of a task start from.
-func (p *Preparer) Start(ctx context.Context, task *evidence.Task, arm *evidence.Arm) (layers []evidence.Placed, err error) {
-	lay := func(l evidence.Layer, under string) {
-		if l != "" {
-			layers = append(layers, evidence.Placed{Area: string(sandbox.Workspace), Under: under, Layer: l})
-		}
+// Prepare runs an arm's prepare, unless that is for each trial or has run already. What it leaves in the local
+// servers' home folders and in the workspace joins the start, so that each trial has a copy of its own.
+func (p *Preparer) Prepare(ctx context.Context, task *evidence.Task, arm *evidence.Arm, start Start) (Start, error) {
+	if arm.Prepare == nil || arm.Prepare.Per == experiment.PerTrial {
+		return start, nil
 	}
-	run := func(wanted bool, s step) {
-		if wanted && err == nil {
-			var made []evidence.Placed
-			made, err = p.run(ctx, layers, s, arm.Limits)
-			layers = append(layers, made...)
-		}
+	key, workspace := evidence.Hash(arm.Name), evidence.Hash(only(sandbox.Workspace, start.Layers))
+	if arm.Prepare.Per == experiment.PerWorkspace {
+		key += workspace
 	}
-	first := step{what: "making a repository for task " + task.ID, line: gitStart}
-	if task.Commit != "" {
-		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
-	}
-	lay(task.Workspace, "")
-	adds := task.Git != "" && (task.Setup != "" || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
-	run(task.Git == evidence.OneCommit, first)
-	run(task.Git == evidence.OwnHistory && adds, step{what: "reading the repository of task " + task.ID, line: gitNoteDirty})
-	run(task.Setup != "", step{what: "the setup of task " + task.ID, line: experiment.Literal(task.Setup), dir: task.Workdir, install: true})
-	lay(arm.AgentFiles, task.Workdir)
-	lay(arm.Context, "")
-	run(arm.Setup != "", step{what: fmt.Sprintf("the setup of arm %s on task %s", arm.Name, task.ID), line: arm.Setup, env: arm.Env, install: true})
-	run(adds, step{what: "committing the set-up of task " + task.ID, line: gitFold})
-	return layers, err
-}
-
-func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, limits experiment.Limits) ([]evidence.Placed, error) {
-	variables := experiment.Variables(append(slices.Collect(maps.Values(s.env)), s.line)...)
-	if s.install {
-		variables = append(variables, p.Install.Env...)
-	}
-	key := evidence.Hash(layers, s.line, s.dir, s.env, secret.Fingerprint(variables, p.Getenv))
-	return p.results.get(key, func() ([]evidence.Placed, error) {
-		if kept, ok := p.Inputs.Prepared(key); ok {
-			return kept.Layers, nil
-		}
-		made, err := p.execute(ctx, layers, s, limits)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", s.what, err)
-		}
-		return made.Layers, p.Inputs.KeepPrepared(key, made)
-	})
-}
-
-func (p *Preparer) execute(ctx context.Context, layers []evidence.Placed, s step, limits experiment.Limits) (made evidence.Prepared, err error) {
-	x := expander{getenv: p.Getenv}
-	cmd := sandbox.Cmd{Args: sandbox.Shell(x.text(s.line)), Dir: s.dir, Env: x.environ(s.env)}
-	var allow []string
-	if s.install {
+	l, err := p.loads.get(key, func() (loaded, error) {
 		if p.Running != nil {
-			p.Running(s.what)
+			p.Running(fmt.Sprintf("the prepare of arm %s", arm.Name))
 		}
-		settings, _ := p.registries.get("", func() (registry.Settings, error) { return registry.Find(ctx, p.Getenv), nil })
-		allow, cmd.Env = slices.Concat(settings.Hosts(ctx, x.text(s.line)), x.list(p.Install.Allow)), slices.Concat(settings.Env, cmd.Env)
-		for _, name := range p.Install.Env {
-			cmd.Env = append(cmd.Env, name+"="+p.Getenv(name))
-		}
-	}
-	hosts, err := gateway.Allowlist(allow)
-	if err = errors.Join(x.err, err); err != nil {
-		return made, err
-	}
-	// Installing may need more than an agent is meant to have.
-	limits.Memory, limits.Processes = max(limits.Memory, experiment.DefaultLimits.Memory), max(limits.Processes, experiment.DefaultLimits.Processes)
-	env, filled, err := p.open(ctx, limits, layers)
+		l, err := p.load(ctx, task, arm, start)
+		l.on = workspace
+		return l, err
+	})
 	if err != nil {
-		return made, err
+		return start, fmt.Errorf("arm %s: %w", arm.Name, err)
+	}
+	start.Servers, start.Warnings = maps.Clone(start.Servers), l.warnings
+	for name, layers := range l.homes {
+		start.Servers[name] = slices.Concat(start.Servers[name], layers)
+	}
+	if l.on != workspace || len(l.workspace) == 0 {
+		return start, nil
+	}
+	start.Layers = slices.Concat(start.Layers, l.workspace)
+	if task.Git == evidence.OneCommit {
+		folded, err := p.run(ctx, start.Layers, step{what: "committing what prepare made for task " + task.ID, line: gitFold}, arm.Limits)
+		start.Layers = append(start.Layers, folded...)
+		return start, err
+	}
+	return start, nil
+}
+
+func (p *Preparer) load(ctx context.Context, task *evidence.Task, arm *evidence.Arm, start Start) (l loaded, _ error) {
+	env, filled, err := p.open(ctx, arm.Limits, only(sandbox.Workspace, start.Layers))
+	if err != nil {
+		return l, err
 	}
 	defer env.Close()
-	if made.Output, err = p.exec(ctx, env, cmd, hosts, allow); err != nil {
-		return made, err
+	all, err := p.startServers(ctx, env, arm, start, witness{call: func(*server, mcp.Call) {}, log: io.Discard})
+	if err != nil {
+		return l, err
 	}
-	if err := env.Sweep(ctx); err != nil {
-		return made, err
+	defer all.close()
+	if _, l.warnings, err = p.runPrepare(ctx, env, arm, start, all, []string{"ABLATE_TASK=" + task.ID}); err != nil {
+		return l, err
 	}
-	made.Command = p.Secrets.Keys().Text(string(s.line))
-	for _, area := range []sandbox.Area{sandbox.Workspace, sandbox.Home} {
-		folder, err := env.Snapshot(ctx, area)
-		if err != nil {
-			return made, err
+	if err := all.stop(ctx, farewell); err != nil {
+		return l, err
+	}
+	l.homes = map[string][]evidence.Placed{}
+	for _, s := range all.list {
+		if s.Remote() {
+			continue
 		}
-		changes, err := filled[area].Changes(folder, ".", 0)
-		if err != nil {
-			return made, err
-		}
-		l, err := p.Inputs.Put(tree.Of(changes...), evidence.Compressed, p.Secrets)
-		if err != nil {
-			return made, err
-		}
-		if l != "" {
-			made.Layers = append(made.Layers, evidence.Placed{Area: string(area), Layer: l})
+		if l.homes[s.Name], err = p.keep(ctx, s.Env, sandbox.Home, s.filled); err != nil {
+			return l, err
 		}
 	}
-	return made, nil
+	l.workspace, err = p.keep(ctx, env, sandbox.Workspace, filled)
+	return l, err
 }
 
-// exec runs a command with a proxy to the hosts, and no way to any model. It returns the command's output.
-func (p *Preparer) exec(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd, hosts *gateway.Hosts, allow []string) (string, error) {
-	var refused []string
-	g := gateway.New(gateway.Config{Allow: hosts, OnProxy: func(r gateway.ProxyRequest) {
-		host := strings.TrimSuffix(net.JoinHostPort(r.Host, strconv.Itoa(r.Port)), ":443")
-		if !r.Allowed && len(refused) < 10 && !slices.Contains(refused, host) {
-			refused = append(refused, host)
+// A prepareFault is the failure of a prepare that is not optional.
+type prepareFault struct{ error }
+
+func (f prepareFault) Unwrap() error { return f.error }
+
+// runPrepare runs an arm's prepare beside its servers. It reaches them through a front, and the remote ones' hosts.
+func (h *Host) runPrepare(ctx context.Context, main sandbox.Env, arm *evidence.Arm, start Start, all *servers, env []string) (output string, warnings []string, _ error) {
+	program := arm.Prepare.Program
+	program.Allow, program.Env = slices.Concat(program.Allow, arm.Allow), map[string]experiment.Template{}
+	maps.Copy(program.Env, arm.Env)
+	maps.Copy(program.Env, arm.Prepare.Env)
+	for _, s := range arm.Servers {
+		if s.Remote() {
+			program.Allow = append(program.Allow, s.URL)
 		}
-	}})
-	defer g.Close()
-	d, err := serve(ctx, env, g, allow)
+	}
+	s, err := h.openSidecar(ctx, main, arm.Limits, program, homeOf(program, start.Layers), all.handlers())
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	output := capped.NewBuffer(2<<10, 2<<10, p.Secrets)
-	cmd.Env = slices.Concat(d.env, []string{
-		"ABLATE_WORKSPACE=" + env.Path(sandbox.Workspace),
-		"npm_config_prefix=" + env.Path(sandbox.Home) + "/.local", // since the usual place for npm install -g is read-only
-	}, cmd.Env)
-	cmd.Stdout, cmd.Stderr = output, output
-	limited, cancel := context.WithTimeout(ctx, setupTimeout)
-	defer cancel()
-	exit, err := env.Exec(limited, cmd)
-	g.Close()
-	text := output.Text()
-	switch {
-	case ctx.Err() != nil:
-		return text, ctx.Err()
-	case err != nil || exit.Code == 0:
-		return text, err
-	case limited.Err() != nil:
-		err = fmt.Errorf("still running after %v", setupTimeout)
-	default:
-		err = fmt.Errorf("exit status %d", exit.Code)
+	defer s.close()
+	servers := agent.Launch{Gateway: s.hatch.url, Token: s.hatch.Token()}.ServerURL("")
+	s.cmd.Args[2] = `PATH="$PATH:` + path.Dir(s.Self()) + `"; ` + s.cmd.Args[2]
+	s.cmd.Env = slices.Concat(s.cmd.Env, env, []string{agent.ServersVariable + "=" + strings.TrimSuffix(servers, "/")})
+	output, failure, err := h.runToEnd(ctx, s.Env, s.cmd)
+	if err = cmp.Or(err, all.err()); err != nil || failure == nil {
+		return output, nil, err
 	}
-	err = fmt.Errorf("%w\n%s", err, strings.TrimRight(text, "\n"))
-	if len(refused) > 0 {
-		return text, hint.With(err, "it was refused %s: add what it needs to install.allow", strings.Join(refused, ", "))
+	if refused := s.hatch.refusals(); refused != "" {
+		failure = hint.With(failure, "it was refused %s: add that to prepare.allow", refused)
 	}
-	return text, hint.With(err, "it runs in a sandbox that holds the workspace and your toolchains; give it hosts with install.allow, and variables with install.env")
+	if arm.Prepare.Optional {
+		status, _, _ := strings.Cut(failure.Error(), "\n")
+		return output, []string{"its optional prepare failed, so its servers may lack what it loads (" + strings.TrimSuffix(status+": "+lastLine(output), ": ") + ")"}, nil
+	}
+	return output, nil, prepareFault{hint.With(fmt.Errorf("prepare failed: %w", failure), "with optional: true, the run goes on without it")}
 }

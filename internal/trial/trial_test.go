@@ -26,7 +26,7 @@ func TestATrialNeedsOnlyItsSpecAndItsLayers(t *testing.T) {
 
 	sent, err := json.Marshal(Spec{
 		Run: "r", Slot: evidence.Slot{Task: "t", Arm: "a", Repeat: 2},
-		Layers: []evidence.Placed{{Area: "workspace", Layer: files}},
+		Start: Start{Layers: []evidence.Placed{{Area: "workspace", Layer: files}}},
 		Task: evidence.Task{Given: evidence.Given{Prompt: "Greet."}, Grading: evidence.Grading{
 			Checks: []experiment.Check{{Run: `test "$(cat out)" = "hello there 2"`}},
 		}},

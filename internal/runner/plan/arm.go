@@ -27,10 +27,10 @@ import (
 func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, err error) {
 	e := b.exp
 	a = evidence.Arm{
-		ID: evidence.ArmID(arm.Name, arm.Cell), Name: arm.Name, Cell: arm.Cell, Missing: arm.Missing,
+		ID: evidence.ArmID(arm.Name, arm.Cell), Name: arm.Name, Cell: arm.Cell, Missing: arm.Missing, Differs: arm.Differs,
 		Setting: evidence.Setting{
 			Agent: arm.Agent, Model: arm.Model.Name, Provider: arm.Provider, Auth: arm.Auth, Env: arm.Env, Prompt: arm.Prompt,
-			Setup: arm.Setup, Limits: e.Limits, Allow: e.Sandbox.Allow, ProviderTools: e.ProviderTools,
+			Setup: arm.Setup, Limits: e.Limits, Allow: e.Sandbox.Allow, ProviderTools: e.ProviderTools, Replay: b.replay,
 		},
 	}
 	if arm.Agent.Name == experiment.CommandAgent && !e.Doc.Has("limits.stall") {
@@ -54,10 +54,19 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 	if a.Context = files.layer; err != nil {
 		return a, e.Doc.Errorf(e.Key(arm, "context"), "%w", err)
 	}
+	if err := b.servers(ctx, arm, &a); err != nil {
+		return a, err
+	}
+	if err := b.takeContextServers(&a); err != nil {
+		return a, e.Doc.Errorf(e.Key(arm, "context"), "%w", err)
+	}
+	if err := b.place(ctx, arm, &a); err != nil {
+		return a, err
+	}
 	if a.AgentFiles, err = b.agentFiles(arm); err != nil {
 		return a, err
 	}
-	variables := experiment.Variables(slices.Concat(slices.Collect(maps.Values(arm.Templates())), a.Allow)...)
+	variables := experiment.Variables(slices.Concat(slices.Collect(maps.Values(arm.Templates())), a.Allow, a.ServerTemplates())...)
 	a.Hash = evidence.Hash(a.Setting, secret.Fingerprint(variables, b.getenv), b.hostProgram(arm))
 	return a, nil
 }
@@ -138,7 +147,7 @@ func (b *builder) validateArm(arm experiment.Arm, a evidence.Arm) error {
 	case a.Model == "" && a.Script == nil && !adapter.Opaque:
 		return hint.With(at("model", "the agent %s needs a model", arm.Agent.Name),
 			"add model: NAME, or give --model; model: {script: FILE} runs without a key")
-	case arm.Provider != nil && !slices.Contains(adapter.Protocols, arm.Provider.Protocol):
+	case arm.Provider != nil && len(trial.Spoken(adapter, arm.Provider.Protocol)) == 0:
 		return hint.With(at("provider", "the agent %s does not speak the protocol %q", arm.Agent.Name, arm.Provider.Protocol),
 			"%s", hint.Choices(arm.Provider.Protocol, adapter.Protocols))
 	case (e.Budget.USD > 0 || e.Goal.Metric == experiment.MetricCost) && !priced && !a.Skipped() && unset == nil && (model != "" || len(e.Prices) == 0):

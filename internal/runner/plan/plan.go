@@ -26,6 +26,8 @@ type Draft struct {
 	Store    evidence.Store
 	Secrets  *secret.Set
 	Warnings []string
+	// Getenv reads the environment, and the variables that the plan has added to it.
+	Getenv func(string) string
 
 	scratch *scratch.Dir
 	// private paths never become part of a layer that is made from a folder above them.
@@ -58,15 +60,42 @@ type builder struct {
 	*Draft
 	exp    *experiment.Experiment
 	getenv func(string) string
+	lifted map[string]string // credentials that a file spelled out, by the variable that now stands for each
+	replay string
 }
 
-// Build reads all that an experiment names. It runs nothing of the experiment's, and needs no key.
-func Build(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (*Draft, error) {
-	d, err := BuildTasks(ctx, e, getenv)
+// Build reads all that an experiment names. It runs nothing of the experiment's, and needs no key. replay is the ID
+// of the run whose replies are to stand in for the model, or empty.
+func Build(ctx context.Context, e *experiment.Experiment, replay string, getenv func(string) string) (*Draft, error) {
+	b := &builder{exp: e, lifted: map[string]string{}, replay: replay}
+	b.getenv = func(name string) string { return cmp.Or(b.lifted[name], getenv(name)) }
+	d, err := b.build(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{d, e, getenv}
+	// Contexts and plugins can name secrets too, which have to be known before anything is stored.
+	again := *e
+	for _, arm := range d.Arms {
+		for _, name := range experiment.Variables(arm.ServerTemplates()...) {
+			if !slices.Contains(again.Variables, name) && !trial.Reserved(name) {
+				again.Variables = append(slices.Clip(again.Variables), name)
+			}
+		}
+	}
+	if len(again.Variables) == len(e.Variables) {
+		return d, nil
+	}
+	d.Close()
+	b.exp = &again
+	return b.build(ctx)
+}
+
+func (b *builder) build(ctx context.Context) (d *Draft, err error) {
+	e := b.exp
+	if d, err = BuildTasks(ctx, e, b.getenv); err != nil {
+		return nil, err
+	}
+	b.Draft = d
 	for _, arm := range e.Arms {
 		a, err := b.arm(ctx, arm)
 		if err != nil {
@@ -109,7 +138,7 @@ func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(strin
 	if err != nil {
 		return nil, err
 	}
-	d.home = realPath(e.Dir())
+	d.home, d.Getenv, d.Warnings = realPath(e.Dir()), getenv, slices.Clone(e.Warnings)
 	for _, name := range slices.Concat(e.Private, []string{d.home}) {
 		d.private = append(d.private, realPath(name))
 	}

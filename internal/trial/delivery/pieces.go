@@ -1,0 +1,181 @@
+// Package delivery finds out whether each piece of an arm's change reached the model, stayed out of the arms that it
+// is compared with, and was used. Pieces works out what to look for, and a Watcher looks for it in the requests.
+package delivery
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+// A Piece is a part of a set-up in which one arm differs from another.
+type Piece struct {
+	Name string     `json:"name"`
+	Kind agent.Kind `json:"kind"`
+	Arm  string     `json:"arm"`
+	Path string     `json:"path,omitempty"`
+	// Handle is the name by which the model asks for it.
+	Handle string `json:"handle,omitempty"`
+	Lines  []Line `json:"lines,omitempty"`
+	// Events are those for which it has a hook.
+	Events []string `json:"events,omitempty"`
+	// Nested is set for what the agent loads only when it works in some other folder, or on some files.
+	Nested bool `json:"nested,omitempty"`
+	// Ignored is set for a file that is in no place where the agent looks, or that it cannot read.
+	Ignored bool `json:"ignored,omitempty"`
+	// Twin is set where the other arm has the same text, so that even its name there shows a leak.
+	Twin bool `json:"twin,omitempty"`
+	// Why gives the likely reason, should it not arrive, and Mend what to do then.
+	Why  string `json:"why,omitempty"`
+	Mend string `json:"mend,omitempty"`
+}
+
+// A Line is a text to look for.
+type Line struct {
+	Number int    `json:"number,omitempty"` // in its file; 0 for the description by which the piece is listed
+	Text   string `json:"text"`
+	Own    bool   `json:"own,omitempty"` // the other arm does not have it
+}
+
+// mostFiles is how many of a context's other files are pieces of their own.
+const mostFiles = 20
+
+// Pieces returns what to look for in the requests of an arm: its own pieces, and those of the arms that it is
+// compared with.
+func Pieces(task *evidence.Task, s *Setup, rivals []*Setup) (all []Piece) {
+	for _, rival := range rivals {
+		ours, theirs := difference(task, s, rival, false), difference(task, rival, s, false)
+		if len(ours)+len(theirs) == 0 {
+			// A context that changes nothing was there already, in the arm that should lack it.
+			ours, theirs = difference(task, s, rival, rival.Arm.Context == ""), difference(task, rival, s, s.Arm.Context == "")
+		}
+		for _, p := range slices.Concat(theirs, ours) {
+			i := slices.IndexFunc(all, func(q Piece) bool { return q.Arm == p.Arm && q.Name == p.Name && q.Path == p.Path })
+			if i < 0 {
+				all = append(all, p)
+			} else if len(p.Lines) == len(all[i].Lines) {
+				for n, line := range p.Lines {
+					all[i].Lines[n].Own = all[i].Lines[n].Own || line.Own
+				}
+			}
+		}
+	}
+	return all
+}
+
+// difference returns the pieces that s has and rival lacks. With declared, they include all that its context names.
+func difference(task *evidence.Task, s, rival *Setup, declared bool) (pieces []Piece) {
+	others := []string{task.Prompt, rival.Prompt}
+	for _, f := range rival.files {
+		if f.kind != File {
+			others = append(others, f.text)
+		}
+	}
+	known := normal(strings.Join(others, "\x00"))
+	if s.Prompt != rival.Prompt && strings.TrimSpace(s.Prompt) != "" {
+		pieces = append(pieces, Piece{Name: string(Prompt), Kind: Prompt, Lines: mark(split(s.Prompt, Prompt), known), Why: "the agent did not pass its prompt on"})
+	}
+	var plain []string
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		f := s.files[name]
+		skill := s.skillOf(name)
+		switch same := s.same(name, rival); {
+		case same && !(declared && f.given && f.kind != File), skill != "" && skill != name:
+		case f.kind == File && f.given && !strings.HasPrefix(name, home):
+			plain = append(plain, name)
+		case f.kind != File:
+			p, ok := s.piece(name, rival, task.Workdir)
+			if p.Lines = mark(p.Lines, known); !ok {
+				plain = append(plain, name)
+				continue
+			}
+			own := slices.ContainsFunc(p.Lines, func(l Line) bool { return l.Own })
+			if _, there := rival.files[name]; !own && (same || f.given && strings.HasPrefix(name, home) && !there) {
+				// The arm names it as its change, and the other has it all by another way.
+				p.Lines, p.Twin, own = mark(p.Lines, ""), true, true
+			}
+			if own || f.given || f.kind != agent.Instructions {
+				pieces = append(pieces, p)
+			}
+		}
+	}
+	pieces = slices.Concat(pieces, servers(s.Arm, rival.Arm), s.plugins(rival), s.plainFiles(plain, rival, known))
+	for i := range pieces {
+		pieces[i].Arm = s.Arm.ID
+	}
+	return pieces
+}
+
+// skillOf returns the SKILL.md of the skill whose folder holds a file, or "".
+func (s *Setup) skillOf(name string) string {
+	for dir := path.Dir(name); dir != "." && dir != "~"; dir = path.Dir(dir) {
+		if skill := dir + "/SKILL.md"; s.files[skill].kind == agent.Skill {
+			return skill
+		}
+	}
+	return ""
+}
+
+// same reports whether two set-ups agree on a file, and for a skill on all its folder.
+func (s *Setup) same(name string, rival *Setup) bool {
+	if s.files[name].sum != rival.files[name].sum || s.skillOf(name) != name {
+		return s.files[name].sum == rival.files[name].sum
+	}
+	return s.sameFolder(path.Dir(name), rival)
+}
+
+func (s *Setup) sameFolder(dir string, rival *Setup) bool {
+	for _, files := range []map[string]file{s.files, rival.files} {
+		for name := range files {
+			if tree.Within(name, dir) && s.files[name].sum != rival.files[name].sum {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func servers(arm, rival *evidence.Arm) (pieces []Piece) {
+	for _, server := range arm.Servers {
+		if !slices.ContainsFunc(rival.Servers, func(other evidence.Server) bool { return evidence.Hash(other) == evidence.Hash(server) }) {
+			pieces = append(pieces, Piece{
+				Name: "mcp " + server.Name, Kind: agent.Server, Handle: server.Name, Why: "the agent did not offer its tools to the model",
+				Mend: "see that no setting of the agent's hides them, and that their schemas are valid",
+			})
+		}
+	}
+	return pieces
+}
+
+// plugins returns those that the rival lacks altogether. Their parts are pieces too.
+func (s *Setup) plugins(rival *Setup) (pieces []Piece) {
+	for _, name := range s.Arm.Plugins {
+		if !slices.Contains(rival.Arm.Plugins, name) {
+			pieces = append(pieces, Piece{
+				Name: "plugin " + name, Kind: agent.Plugin, Handle: name,
+				Why: "the agent did not load it", Mend: "check its manifest with the agent's own validator",
+			})
+		}
+	}
+	return pieces
+}
+
+// plainFiles returns the files that no agent loads by itself. They arrive if instructions import them, or on reading.
+func (s *Setup) plainFiles(names []string, rival *Setup, known string) (pieces []Piece) {
+	names = slices.DeleteFunc(names, func(name string) bool { return s.same(name, rival) })
+	for _, name := range names[:min(len(names), mostFiles)] {
+		lines := mark(split(s.files[name].text, File), known+normal(rival.files[name].text))
+		lines = slices.DeleteFunc(lines, func(l Line) bool { return !l.Own })
+		pieces = append(pieces, Piece{Name: name, Kind: File, Path: name, Lines: lines[:min(len(lines), 200)]})
+	}
+	if more := len(names) - mostFiles; more > 0 {
+		pieces = append(pieces, Piece{Name: fmt.Sprintf("%d more files", more), Kind: File})
+	}
+	return pieces
+}

@@ -1,0 +1,254 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ablate/ablate/internal/capped"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/mcp"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/secret"
+)
+
+// farewell is how long a local server may take to save its state once its input has ended.
+const farewell = 2 * time.Second
+
+// A serverFault is the failure of an MCP server, which is neither the agent's nor the sandbox's.
+type serverFault struct{ error }
+
+func (f serverFault) Unwrap() error { return f.error }
+
+// servers are an arm's MCP servers, for as long as one workspace lasts.
+type servers struct {
+	list []*server
+	// broken ends when one of them dies, hangs or answers nonsense. Its cause is that server.
+	broken context.Context
+	fail   context.CancelCauseFunc
+}
+
+type server struct {
+	evidence.Server
+	front *mcp.Server
+	fault error
+
+	// These are of a local one.
+	*sidecar
+	kill   context.CancelFunc
+	exited chan struct{}
+	exit   sandbox.Exit
+	stderr *capped.Buffer
+}
+
+// Error makes a server the cause of its group's end.
+func (s *server) Error() string { return s.Name }
+
+// A witness is told what the servers do. Its log takes what the local ones print.
+type witness struct {
+	call func(s *server, c mcp.Call)
+	log  io.Writer
+}
+
+// startServers starts an arm's servers, all at once, and waits for them.
+func (h *Host) startServers(ctx context.Context, main sandbox.Env, arm *evidence.Arm, start Start, w witness) (*servers, error) {
+	all := &servers{}
+	all.broken, all.fail = context.WithCancelCause(context.Background())
+	errs := make([]error, len(arm.Servers))
+	var starting sync.WaitGroup
+	for i, written := range arm.Servers {
+		s := &server{Server: written}
+		all.list = append(all.list, s)
+		starting.Go(func() {
+			u, err := h.upstream(s)
+			u.Root, u.OnCall = main.Path(sandbox.Workspace), func(c mcp.Call) { w.call(s, c) }
+			u.OnFault = func(err error) {
+				s.fault = err
+				all.fail(s)
+			}
+			if err == nil && !s.Remote() {
+				if s.sidecar, err = h.openSidecar(ctx, main, arm.Limits, s.Program, start.Servers[s.Name], nil); err == nil {
+					s.stderr = capped.NewBuffer(0, 2<<10, h.Secrets)
+					s.launch(ctx, &u, w.log)
+				}
+			}
+			if errs[i] = err; err != nil {
+				return
+			}
+			if s.front, err = mcp.Connect(ctx, u); err != nil && ctx.Err() == nil {
+				err = s.explain("did not start", err)
+			}
+			errs[i] = err
+		})
+	}
+	starting.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		all.close()
+		return nil, err
+	}
+	return all, nil
+}
+
+// upstream says how to reach a server, and what the agent must not learn from it.
+func (h *Host) upstream(s *server) (mcp.Upstream, error) {
+	x := expander{getenv: h.Getenv}
+	u := mcp.Upstream{
+		Name: s.Name, URL: x.text(s.URL), Transport: s.Transport, Headers: map[string]string{},
+		StartTimeout: time.Duration(s.StartTimeout), CallTimeout: time.Duration(s.Timeout),
+	}
+	for name, value := range s.Headers {
+		u.Headers[name] = x.text(value)
+	}
+	values := maps.Clone(u.Headers)
+	for name, value := range s.Program.Env {
+		values[name], _ = value.Expand(h.Getenv) // its sandbox reports an error
+	}
+	for _, name := range experiment.Variables(s.Templates()...) {
+		values[name] = h.Getenv(name)
+	}
+	var hidden []secret.Secret
+	for name, value := range values {
+		_, credential := secret.Credential(name, value)
+		hidden = append(hidden, secret.Secret{Name: "CREDENTIAL_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")), Value: credential})
+	}
+	if set := secret.NewSet(hidden...); !set.Empty() {
+		u.Redact = set.Text
+	}
+	return u, x.err
+}
+
+// launch starts a local server, and tells u the way to it.
+func (s *server) launch(ctx context.Context, u *mcp.Upstream, log io.Writer) {
+	var running context.Context
+	running, s.kill = context.WithCancel(context.WithoutCancel(ctx))
+	s.exited = make(chan struct{})
+	cmd := s.cmd
+	cmd.Stderr = io.MultiWriter(s.stderr, log)
+	stdin, requests := io.Pipe()
+	replies, stdout := io.Pipe()
+	if cmd.Stdin, cmd.Stdout = stdin, stdout; u.URL == "" {
+		u.Pipe = pipes{replies, requests}
+	} else {
+		cmd.Stdout, u.Dial = cmd.Stderr, func(ctx context.Context, _, _ string) (net.Conn, error) {
+			address, _ := url.Parse(u.URL) // Connect has
+			port, _ := strconv.Atoi(cmp.Or(address.Port(), "80"))
+			return s.Dial(ctx, port)
+		}
+	}
+	go func() {
+		s.exit, _ = s.Exec(running, cmd) // a sandbox that breaks is a server that dies
+		close(s.exited)
+		stdin.Close()
+		stdout.Close()
+	}()
+}
+
+// pipes are a stdio server's output and input.
+type pipes struct {
+	*io.PipeReader
+	*io.PipeWriter
+}
+
+func (p pipes) Close() error { return errors.Join(p.PipeWriter.Close(), p.PipeReader.Close()) }
+
+// explain words a server's fault, with what its sandbox saw of it.
+func (s *server) explain(what string, cause error) error {
+	err := fmt.Errorf("the MCP server %s %s: %w", s.Name, what, cause)
+	if s.Remote() {
+		return serverFault{err}
+	}
+	select {
+	case <-s.exited:
+		if err = fmt.Errorf("%w (exit status %d)", err, s.exit.Code); s.exit.OutOfMemory {
+			err = fmt.Errorf("%w, out of memory", err)
+		}
+		if words := lastWordsOf(s.stderr.Text()); words != "" {
+			err = fmt.Errorf("%w: %s", err, words)
+		}
+	case <-time.After(100 * time.Millisecond):
+		err = hint.With(err, "if it is only slow, raise its start_timeout or timeout")
+	}
+	if refused := s.hatch.refusals(); refused != "" {
+		return serverFault{hint.With(err, "it was refused %s: add that to the server's allow, or install what it needs in its setup", refused)}
+	}
+	return serverFault{hint.With(err, "it runs in the workspace, in a sandbox of its own: give it variables with env, hosts with allow, and its code with files")}
+}
+
+// lastWordsOf picks the line that says why a program died. Runtimes print a stack or their version after it.
+func lastWordsOf(stderr string) string {
+	words := lastLine(stderr)
+	for line := range strings.Lines(stderr) {
+		if strings.Contains(line, "Error") && len(line) < 500 && line[0] != ' ' {
+			words = strings.TrimSpace(line)
+		}
+	}
+	return words
+}
+
+// err returns the fault of the first server that had one.
+func (all *servers) err() error {
+	if s, ok := errors.AsType[*server](context.Cause(all.broken)); ok {
+		return s.explain("failed", s.fault)
+	}
+	return nil
+}
+
+func (all *servers) names() (names []string) {
+	for _, s := range all.list {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+func (all *servers) handlers() map[string]http.Handler {
+	handlers := map[string]http.Handler{}
+	for _, s := range all.list {
+		handlers[s.Name] = s.front
+	}
+	return handlers
+}
+
+// stop ends the sessions, and then every process of the local servers. Their sandboxes stay.
+func (all *servers) stop(ctx context.Context, wait time.Duration) (err error) {
+	for _, s := range all.list {
+		if s.front != nil {
+			s.front.Close()
+		}
+	}
+	deadline, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for _, s := range all.list {
+		if s.kill == nil {
+			continue
+		}
+		select {
+		case <-s.exited:
+		case <-deadline.Done():
+		}
+		s.kill()
+		<-s.exited
+		s.kill, err = nil, errors.Join(err, s.Sweep(ctx))
+	}
+	return err
+}
+
+func (all *servers) close() {
+	_ = all.stop(context.Background(), 0) // closing a sandbox ends what a sweep could not
+	for _, s := range all.list {
+		if s.sidecar != nil {
+			s.close()
+		}
+	}
+}

@@ -1,0 +1,224 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ablate/ablate/internal/capped"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/trial/registry"
+)
+
+const setupTimeout = time.Hour
+
+// Where the workspace is a repository, what setup and the arm add is folded into its last commit. Otherwise one arm
+// would find untracked files that another does not, and could be told by them or clean them away.
+const (
+	gitPrelude = `export GIT_AUTHOR_DATE=2020-01-01T00:00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
+g() { git -c init.defaultBranch=main -c core.hooksPath=/dev/null -c gc.auto=0 -c maintenance.auto=false -c core.logAllRefUpdates=false -c commit.gpgSign=false "$@"; }
+`
+	gitStart = gitPrelude + `g init -q --template= && g add -A $FORCE && g commit -q --allow-empty -m "Initial commit" && g repack -adq`
+	// A repository with its own history may be meant to have uncommitted work, which must stay so.
+	gitNoteDirty = gitPrelude + `g rev-parse -q --verify HEAD || exit 0
+{ g diff HEAD --name-only --no-renames -z && g ls-files --others --exclude-standard -z; } >.git/uncommitted`
+	gitFold = gitPrelude + `g rev-parse -q --verify HEAD || exit 0
+g add -A && { test ! -s .git/uncommitted || g --literal-pathspecs reset -q --pathspec-from-file=.git/uncommitted --pathspec-file-nul; } &&
+{ g diff --cached --quiet || g commit -q --allow-empty --amend --no-edit; } && rm -f .git/ORIG_HEAD .git/uncommitted`
+)
+
+// A Preparer makes the state that trials start from. Each command runs once, in a sandbox of its own, and its result
+// is kept among the run's inputs. It is safe for concurrent use.
+type Preparer struct {
+	*Host
+	Install experiment.Install
+	// Running is told of each set-up command of the user's that has to run.
+	Running func(what string)
+
+	results    memo[[]evidence.Placed]
+	registries memo[registry.Settings]
+	loads      memo[loaded]
+}
+
+// A step is a command that prepares a workspace.
+type step struct {
+	what    string
+	line    experiment.Template
+	dir     string
+	env     map[string]experiment.Template
+	install bool // it is the user's, and gets the network and variables of Install
+}
+
+// A Start is what the trials of one task and arm start from.
+type Start struct {
+	Layers []evidence.Placed `json:"layers,omitempty"`
+	// Servers holds the home folder of each local MCP server.
+	Servers map[string][]evidence.Placed `json:"servers,omitempty"`
+	// Warnings are for each trial to record.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Start runs the setup commands of a task, of an arm and of its servers.
+func (p *Preparer) Start(ctx context.Context, task *evidence.Task, arm *evidence.Arm) (s Start, err error) {
+	if s.Layers, err = p.workspace(ctx, task, arm); err != nil {
+		return s, err
+	}
+	for _, server := range arm.Servers {
+		if server.Remote() {
+			continue
+		}
+		layers := homeOf(server.Program, s.Layers)
+		if server.Setup != "" {
+			line := `mkdir -p "$HOME/` + filesDir + `" && cd "$HOME/` + filesDir + `" || exit; export ` + evidence.FilesVariable + `="$PWD"` + "\n"
+			made, err := p.run(ctx, layers, step{what: "the setup of the MCP server " + server.Name, line: experiment.Literal(line) + server.Setup, install: true}, arm.Limits)
+			if err != nil {
+				return s, err
+			}
+			layers = append(layers, only(sandbox.Home, made)...)
+		}
+		if s.Servers == nil {
+			s.Servers = map[string][]evidence.Placed{}
+		}
+		s.Servers[server.Name] = layers
+	}
+	return s, nil
+}
+
+func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evidence.Arm) (layers []evidence.Placed, err error) {
+	lay := func(l evidence.Layer, under string) {
+		if l != "" {
+			layers = append(layers, evidence.Placed{Area: string(sandbox.Workspace), Under: under, Layer: l})
+		}
+	}
+	run := func(wanted bool, s step) {
+		if wanted && err == nil {
+			var made []evidence.Placed
+			made, err = p.run(ctx, layers, s, arm.Limits)
+			layers = append(layers, made...)
+		}
+	}
+	first := step{what: "making a repository for task " + task.ID, line: gitStart}
+	if task.Commit != "" {
+		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
+	}
+	lay(task.Workspace, "")
+	adds := task.Git != "" && (task.Setup != "" || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
+	run(task.Git == evidence.OneCommit, first)
+	run(task.Git == evidence.OwnHistory && adds, step{what: "reading the repository of task " + task.ID, line: gitNoteDirty})
+	run(task.Setup != "", step{what: "the setup of task " + task.ID, line: experiment.Literal(task.Setup), dir: task.Workdir, install: true})
+	lay(arm.AgentFiles, task.Workdir)
+	lay(arm.Context, "")
+	if arm.Home != "" {
+		layers = append(layers, evidence.Placed{Area: string(sandbox.Home), Layer: arm.Home})
+	}
+	run(arm.Setup != "", step{what: fmt.Sprintf("the setup of arm %s on task %s", arm.Name, task.ID), line: arm.Setup, env: arm.Env, install: true})
+	run(adds, step{what: "committing the set-up of task " + task.ID, line: gitFold})
+	return layers, err
+}
+
+func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, limits experiment.Limits) ([]evidence.Placed, error) {
+	variables := experiment.Variables(append(slices.Collect(maps.Values(s.env)), s.line)...)
+	if s.install {
+		variables = append(variables, p.Install.Env...)
+	}
+	key := evidence.Hash(layers, s.line, s.dir, s.env, secret.Fingerprint(variables, p.Getenv))
+	return p.results.get(key, func() ([]evidence.Placed, error) {
+		if kept, ok := p.Inputs.Prepared(key); ok {
+			return kept.Layers, nil
+		}
+		made, err := p.execute(ctx, layers, s, limits)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", s.what, err)
+		}
+		return made.Layers, p.Inputs.KeepPrepared(key, made)
+	})
+}
+
+func (p *Preparer) execute(ctx context.Context, layers []evidence.Placed, s step, limits experiment.Limits) (made evidence.Prepared, err error) {
+	x := expander{getenv: p.Getenv}
+	cmd := sandbox.Cmd{Args: sandbox.Shell(x.text(s.line)), Dir: s.dir, Env: x.environ(s.env)}
+	var allow []string
+	if s.install {
+		if p.Running != nil {
+			p.Running(s.what)
+		}
+		settings, _ := p.registries.get("", func() (registry.Settings, error) { return registry.Find(ctx, p.Getenv), nil })
+		allow, cmd.Env = slices.Concat(settings.Hosts(ctx, x.text(s.line)), x.list(p.Install.Allow)), slices.Concat(settings.Env, cmd.Env)
+		for _, name := range p.Install.Env {
+			cmd.Env = append(cmd.Env, name+"="+p.Getenv(name))
+		}
+	}
+	if x.err != nil {
+		return made, x.err
+	}
+	// Installing may need more than an agent is meant to have.
+	limits.Memory, limits.Processes = max(limits.Memory, experiment.DefaultLimits.Memory), max(limits.Processes, experiment.DefaultLimits.Processes)
+	env, filled, err := p.open(ctx, limits, layers)
+	if err != nil {
+		return made, err
+	}
+	defer env.Close()
+	if made.Output, err = p.exec(ctx, env, cmd, allow); err != nil {
+		return made, err
+	}
+	if err := env.Sweep(ctx); err != nil {
+		return made, err
+	}
+	made.Command = p.Secrets.Keys().Text(string(s.line))
+	for _, area := range []sandbox.Area{sandbox.Workspace, sandbox.Home} {
+		kept, err := p.keep(ctx, env, area, filled)
+		if err != nil {
+			return made, err
+		}
+		made.Layers = append(made.Layers, kept...)
+	}
+	return made, nil
+}
+
+// exec runs a command with a proxy to the hosts, and no way to any model. It returns the command's output.
+func (p *Preparer) exec(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd, allow []string) (string, error) {
+	h, err := openHatch(ctx, env, allow, nil)
+	if err != nil {
+		return "", err
+	}
+	defer h.Close()
+	cmd.Env = slices.Concat(h.env, []string{
+		"ABLATE_WORKSPACE=" + env.Path(sandbox.Workspace),
+		"npm_config_prefix=" + env.Path(sandbox.Home) + "/.local", // since the usual place for npm install -g is read-only
+	}, cmd.Env)
+	text, failure, err := p.runToEnd(ctx, env, cmd)
+	switch {
+	case failure == nil:
+		return text, err
+	case h.refusals() != "":
+		return text, hint.With(failure, "it was refused %s: add what it needs to install.allow", h.refusals())
+	}
+	return text, hint.With(failure, "it runs in a sandbox that holds the workspace and your toolchains; give it hosts with install.allow, and variables with install.env")
+}
+
+// runToEnd runs a command of the user's. A failure is the command's own, and quotes its output; err is the sandbox's.
+func (h *Host) runToEnd(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd) (text string, failure, err error) {
+	output := capped.NewBuffer(2<<10, 2<<10, h.Secrets)
+	cmd.Stdout, cmd.Stderr = output, output
+	limited, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	exit, err := env.Exec(limited, cmd)
+	switch text = output.Text(); {
+	case ctx.Err() != nil:
+		return text, nil, ctx.Err()
+	case err != nil || exit.Code == 0:
+		return text, nil, err
+	case limited.Err() != nil:
+		failure = fmt.Errorf("still running after %v", setupTimeout)
+	default:
+		failure = fmt.Errorf("exit status %d", exit.Code)
+	}
+	return text, fmt.Errorf("%w\n%s", failure, strings.TrimRight(text, "\n")), nil
+}

@@ -1,0 +1,162 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/capped"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/tree"
+)
+
+// work runs the servers and the agent, and sets how the agent ended. An error is not the agent's.
+func (a *attempt) work(ctx context.Context) error {
+	adapter, _ := agent.Lookup(a.Arm.Agent.Name) // Conditions has tried both
+	access, _ := a.accessOf(&a.Arm, a.Probe)
+	x := expander{getenv: a.Getenv}
+	prompt, allow := a.Task.Prompt, x.list(a.Arm.Allow)
+	if extra := x.text(a.Arm.Prompt); extra != "" {
+		prompt = strings.TrimRight(prompt, "\n") + "\n\n" + extra
+	}
+	command, armEnv := x.text(a.Arm.Agent.Command), x.environ(a.Arm.Env)
+	hosts, err := gateway.Allowlist(allow)
+	if err = errors.Join(x.err, err); err != nil {
+		return err
+	}
+	a.record.Text(evidence.PromptFile, prompt, false)
+
+	env, filled, err := a.open(ctx, a.Arm.Limits, a.Layers)
+	if err != nil {
+		return err
+	}
+	a.env, a.left = env, workspace{start: filled[sandbox.Workspace], root: env.Path(sandbox.Workspace)}
+	seen := newObserver(a.record, adapter)
+	if err := a.bringUp(ctx, seen); err != nil || a.Probe == ProbeServers {
+		return err
+	}
+	config := gateway.Config{
+		Routes: access.Routes, Prices: a.prices(access.Model), ProviderTools: a.Arm.ProviderTools, Allow: hosts,
+		Limits: gateway.Limits{Turns: a.Arm.Limits.Turns, Tokens: a.Arm.Limits.Tokens, Time: time.Duration(a.Arm.Limits.Time)},
+		Budget: a.budget, Throttle: a.Throttle, OnExchange: seen.exchange, OnProxy: seen.proxy, Servers: a.running.handlers(),
+	}
+	if adapter.Classify != nil {
+		config.Classify = adapter.Classify()
+	}
+	g := gateway.New(config)
+	defer g.Close()
+	d, err := serve(ctx, env, g, allow)
+	if err != nil {
+		return err
+	}
+	cmd, err := a.command(ctx, adapter, agent.Launch{
+		Command: command, Model: access.Model, Protocol: access.Protocol, Subscription: access.Subscription(), Prompt: prompt,
+		Gateway: d.url, Token: g.Token(), ProviderTools: a.Arm.ProviderTools, Plugins: a.Arm.Plugins, Servers: a.running.names(),
+	})
+	if err != nil {
+		return err
+	}
+	transcript, stderr := adapter.Read(), capped.NewBuffer(0, 512, a.Secrets)
+	cmd.Env = slices.Concat(d.env, cmd.Env, armEnv)
+	cmd.Stdout = io.MultiWriter(transcript, a.record.Log(evidence.TranscriptFile, evidence.MaxTranscript))
+	cmd.Stderr = io.MultiWriter(stderr, a.record.Log(evidence.StderrFile, evidence.MaxStderr))
+	seen.agentStarts()
+	end, err := a.supervise(ctx, cmd, g, transcript, seen)
+	end.stderr = stderr.Text()
+	a.diskFull = end.exit.DiskFull
+	a.record.Text(evidence.AnswerFile, end.outcome.Answer, end.outcome.Cut)
+	seen.fill(&a.seal, end)
+	a.seal.Warnings = append(a.seal.Warnings, extras(end.outcome, filled)...)
+	if err != nil {
+		return err
+	}
+	a.judge(end)
+	return nil
+}
+
+func (a *attempt) environ() []string {
+	return []string{"ABLATE_TASK=" + a.Slot.Task, "ABLATE_REPEAT=" + strconv.Itoa(a.Slot.Repeat), "ABLATE_WORKSPACE=" + a.left.root}
+}
+
+// bringUp starts the servers, and runs a prepare that is for each trial. Neither is on the agent's clock.
+func (a *attempt) bringUp(ctx context.Context, seen *observer) (err error) {
+	log := a.record.Log(evidence.ServerLogFile, evidence.MaxStderr)
+	if a.running, err = a.startServers(ctx, a.env, &a.Arm, a.Start, witness{seen.serverCall, log}); err != nil {
+		return err
+	}
+	seen.serversUp(a.running)
+	if p := a.Arm.Prepare; p == nil || p.Per != experiment.PerTrial || a.Probe != NoProbe {
+		return nil
+	}
+	output, warnings, err := a.runPrepare(ctx, a.env, &a.Arm, a.Start, a.running, a.environ())
+	_, _ = io.WriteString(log, output) // the recorder keeps its error
+	a.record.Event(evidence.Event{Source: evidence.FromHarness, Type: evidence.EventPrepared, Detail: strings.Join(warnings, "")})
+	a.seal.Warnings = append(a.seal.Warnings, warnings...)
+	return err
+}
+
+// command asks the adapter how to start the agent, and writes the settings that this takes.
+func (a *attempt) command(ctx context.Context, adapter agent.Adapter, l agent.Launch) (sandbox.Cmd, error) {
+	l.Self, l.Home, l.Workspace = a.env.Self(), a.env.Path(sandbox.Home), a.left.root
+	l.Existing = func(name string) []byte {
+		var text strings.Builder
+		if home, err := a.env.Snapshot(ctx, sandbox.Home); err == nil {
+			if e, ok := home.Entry(name); ok && e.Kind == tree.File && e.Size < 16<<20 && e.WriteTo(&text) == nil {
+				return []byte(text.String())
+			}
+		}
+		return nil
+	}
+	start, err := adapter.Start(l)
+	var files []tree.Entry
+	for _, name := range slices.Sorted(maps.Keys(start.Files)) {
+		files = append(files, tree.Text(name, start.Files[name]))
+	}
+	if err == nil && len(files) > 0 {
+		err = a.env.CopyIn(ctx, sandbox.Home, tree.Of(files...))
+	}
+	return sandbox.Cmd{
+		Args: start.Args, Dir: a.Task.Workdir, Stdin: strings.NewReader(start.Stdin), Env: slices.Concat(a.environ(), l.Environ(), start.Env),
+	}, err
+}
+
+// extras warns of what an agent says that it started with, and that no file of its sandbox accounts for.
+func extras(said agent.Outcome, filled indexes) (warnings []string) {
+	for _, kind := range []agent.Kind{agent.Skill, agent.Plugin, agent.Memory} {
+		unknown := slices.DeleteFunc(slices.Clone(said.Loaded[kind]), func(name string) bool {
+			name, _, _ = strings.Cut(name[strings.LastIndexByte(name, ':')+1:], "@")
+			for _, index := range filled {
+				for file := range index {
+					if strings.Contains("/"+file+"/", "/"+name+"/") || path.Base(file) == name+".md" {
+						return true
+					}
+				}
+			}
+			return false
+		})
+		if len(unknown) > 0 {
+			warnings = append(warnings, fmt.Sprintf("its agent did not start blank, but with a %s that nothing names (%s)", kind, strings.Join(unknown, ", ")))
+		}
+	}
+	return warnings
+}
+
+// prices returns them under the names that requests use. The plan has a marker for a name that a variable holds.
+func (a *attempt) prices(model string) map[string]experiment.Price {
+	prices := maps.Clone(a.Prices)
+	if price, ok := prices[a.Secrets.Text(model)]; ok {
+		prices[model] = price
+	}
+	return prices
+}
