@@ -36,7 +36,7 @@ const (
 
 // numbered finds the numbers that name something. They are too short to be known but by what stands before them.
 var numbered = []rule{
-	{process, `(?i:\b(?:p?pids?|pgid|process(?: id)?|kill(?: -[A-Za-z]+| -\d\b| --)*|ps -p|wait)` + between + `-?|/proc/)(\d+)\b`},
+	{process, `(?i:\b(?:p?pids?|pgid|process id|kill(?: -[A-Za-z]+| -\d\b| --)*|ps -p|wait)` + between + `-?|/proc/)(\d+)\b`},
 	{session, `(?i:\bsession[ _]?id)` + between + `(\d+)\b`},
 	{port, `(?:localhost|127\.0\.0\.1|\[::1\]|0\.0\.0\.0):(\d{4,5})\b`},
 }
@@ -48,6 +48,7 @@ var anywhere = []rule{
 	{named, `\b([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12})\b`},
 	{named, `\b(a[0-9a-f]{16}|ses_[0-9A-Za-z]{26}|tool_[0-9a-f]{12}[0-9A-Za-z]{14})\b`}, // Claude Code's agents; OpenCode's sessions and long outputs
 	{named, `(?:background[^\n]{0,40}ID: |/tasks/|<task-id>|/tool-results/)(b[0-9a-z]{8})\b`},
+	{named, `\b([a-z_]+[-_]1\d{12}[-_][0-9a-f]+)\b`}, // Gemini CLI's calls, after which it names long outputs
 	{named, `nickname` + between + `(\w[\w -]*)`},
 	{named, `\b(tmp\.[0-9A-Za-z]{10}|go-build\d+|pytest-\d+)\b`},
 	{named, `/(tmp[0-9a-z_]{8})\b`},

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ablate/ablate/internal/wire"
 )
@@ -32,7 +33,9 @@ type Player struct {
 type entry struct {
 	*wire.Exchange
 	endpoint wire.Endpoint
-	replies  int // in its request
+	replies  int           // in its request
+	opener   int           // the Seq of its conversation's first turn
+	lead     time.Duration // from the end of that conversation's turn before it
 
 	// Guarded by Player.mu.
 	view          *view // made when first needed
@@ -54,6 +57,7 @@ func New(recorded []*wire.Exchange, redact, restore func([]byte) []byte, departe
 		}
 	}
 	slices.SortStableFunc(p.entries, func(a, b *entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	link(p.entries)
 	return p
 }
 
@@ -79,6 +83,7 @@ func (p *Player) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	e := p.choose(&query{Claim: wire.ClaimOf(r.Context()), protocol: protocol.Name(), endpoint: endpoint, view: newView(request)})
 	if e != nil && e.Turn > 0 {
+		e.keepPace(r.Context())
 		p.awaitTurn(r.Context(), e)
 		defer p.markServed(e)
 	}
