@@ -10,8 +10,10 @@
 //	edit FILE OLD NEW      replace text in a file
 //	tasks N FILE           make tasks/t1 to tasks/tN from a task.yaml
 //	absent DIR TEXT...     no file below DIR holds any of the texts, compressed or not
+//	mcp-remote             serve MCP on loopback at $MOCK_URL/mcp, for the bearer of $MOCK_KEY
 //
-// Inside a sandbox, the program ask sends its input to the model through the gateway and prints the reply.
+// Inside a sandbox, the program ask sends its input to the model through the gateway and prints the reply, and
+// mcp-mock is an MCP server whose one tool runs a line of shell.
 package e2e
 
 import (
@@ -45,7 +47,8 @@ import (
 func TestMain(m *testing.M) {
 	// In a sandbox these leave by the system call, since the race detector would otherwise sleep a second first.
 	testscript.Main(m, map[string]func(){
-		"ask": func() { syscall.Exit(ask()) },
+		"ask":      func() { syscall.Exit(ask()) },
+		"mcp-mock": func() { syscall.Exit(mcpMock()) },
 		"ablate": func() {
 			code := cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 			if slices.Contains(os.Args, agent.BuiltinCommand) {
@@ -112,6 +115,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"needs": needs, "exits": exits, "upstream": serve, "served": served, "tally": tally, "edit": edit, "tasks": tasks, "absent": absent,
+			"mcp-remote": mcpRemote,
 		},
 	})
 }

@@ -103,6 +103,8 @@ func (a *attempt) judge(e end) {
 	switch {
 	case e.server != nil && (stop == nil || stop.Kind == gateway.Limit || stop.Kind == gateway.Fault):
 		*ending = broke(e.server)
+	case a.departed.Load() != nil && (stop == nil || stop.Kind == gateway.Limit || stop.Kind == gateway.Fault):
+		*ending = broke(*a.departed.Load())
 	case stop != nil && stop.Kind == gateway.Limit:
 		ending.Reason, ending.Detail = stop.Reason, stop.Err.Error()
 	case stop != nil && stop.Kind == gateway.Fault:

@@ -113,7 +113,7 @@ type attempt struct {
 	stop     *gateway.Stop
 	env      sandbox.Env
 	running  *servers
-	departed atomic.Pointer[string] // where a replay left its recording
+	departed atomic.Pointer[departure]
 	left     workspace
 	// diskFull is set if the disk was full while the agent ran.
 	diskFull bool
@@ -131,6 +131,8 @@ func broke(err error) evidence.Ending {
 		ending.Reason = evidence.ReasonServer
 	} else if errors.As(err, &prepareFault{}) {
 		ending.Reason = evidence.ReasonPrepare
+	} else if errors.As(err, &departure{}) {
+		ending.Reason = evidence.ReasonDeparted
 	}
 	return ending
 }

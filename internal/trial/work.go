@@ -17,6 +17,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/replay"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/tree"
 )
@@ -36,6 +37,13 @@ func (a *attempt) work(ctx context.Context) error {
 		return err
 	}
 	a.record.Text(evidence.PromptFile, prompt, false)
+	var g *gateway.Gateway
+	var player *replay.Player
+	if access.Replayed {
+		if player, err = a.rewind(&access, adapter, func(stop *gateway.Stop) { g.Halt(stop) }); err != nil {
+			return err
+		}
+	}
 
 	env, filled, err := a.open(ctx, a.Arm.Limits, a.Layers)
 	if err != nil {
@@ -54,7 +62,7 @@ func (a *attempt) work(ctx context.Context) error {
 	if adapter.Classify != nil {
 		config.Classify = adapter.Classify()
 	}
-	g := gateway.New(config)
+	g = gateway.New(config)
 	defer g.Close()
 	d, err := serve(ctx, env, g, allow)
 	if err != nil {
@@ -80,6 +88,9 @@ func (a *attempt) work(ctx context.Context) error {
 	a.seal.Warnings = append(a.seal.Warnings, extras(end.outcome, filled)...)
 	if err != nil {
 		return err
+	}
+	if player != nil {
+		player.Finish()
 	}
 	a.judge(end)
 	return nil
