@@ -47,7 +47,10 @@ func (u *upstream) play(t testing.TB, file string, quota int) []string {
 		t.Cleanup(server.Close)
 		u.url = server.URL
 	}
-	return []string{"ANTHROPIC_BASE_URL=" + u.url, "ANTHROPIC_API_KEY=" + madeUpKey, "OPENAI_BASE_URL=" + u.url + "/v1", "OPENAI_API_KEY=" + madeUpKey}
+	return []string{
+		"ANTHROPIC_BASE_URL=" + u.url, "ANTHROPIC_API_KEY=" + madeUpKey, "OPENAI_BASE_URL=" + u.url + "/v1", "OPENAI_API_KEY=" + madeUpKey,
+		"GOOGLE_GEMINI_BASE_URL=" + u.url, "GEMINI_API_KEY=" + madeUpKey,
+	}
 }
 
 func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -60,7 +63,7 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch bearer := r.Header.Get("Authorization") == "Bearer "+madeUpKey; {
 	case r.URL.Path == "/page":
 		fmt.Fprint(w, "a page")
-	case r.Header.Get("X-Api-Key") != madeUpKey && !bearer,
+	case r.Header.Get("X-Api-Key") != madeUpKey && r.Header.Get("X-Goog-Api-Key") != madeUpKey && !bearer,
 		bearer && strings.HasSuffix(r.URL.Path, "/messages") && !strings.Contains(r.Header.Get("Anthropic-Beta"), "oauth"):
 		http.Error(w, `{"type":"error","error":{"type":"authentication_error","message":"invalid key"}}`, http.StatusUnauthorized)
 	case exhausted:

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/yamlfile"
 )
 
 const (
@@ -54,7 +54,7 @@ func (h *home) unpack(p Folder, root, native string) (b bundle) {
 		case err != nil:
 		case subagent:
 			var s SubagentFile
-			s, err = ParseSubagent(strings.TrimSuffix(path.Base(e.Path), ".md"), filled)
+			s, err = parseSubagent(strings.TrimSuffix(path.Base(e.Path), ".md"), filled)
 			b.subagents = append(b.subagents, s)
 		case skill:
 			b.rest.Entries = append(b.rest.Entries, tree.Text(e.Path, filled))
@@ -94,27 +94,17 @@ func content(e tree.Entry) (string, error) {
 	return text.String(), err
 }
 
-// ParseSubagent reads the definition of a sub-agent. name is for one that gives itself none.
-func ParseSubagent(name, text string) (SubagentFile, error) {
+// parseSubagent reads the definition of a sub-agent. name is for one that gives itself none.
+func parseSubagent(name, text string) (SubagentFile, error) {
 	s := SubagentFile{Name: name, Text: text}
-	rest, opened := strings.CutPrefix(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "---\n")
-	front, body, closed := strings.Cut(rest+"\n", "\n---\n")
-	if !opened || !closed {
-		return s, errors.New("it has no front matter between lines of ---")
-	}
-	if err := yaml.Unmarshal([]byte(front), &s.Settings); err != nil {
-		return s, fmt.Errorf("its front matter is not YAML: %s", yaml.FormatError(err, false, false))
-	}
+	s.Settings, s.Body = yamlfile.FrontMatter(text)
 	if own, _ := s.Settings["name"].(string); own != "" {
 		s.Name = own
 	}
 	s.Description, _ = s.Settings["description"].(string)
-	s.Body = strings.TrimSpace(body)
-	delete(s.Settings, "name")
-	delete(s.Settings, "description")
 	switch {
 	case s.Description == "":
-		return s, errors.New("its front matter has no description")
+		return s, errors.New("it has no front matter with a description")
 	case s.Name == "" || sanitise(s.Name, "-") != s.Name:
 		return s, fmt.Errorf("its name %q has more than letters, digits, - and _", s.Name)
 	}
