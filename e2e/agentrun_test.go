@@ -137,7 +137,7 @@ func (s seen) opensWith(t *testing.T, want bool, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if strings.Contains(s.first, part) != want {
-			t.Errorf("that the first request of %s holds %.60q is %v", s.Slot.Arm, part, !want)
+			t.Errorf("that the first request of %s holds %.60q is %v", s.Arm, part, !want)
 		}
 	}
 }

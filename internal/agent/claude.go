@@ -31,7 +31,7 @@ var claudeCode = Adapter{
 		Server:       {".mcp.json"},
 	},
 	Companions: []string{"ListMcpResourcesTool", "ReadMcpResourceTool", "ReadMcpResourceDirTool", "WaitForMcpServers"},
-	ToolName:   func(server, tool string) string { return ToolName(sanitise(server, "-"), sanitise(tool, "-")) },
+	ToolName:   plainToolName,
 	Start:      startClaude,
 	Classify: stateless(func(h http.Header, _ *wire.Request) (string, bool) {
 		class := h.Get("X-Claude-Code-Request-Class")
@@ -86,6 +86,7 @@ func startClaude(l Launch) (Command, error) {
 		// The gateway waits out rate limits itself, so the agent must be patient, and retries only broken streams.
 		"API_TIMEOUT_MS=" + forever,
 		"CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS=" + forever,
+		"CLAUDE_STREAM_IDLE_TIMEOUT_MS=" + forever, // or it hangs up after five minutes all the same
 		"CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS=" + forever,
 		"CLAUDE_CODE_MAX_RETRIES=3",
 		"MCP_TIMEOUT=" + forever,

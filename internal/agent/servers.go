@@ -31,6 +31,9 @@ func (l Launch) serversJSON() string {
 // ToolName is ablate's own name for a server's tool, whichever agent calls it.
 func ToolName(server, tool string) string { return "mcp__" + server + "__" + tool }
 
+// plainToolName is ToolName in the characters that providers take.
+func plainToolName(server, tool string) string { return sanitise(ToolName(server, tool), "-") }
+
 // sanitise turns all but ASCII letters, digits and the characters in keep into underscores.
 func sanitise(name, keep string) string {
 	return strings.Map(func(r rune) rune {
