@@ -2,7 +2,7 @@
 //
 // Besides testscript's own commands, a script has:
 //
-//	needs WHAT...          skip without these: sandbox, claude, or a program
+//	needs WHAT...          skip without these: sandbox, or a program
 //	exits CODE ARGS...     run ablate, which must exit with this code
 //	upstream FILE [N]      serve a script on loopback as both providers; its quota ends after N requests
 //	served                 print what that upstream has served: "R requests, T tokens"
@@ -93,14 +93,21 @@ func need(t testing.TB, what string) string {
 			testkit.Skip(t, "needs user namespaces: %v", err)
 		}
 		return ""
-	case "claude":
+	}
+	if name := packages[what]; name != "" {
 		dir := filepath.Join(os.Getenv("ABLATE_TEST_AGENTS"), "node_modules", ".bin")
-		if _, err := os.Stat(filepath.Join(dir, "claude")); err != nil || !filepath.IsAbs(dir) {
-			testkit.Skip(t, "needs Claude Code: npm install --prefix DIR @anthropic-ai/claude-code, and set ABLATE_TEST_AGENTS=DIR")
+		if _, err := os.Stat(filepath.Join(dir, what)); err != nil || !filepath.IsAbs(dir) {
+			testkit.Skip(t, "needs %s: npm install --prefix DIR %s, and set ABLATE_TEST_AGENTS=DIR", what, name)
 		}
-		return dir
+		return dir + ":" + filepath.Dir(testkit.Need(t, "node"))
 	}
 	return filepath.Dir(testkit.Need(t, what))
+}
+
+// packages holds the programs that are taken from ABLATE_TEST_AGENTS, and never from the PATH.
+var packages = map[string]string{
+	"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "opencode": "opencode-ai", "gemini": "@google/gemini-cli",
+	"mcp-server-memory": "@modelcontextprotocol/server-memory", "mcp-server-everything": "@modelcontextprotocol/server-everything",
 }
 
 func TestScripts(t *testing.T) {
@@ -122,7 +129,7 @@ func TestScripts(t *testing.T) {
 
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	for _, what := range args {
-		if dir := need(ts.Value("t").(testing.TB), what); what == "claude" {
+		if dir := need(ts.Value("t").(testing.TB), what); packages[what] != "" {
 			ts.Setenv("PATH", dir+":"+ts.Getenv("PATH"))
 		} else if dir != "" {
 			ts.Setenv("PATH", ts.Getenv("PATH")+":"+dir)

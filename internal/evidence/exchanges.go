@@ -28,7 +28,7 @@ func (r *Recorder) Exchange(x *wire.Exchange) error {
 		stored := *x
 		line := ExchangeLine{Exchange: &stored}
 		if r.file(ExchangesFile).size > maxExchanges {
-			if r.cut[ExchangesFile] = true; x.Turn == 0 {
+			if r.cut[ExchangesFile] = true; !x.Answered() {
 				return nil // turns are bounded by the trial's limit, and other requests by nothing
 			}
 			stored.Cut, stored.Reply, stored.Headers = true, wire.Reply{Usage: x.Reply.Usage}, nil

@@ -92,7 +92,9 @@ func (o *observer) exchange(x *wire.Exchange) error {
 		whole.Type = evidence.EventSideCall
 		o.record.Event(whole)
 	case x.Failure != "":
-		o.failure = cmp.Or(o.failure, x.Failure)
+		if !x.Side {
+			o.failure = cmp.Or(o.failure, x.Failure)
+		}
 		whole.Type, whole.Detail = evidence.EventFailure, x.Failure
 		o.record.Event(whole)
 	}

@@ -49,7 +49,7 @@ func (a *attempt) rewind(access *Access, adapter agent.Adapter, halt func(*gatew
 	})
 	access.Protocol = cmp.Or(access.Protocol, adapter.Protocols[0])
 	for _, protocol := range adapter.Protocols {
-		access.Routes = append(access.Routes, gateway.Route{Protocol: protocol, Handler: player, Subscription: recording.Conditions.Auth != ""})
+		access.Routes = append(access.Routes, gateway.Route{Protocol: protocol, Handler: player, Name: "the recording", Subscription: recording.Conditions.Auth != ""})
 	}
 	return player, nil
 }
