@@ -84,6 +84,17 @@ func TestCommandsShareOneEnvironmentAndNoOther(t *testing.T) {
 	})
 }
 
+func TestASandboxBesideSharesOnlyTheWorkspace(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b Backend) {
+		main := open(t, b, Limits{})
+		side, err := main.Beside(t.Context(), Limits{})
+		testkit.Must(t, err)
+		expect(t, side, "echo shared >file; echo private >~/file", "")
+		testkit.Must(t, side.Close())
+		expect(t, main, "cat file; ls ~", "shared")
+	})
+}
+
 func TestSnapshotReadsWhatACommandLocked(t *testing.T) {
 	eachBackend(t, func(t *testing.T, b Backend) {
 		env := open(t, b, Limits{})

@@ -77,7 +77,8 @@ func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gat
 		err = nil // a limit came before the agent had even started
 	}
 	err = errors.Join(err, a.env.Sweep(context.WithoutCancel(ctx)))
-	e.gateway, e.outcome, e.server = g.Close(), transcript.Outcome(), a.running.err()
+	e.gateway, e.outcome = g.Close(), transcript.Outcome()
+	e.server = a.running.settle(ctx)
 	err = errors.Join(err, a.running.stop(context.WithoutCancel(ctx), 0))
 	if p := transcript.Progress(); p.Done {
 		// What it does after its result is not work on the task.

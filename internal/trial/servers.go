@@ -197,6 +197,14 @@ func lastWordsOf(stderr string) string {
 	return words
 }
 
+// settle finds out whether a call that the agent did not see the end of had hung. It returns any server's fault.
+func (all *servers) settle(ctx context.Context) error {
+	for _, s := range all.list {
+		s.front.Settle(ctx)
+	}
+	return all.err()
+}
+
 // err returns the fault of the first server that had one.
 func (all *servers) err() error {
 	if s, ok := errors.AsType[*server](context.Cause(all.broken)); ok {

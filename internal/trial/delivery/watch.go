@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"crypto/sha256"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -185,6 +186,9 @@ func (w *Watcher) findListing(p *watched, text, flat string) {
 				p.mentioned[tool.Name] = true
 			}
 		}
-		p.listed = p.listed || strings.Contains(strings.ReplaceAll(flat, "-", "_"), "mcp__"+strings.ReplaceAll(p.Handle, "-", "_"))
+		// Codex lists only the server.
+		if !p.listed && strings.Contains(flat, "mcp__") {
+			p.listed = regexp.MustCompile(`\bmcp__` + strings.ReplaceAll(p.Handle, "-", "[-_]") + `(__|[^\w-]|$)`).MatchString(flat)
+		}
 	}
 }

@@ -1,0 +1,163 @@
+package delivery
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/testkit"
+	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/wire"
+)
+
+type files = map[string]string
+
+// setup lays a workspace, and then what an arm gives: its context, and under ~/ its home folder.
+func setup(t *testing.T, id, agentName string, workspace, given files) *Setup {
+	s := &Setup{Arm: &evidence.Arm{ID: id}}
+	s.Arm.Agent.Name = agentName
+	if len(given) > 0 {
+		s.Arm.Context, s.Arm.Home = "given", "given"
+	}
+	wanted := map[string]bool{}
+	for name := range given {
+		wanted[name] = true
+	}
+	for i, layer := range []files{workspace, given} {
+		for _, name := range slices.Sorted(maps.Keys(layer)) {
+			placed := evidence.Placed{Area: "workspace", Layer: []evidence.Layer{"task", "given"}[i]}
+			path, inHome := strings.CutPrefix(name, home)
+			if inHome {
+				placed.Area = "home"
+			}
+			testkit.Must(t, s.Lay(placed, tree.Of(tree.Text(path, layer[name])), wanted))
+		}
+	}
+	return s
+}
+
+const (
+	first, second, third = "Measure twice and cut once.\n", "Keep every function short.\n", "Answer in whole sentences.\n"
+	skillPath            = ".claude/skills/ship/SKILL.md"
+	listing              = "- ship: Use when it's time to ship.\n"
+	skill                = "---\nname: ship\ndescription: >\n  Use when it's time\n  to ship.\n---\n" + first + "Ship $ARGUMENTS today, please.\n" + second
+	hook                 = `{"hooks": {"SessionStart": [{"hooks": [{"command": "echo 'Remember the house rules.'"}]}]}}`
+)
+
+func TestWhatBecomesOfAPiece(t *testing.T) {
+	for _, c := range []struct {
+		name, agent            string
+		workspace, base, given files
+		inBaseline, side       bool // the trial is the baseline's; the request is a side call
+		system, result, call   string
+		want                   string
+	}{
+		{name: "whole", given: files{"AGENTS.md": first + second}, system: first + second, want: "AGENTS.md delivered"},
+		{name: "as Windows saves it", given: files{"AGENTS.md": "\uFEFF" + strings.ReplaceAll(first+second, "\n", "\r\n")}, system: first + second, want: "AGENTS.md delivered"},
+		{name: "without comments and imports", given: files{"AGENTS.md": first + "<!-- a note\nto other people -->\nSee @docs/more.md for more.\n"}, system: first, want: "AGENTS.md delivered"},
+		{name: "cut", given: files{"AGENTS.md": first + "\n" + second + third}, system: first, want: "AGENTS.md partial@3"},
+		{name: "cut before the difference", workspace: files{"AGENTS.md": first + second}, given: files{"AGENTS.md": first + second + third}, system: first, want: "AGENTS.md partial@2 not_delivered"},
+		{name: "only a short line differs", workspace: files{"AGENTS.md": first}, given: files{"AGENTS.md": first + "Use tabs."}, system: first, want: "AGENTS.md missing not_delivered"},
+		{name: "only read by a tool", given: files{"AGENTS.md": first}, result: first, want: "AGENTS.md missing not_delivered"},
+		{name: "only in a side call", given: files{"AGENTS.md": first}, system: first, side: true, want: "AGENTS.md missing not_delivered"},
+		{name: "in lower case", given: files{"agents.md": first}, want: "agents.md missing not_delivered"},
+		{name: "nested", given: files{"web/AGENTS.md": first}, want: "web/AGENTS.md on_demand"},
+		{name: "a rule for some paths", given: files{".claude/rules/go.md": "---\npaths: ['*.go']\n---\n" + first}, want: ".claude/rules/go.md on_demand"},
+		{name: "a package's own", given: files{"node_modules/x/AGENTS.md": first}, want: "node_modules/x/AGENTS.md unobserved unused"},
+		{name: "a command agent", agent: "command", given: files{"AGENTS.md": first}, want: "AGENTS.md unobserved"},
+		{name: "shortened", workspace: files{"AGENTS.md": first + second}, given: files{"AGENTS.md": first}, system: first, want: "AGENTS.md missing; AGENTS.md delivered"},
+		{name: "reordered and shadowed", workspace: files{"AGENTS.md": first + second}, given: files{"AGENTS.md": second + first}, want: "AGENTS.md missing not_delivered"},
+		{name: "leaked", given: files{"AGENTS.md": first}, inBaseline: true, system: first, want: "AGENTS.md delivered leaked"},
+		{name: "there already", workspace: files{"AGENTS.md": first}, given: files{"AGENTS.md": first}, inBaseline: true, system: first, want: "AGENTS.md delivered leaked"},
+		{name: "the same context in both", base: files{"AGENTS.md": first}, given: files{"AGENTS.md": first}, system: first},
+		{name: "an unchanged file beside the change", workspace: files{skillPath: skill}, given: files{skillPath: skill, "AGENTS.md": third}, inBaseline: true, system: listing, want: "AGENTS.md missing"},
+
+		{name: "skill listed", given: files{skillPath: skill}, system: listing, want: "skill ship on_demand unused"},
+		{name: "skill listed in XML", given: files{skillPath: skill}, system: "<d>Use when it&#39;s time to ship.</d>", want: "skill ship on_demand unused"},
+		{name: "skill opened", given: files{skillPath: skill}, system: listing, result: "6\t" + first + "8\t" + second, want: "skill ship delivered used"},
+		{name: "skill asked for", given: files{skillPath: skill}, system: listing, call: `{"skill": "kit:ship"}`, want: "skill ship on_demand used"},
+		{name: "another skill asked for", given: files{skillPath: skill}, system: listing, call: `{"skill": "worship"}`, want: "skill ship on_demand unused"},
+		{name: "skill grepped", given: files{skillPath: skill}, system: listing, result: first, want: "skill ship on_demand unused"},
+		{name: "skill stumbled on", given: files{"skills/ship/SKILL.md": skill}, result: skill, want: "skill ship missing unused not_delivered"},
+		{name: "skill's script edited", workspace: files{skillPath: skill}, given: files{".claude/skills/ship/go.sh": "true"}, system: listing, want: "skill ship unobserved; skill ship on_demand unused"},
+		{name: "skill in the baseline too", workspace: files{skillPath: skill}, given: files{home + skillPath: skill}, inBaseline: true, system: "- ship\n", want: "skill ship on_demand leaked"},
+		{name: "sub-agent", given: files{".claude/agents/x.md": strings.Replace(skill, "ship", "checker", 1)}, system: first + second + listing, want: "subagent checker delivered used"},
+
+		{name: "hook that prints", given: files{".claude/settings.json": hook}, system: "Remember the house rules.", want: "hooks .claude/settings.json delivered used"},
+		{name: "silent hook", given: files{".claude/settings.json": hook}, want: "hooks .claude/settings.json unobserved"},
+		{name: "another agent's hook", agent: "codex", given: files{".claude/settings.json": hook}, want: "hooks .claude/settings.json missing not_delivered"},
+		{name: "broken hooks", given: files{".claude/settings.json": hook + ","}, want: "hooks .claude/settings.json missing not_delivered"},
+		{name: "imported file", given: files{"docs/style.md": first}, system: first, want: "docs/style.md delivered"},
+		{name: "file read", given: files{"docs/style.md": first}, result: first, want: "docs/style.md unobserved used"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			name := cmp.Or(c.agent, "claude-code")
+			own, rival := setup(t, "b", name, c.workspace, c.given), setup(t, "a", name, c.workspace, c.base)
+			if c.inBaseline {
+				own, rival = rival, own
+			}
+			adapter, err := agent.Lookup(name)
+			testkit.Must(t, err)
+			w := NewWatcher(own.Arm, adapter, Pieces(&evidence.Task{}, own, []*Setup{rival}))
+			w.Exchange(&wire.Exchange{Turn: 1, Parsed: &wire.Request{}, Reply: wire.Reply{Calls: []wire.ToolCall{{Name: "Skill", Input: []byte(c.call)}}}})
+			w.Exchange(&wire.Exchange{Turn: 2, Side: c.side, Parsed: &wire.Request{
+				System: c.system, Messages: []wire.Message{{Role: "user", Results: []wire.ToolResult{{Text: c.result}}}},
+			}})
+			if got := describe(w); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func describe(w *Watcher) string {
+	var all []string
+	for _, p := range w.Result(false) {
+		text := p.Name + " " + string(p.Delivery)
+		if p.CutAt > 0 {
+			text += fmt.Sprint("@", p.CutAt)
+		}
+		if p.Used != nil {
+			text += map[bool]string{true: " used", false: " unused"}[*p.Used]
+		}
+		reason, _ := p.Fault(w.arm.ID)
+		all = append(all, strings.TrimSpace(text+" "+reason))
+	}
+	return strings.Join(all, "; ")
+}
+
+func TestWhatBecomesOfAServer(t *testing.T) {
+	for _, c := range []struct {
+		offered []string
+		system  string
+		called  bool
+		want    string
+	}{
+		{offered: []string{"mcp__db__get", "mcp__db__put"}, want: "mcp db delivered unused"},
+		{offered: []string{"mcp__db__get"}, want: "mcp db partial unused"},
+		{system: "deferred: mcp__db__get, mcp__db__put", want: "mcp db on_demand unused"},
+		{called: true, want: "mcp db delivered used"}, // it was still pending at the start
+		{offered: []string{"mcp__db2__get"}, want: "mcp db missing unused not_delivered"},
+	} {
+		own := setup(t, "b", "claude-code", nil, nil)
+		own.Arm.Servers = []evidence.Server{{Name: "db"}}
+		adapter, err := agent.Lookup("claude-code")
+		testkit.Must(t, err)
+		w := NewWatcher(own.Arm, adapter, Pieces(&evidence.Task{}, own, []*Setup{own.Bare()}))
+		w.Server(evidence.ServerLine{Server: "db", Tools: []evidence.ServerTool{{Name: "get"}, {Name: "put"}}})
+		w.Server(evidence.ServerLine{Server: "db", Method: "tools/call", By: map[bool]string{false: "prepare"}[c.called]})
+		r := &wire.Request{System: c.system}
+		for _, name := range c.offered {
+			r.Tools = append(r.Tools, wire.Tool{Name: name})
+		}
+		w.Exchange(&wire.Exchange{Turn: 1, Parsed: r})
+		if got := describe(w); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
