@@ -87,8 +87,7 @@ var isolation = sync.OnceValue(func() error {
 // need skips a test for want of something, and returns any folder to add to its PATH.
 func need(t testing.TB, what string) string {
 	t.Helper()
-	switch what {
-	case "sandbox":
+	if what == "sandbox" {
 		if err := isolation(); err != nil {
 			testkit.Skip(t, "needs user namespaces: %v", err)
 		}

@@ -26,7 +26,9 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 	}
 	defer run.Close()
 	e, err := experimentOf(run, o.Getenv)
-	defer e.Close()
+	if e != nil {
+		defer e.Close()
+	}
 	if err == nil && e != nil && !asRun {
 		err = takeChecks(ctx, run, e, o)
 	}

@@ -67,5 +67,5 @@ func (s *sidecar) close() {
 	if s.hatch != nil {
 		s.hatch.Close()
 	}
-	s.Env.Close()
+	s.Close()
 }

@@ -127,11 +127,12 @@ func (a *attempt) halt(stop *gateway.Stop) {
 // broke returns the ending of a trial that something other than its agent or its provider has failed.
 func broke(err error) evidence.Ending {
 	ending := evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonSandbox, Detail: err.Error(), Hints: hint.Of(err)}
-	if errors.As(err, &serverFault{}) {
+	switch {
+	case errors.As(err, &serverFault{}):
 		ending.Reason = evidence.ReasonServer
-	} else if errors.As(err, &prepareFault{}) {
+	case errors.As(err, &prepareFault{}):
 		ending.Reason = evidence.ReasonPrepare
-	} else if errors.As(err, &departure{}) {
+	case errors.As(err, &departure{}):
 		ending.Reason = evidence.ReasonDeparted
 	}
 	return ending

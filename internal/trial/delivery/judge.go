@@ -203,7 +203,8 @@ func (w *Watcher) plugin(p *watched, r *evidence.Piece, others []evidence.Piece)
 	}
 	r.Delivery = evidence.Unobserved
 	for _, part := range others {
-		if part.Arm != p.Arm || !strings.HasPrefix(part.Name, "mcp plugin_"+p.Handle+"_") && !(strings.HasPrefix(part.Path, home) && strings.Contains(part.Path, "/"+p.Handle+"/")) {
+		belongs := strings.HasPrefix(part.Name, "mcp plugin_"+p.Handle+"_") || strings.HasPrefix(part.Path, home) && strings.Contains(part.Path, "/"+p.Handle+"/")
+		if part.Arm != p.Arm || !belongs {
 			continue
 		}
 		if part.Delivery == evidence.Delivered || part.Delivery == evidence.OnDemand && r.Delivery != evidence.Delivered {
