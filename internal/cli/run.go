@@ -43,6 +43,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.IntVar(&choice.Repeats, "repeats", 0, "how often to run each task in each arm")
 	flags.StringVar(&replay, "replay", "", "serve the model's replies from this `run`, with no key")
 	flags.BoolVar(&o.NoPreflight, "no-preflight", false, "start without first seeing that each change reaches the model")
+	flags.BoolVar(&o.NoVerify, "no-verify", false, "start without first verifying the new tasks")
 	flags.BoolVar(&dryRun, "dry-run", false, "say what would run, and run nothing")
 	choiceFlags(cmd, &choice)
 

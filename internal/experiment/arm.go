@@ -92,14 +92,39 @@ func (e *Experiment) loadArms(choice Choice, getenv func(string) string) error {
 	if choice.Model != "" {
 		e.Model, e.Matrix.Model = Model{Name: Literal(choice.Model)}, nil
 	}
-	if len(e.File.Arms) == 0 {
-		return hint.With(e.Doc.Errorf("arms", "the experiment has no arms"), "add arms: {baseline: {}, candidate: {context: FOLDER}}")
+	if e.Against != "" && len(e.File.Arms) > 0 {
+		return hint.With(e.Doc.Errorf("against", "the experiment has both arms and against"), "keep one of the two")
 	}
-	added, err := e.addServerArms(choice.MCP)
+	if e.Against = cmp.Or(choice.Against, e.Against); e.Against != "" {
+		return nil // SetArms follows, where they are needed
+	}
+	if choice.Each {
+		return hint.With(errors.New("--each needs a ref to compare with"), "add --against REF")
+	}
+	if len(e.File.Arms) == 0 {
+		return hint.With(e.Doc.Errorf("arms", "the experiment has no arms"), "add arms: {baseline: {}, candidate: {context: FOLDER}}, or against: main")
+	}
+	return e.completeArms(e.Doc.Keys("arms"), getenv)
+}
+
+// SetArms gives an experiment arms that were worked out and not written, in place of any that it has.
+func (e *Experiment) SetArms(names []string, arms map[string]ArmFile, getenv func(string) string) error {
+	e.File.Arms, e.Arms, e.Axes = arms, nil, nil
+	if err := e.completeArms(names, getenv); err != nil {
+		return err
+	}
+	if err := e.chooseArms(e.Choice.Arms); err != nil {
+		return err
+	}
+	return e.validateSize()
+}
+
+func (e *Experiment) completeArms(names []string, getenv func(string) string) error {
+	added, err := e.addServerArms(e.Choice.MCP)
 	if err != nil {
 		return err
 	}
-	names := slices.Concat(e.Doc.Keys("arms"), added)
+	names = slices.Concat(names, added)
 	e.armNames = names
 	cells, err := e.cells()
 	if err != nil {
@@ -208,6 +233,9 @@ func (e *Experiment) completeArm(arm *Arm, getenv func(string) string) error {
 // chooseArms keeps the named arms. One whose baseline is left out is compared with the first that stays.
 func (e *Experiment) chooseArms(chosen []string) error {
 	names := e.armNames
+	if names == nil {
+		return nil
+	}
 	for _, name := range chosen {
 		if !slices.Contains(names, name) {
 			return hint.With(fmt.Errorf("there is no arm %q", name), "%s", hint.Choices(name, names))
@@ -218,7 +246,7 @@ func (e *Experiment) chooseArms(chosen []string) error {
 	}
 	all := len(e.Arms)
 	e.Arms = slices.DeleteFunc(e.Arms, func(a Arm) bool { return !slices.Contains(chosen, a.Name) })
-	e.Subset = len(e.Arms) < all
+	e.Subset = e.Subset || len(e.Arms) < all
 	for i, arm := range e.Arms {
 		if arm.Name == e.Arms[0].Name {
 			e.Arms[i].Baseline = ""

@@ -17,7 +17,8 @@ type File struct {
 	Sandbox       Sandbox            `json:"sandbox,omitzero" doc:"What the agent may see and reach."`
 	Install       Install            `json:"install,omitzero" doc:"What setup commands may reach and read."`
 	ProviderTools bool               `json:"provider_tools,omitempty" doc:"Lets requests use the provider's own tools, such as web search, which bypass the sandbox."`
-	Arms          map[string]ArmFile `json:"arms" doc:"The set-ups to compare. The first is the baseline."`
+	Against       string             `json:"against,omitempty" doc:"In place of arms: a git ref whose agent set-up is the baseline, and the working tree's the candidate."`
+	Arms          map[string]ArmFile `json:"arms,omitempty" doc:"The set-ups to compare. The first is the baseline."`
 }
 
 // A Subject is who does the tasks. The experiment sets it for all arms, and an arm may set any part for itself.

@@ -61,6 +61,8 @@ type Choice struct {
 	Repeats int      `json:"repeats,omitempty"`
 	Suite   string   `json:"suite,omitempty" doc:"A built-in suite: the tasks, and with no experiment file the arms too."`
 	Fixture string   `json:"fixture,omitempty" doc:"The workspace of every task."`
+	Against string   `json:"against,omitempty" doc:"The git ref whose agent set-up is the baseline."`
+	Each    bool     `json:"each,omitempty" doc:"Each piece that differs from that is an arm."`
 	MCP     []string `json:"mcp,omitempty" doc:"Further arms, each as NAME=URL_OR_COMMAND."`
 }
 
@@ -144,10 +146,14 @@ func (e *Experiment) complete(getenv func(string) string) error {
 			return err
 		}
 	}
+	return errors.Join(e.validateSize(), e.validateGoal())
+}
+
+func (e *Experiment) validateSize() error {
 	if float64(len(e.Tasks))*float64(len(e.Arms))*float64(e.Repeats) > MaxTrials {
 		return hint.With(e.Doc.Errorf("repeats", "the plan has more than %d trials", MaxTrials), "lower repeats")
 	}
-	return e.validateGoal()
+	return nil
 }
 
 // OfTask returns an experiment of one task and no arms, which is enough to grade by.

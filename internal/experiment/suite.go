@@ -29,20 +29,24 @@ func (e *Experiment) unpack(name string) (dir string, err error) {
 	if !slices.Contains(Suites(), name) {
 		return "", hint.With(fmt.Errorf("there is no suite %q", name), "%s", hint.Choices(name, Suites()))
 	}
-	if e.scratch == nil {
-		if e.scratch, err = scratch.New(); err != nil {
-			return "", err
-		}
-	}
-	dir = filepath.Join(e.scratch.Path, "suites", name)
-	if isDir(dir) {
-		return dir, nil
+	if dir, err = e.Temp("suites", name); err != nil || isDir(dir) {
+		return dir, err
 	}
 	files, _ := fs.Sub(suites.Files, name) // the name is valid
 	return dir, os.CopyFS(dir, files)
 }
 
-// Close removes the suites that were unpacked. The experiment may be nil.
+// Temp returns a path for files that are generated for the experiment, and last until Close.
+func (e *Experiment) Temp(parts ...string) (_ string, err error) {
+	if e.scratch == nil {
+		if e.scratch, err = scratch.New(); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Join(append([]string{e.scratch.Path}, parts...)...), nil
+}
+
+// Close removes what was unpacked or generated. The experiment may be nil.
 func (e *Experiment) Close() {
 	if e != nil && e.scratch != nil {
 		e.scratch.Close()

@@ -34,6 +34,11 @@ type Options struct {
 	Trusted bool
 	// NoPreflight lets a live run start although a change does not reach the model whole.
 	NoPreflight bool
+	// NoVerify lets a live run start on tasks that have not been verified.
+	NoVerify bool
+	// Verifications is how often Verify grades each side of a task. Verified, if set, is told of each task as it is done.
+	Verifications int
+	Verified      func(Verification)
 	// Replay is the run whose recorded replies stand in for the model.
 	Replay   *evidence.Run
 	Version  string // of ablate
@@ -130,6 +135,7 @@ func (r *runner) openHost(ctx context.Context, probe trial.Probe) error {
 		Backend: backend, Inputs: r.draft.Store, Scratch: filepath.Join(string(r.draft.Store), "probes"),
 		Getenv: r.Getenv, Secrets: r.draft.Secrets, Throttle: gateway.NewThrottle(), Recording: r.recording,
 	}
+	r.preparer = &trial.Preparer{Host: r.host, Install: r.draft.Install, Running: func(what string) { r.Progress.Note("running " + what) }}
 	r.conditions = map[string]evidence.Conditions{}
 	for _, arm := range r.work.arms() {
 		c, err := r.host.Conditions(ctx, arm, probe)
@@ -232,6 +238,9 @@ func (r *runner) open(ctx context.Context) (err error) {
 	if err := r.checkFirst(ctx); err != nil {
 		return err
 	}
+	if err := r.verifyFirst(ctx); err != nil {
+		return err
+	}
 	return r.load(ctx)
 }
 
@@ -241,10 +250,13 @@ func makeOut(dir string) error {
 		return hint.With(err, "choose another folder with --out")
 	}
 	if state := filepath.Dir(filepath.Dir(dir)); filepath.Base(state) == plan.StateDir {
-		_ = os.WriteFile(filepath.Join(state, ".gitignore"), []byte("*\n"), 0o644) // a courtesy
+		ignore(state)
 	}
 	return nil
 }
+
+// ignore keeps a folder out of version control, as a courtesy.
+func ignore(dir string) { _ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644) }
 
 const extendedWarning = "This run has gained or lost trials after its verdict, so a stricter rule judges it. A fresh run, with another --out, would be spared that."
 

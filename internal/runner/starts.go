@@ -38,7 +38,6 @@ type start struct {
 // setUp runs every set-up command and looks over the results, so that what is wrong with any task shows before
 // the first trial is paid for.
 func (r *runner) setUp(ctx context.Context) error {
-	r.preparer = &trial.Preparer{Host: r.host, Install: r.draft.Install, Running: func(what string) { r.Progress.Note("running " + what) }}
 	r.starts = map[startKey]start{}
 	wanted, contexts := map[string]bool{}, map[string]bool{}
 	for _, j := range r.work.todo {

@@ -119,7 +119,7 @@ func (a *attempt) judge(e end) {
 	case e.outcome.Claim == agent.ContextOverflow:
 		ending.Reason, ending.Detail = evidence.ReasonContextOverflow, lastLine(e.outcome.Trouble)
 	case e.outcome.Claim == agent.Refused && e.gateway.Turns > 0:
-		ending.Reason, ending.Detail = evidence.ReasonRefused, e.lastWords("the agent refused itself a tool, and ended there")
+		ending.Reason, ending.Detail = evidence.ReasonRefused, lastLine(e.outcome.Trouble)
 	case e.outcome.Claim == agent.APIFailure && e.gateway.Turns == 0:
 		// Once a model has answered, the gateway knows better, or an agent could print its way to a retry.
 		*ending = evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonProvider, Detail: "the agent reports: " + lastLine(e.outcome.Trouble)}

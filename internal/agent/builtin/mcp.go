@@ -74,6 +74,9 @@ var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
 const maxName = 64
 
+// ToolName returns the name under which a server's tool is offered, unless another has taken that.
+func ToolName(server, tool string) string { return toolName(server, tool, nil) }
+
 // toolName returns mcp__SERVER__TOOL, with a hash for its end if that is too long or taken.
 func toolName(server, tool string, taken []string) string {
 	name := notInName.ReplaceAllString("mcp__"+server+"__"+tool, "_")

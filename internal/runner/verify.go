@@ -1,0 +1,286 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/trial"
+	"github.com/ablate/ablate/internal/trial/delivery"
+)
+
+// Why a task does not hold.
+const (
+	SetupFails      = "setup_fails"
+	CheckBroken     = "check_broken"
+	PassesUntouched = "passes_untouched"
+	ReferenceFails  = "reference_fails"
+	Flaky           = "flaky"
+)
+
+const (
+	// DefaultVerifications is how often each side of a task is graded.
+	DefaultVerifications = 3
+	// A wrong result is sought so often again before it is called steady.
+	confirmations = 6
+)
+
+// A Verification says whether a task can tell work from no work.
+type Verification struct {
+	Task    string `json:"task"`
+	Holds   bool   `json:"holds"`
+	Reason  string `json:"reason,omitempty" enum:"setup_fails,check_broken,passes_untouched,reference_fails,flaky"`
+	Detail  string `json:"detail,omitempty"`
+	Mend    string `json:"mend,omitempty"`
+	Warning string `json:"warning,omitempty" doc:"What could not be verified."`
+	// The grades of doing nothing and of the reference solution.
+	Nothing   []evidence.Grade `json:"-"`
+	Reference []evidence.Grade `json:"-"`
+}
+
+// Err returns why the task does not hold, or nil.
+func (v Verification) Err() error {
+	if v.Holds {
+		return nil
+	}
+	return hint.With(fmt.Errorf("task %s does not hold (%s): %s", v.Task, v.Reason, v.Detail), "%s", v.Mend)
+}
+
+// Verify grades each task's reference solution, and doing nothing, with no agent and no model.
+func Verify(ctx context.Context, e *experiment.Experiment, o Options) ([]Verification, error) {
+	draft, err := plan.BuildTasks(ctx, e, o.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	r := &runner{Options: o, exp: e, draft: draft}
+	defer r.close()
+	if err := r.openHost(ctx, trial.NoProbe); err != nil {
+		return nil, err
+	}
+	all := make([]Verification, len(draft.Tasks))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(o.Jobs)
+	for i := range draft.Tasks {
+		group.Go(func() (err error) {
+			if all[i], err = r.verify(ctx, &draft.Tasks[i], cmp.Or(o.Verifications, DefaultVerifications)); err == nil && o.Verified != nil {
+				o.Verified(all[i])
+			}
+			return err
+		})
+	}
+	return all, group.Wait()
+}
+
+func hasReference(task *evidence.Task) bool { return task.Solution != nil || task.SolutionFiles != "" }
+
+// withoutToolChecks returns the part of a task that can be graded with no agent. needsAgent reports whether doing
+// nothing fails the rest, as it has no tool calls.
+func withoutToolChecks(task *evidence.Task) (_ *evidence.Task, needsAgent bool) {
+	part := *task
+	part.Checks = slices.DeleteFunc(slices.Clone(task.Checks), func(c experiment.Check) bool {
+		needsAgent = needsAgent || c.Decides() && c.Tool != nil && len(c.Tool.Required()) > 0
+		return c.Tool != nil || !c.Decides()
+	})
+	return &part, needsAgent
+}
+
+// idle reports whether a task says, by an empty solution, that to do nothing is right.
+func idle(task *evidence.Task) bool {
+	return task.Solution != nil && *task.Solution == experiment.Solution{} && task.SolutionFiles == ""
+}
+
+const noReference = "has no reference solution, so nothing shows that it can be passed"
+
+func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v Verification, _ error) {
+	v.Task = whole.ID
+	limits := cmp.Or(r.exp.Limits, experiment.DefaultLimits)
+	start, err := r.preparer.Start(ctx, whole, &evidence.Arm{Setting: evidence.Setting{Limits: limits}})
+	if err != nil {
+		v.Reason, v.Detail = SetupFails, err.Error()
+		if hints := hint.Of(err); len(hints) > 0 {
+			v.Mend = hints[0]
+		}
+		return v, ctx.Err()
+	}
+	task, needsAgent := withoutToolChecks(whole)
+	// Checks that run nothing always agree with themselves.
+	steady := !slices.ContainsFunc(task.Checks, func(c experiment.Check) bool { return c.Answer == nil && c.File == nil }) &&
+		(task.Solution == nil || task.Solution.Run == "")
+	repeat := func(want evidence.Status, grade func() (evidence.Grade, error)) (grades []evidence.Grade, _ error) {
+		for n := 0; n < times || times > 1 && n < confirmations && grades[0].Status != want; n++ {
+			g, err := grade()
+			if grades = append(grades, g); err != nil || steady || g.Status != grades[0].Status || g.Status == evidence.Error {
+				return grades, err
+			}
+		}
+		return grades, nil
+	}
+	if !needsAgent && !idle(task) && len(task.Checks) > 0 {
+		if v.Nothing, err = repeat(evidence.Failed, func() (evidence.Grade, error) {
+			return r.host.GradeFiles(ctx, task, start.Layers, nil, new(""))
+		}); err != nil {
+			return v, err
+		}
+	}
+	switch {
+	case !hasReference(task):
+		v.Warning = noReference
+	case len(task.Checks) == 0:
+		v.Warning = "has only tool checks, which take an agent to try"
+	default:
+		if v.Reference, err = repeat(evidence.Passed, func() (evidence.Grade, error) {
+			return r.host.GradeReference(ctx, task, limits, start.Layers)
+		}); err != nil {
+			return v, err
+		}
+	}
+	if v.judge(); v.Holds && (times > 1 || steady) {
+		r.remember(r.verificationKey(whole))
+	}
+	return v, nil
+}
+
+func (v *Verification) judge() {
+	find := func(grades []evidence.Grade, status evidence.Status) *evidence.Grade {
+		if i := slices.IndexFunc(grades, func(g evidence.Grade) bool { return g.Status == status }); i >= 0 {
+			return &grades[i]
+		}
+		return nil
+	}
+	broken, passed, failed := find(slices.Concat(v.Nothing, v.Reference), evidence.Error), find(v.Nothing, evidence.Passed), find(v.Reference, evidence.Failed)
+	const steadier = "make the checks independent of time, order and chance, or leave out the test that wavers"
+	switch {
+	case broken != nil:
+		v.Reason, v.Detail, v.Mend = CheckBroken, broken.Detail, "mend the check; `ablate score --workspace DIR --task T` tries it"
+	case failed != nil && find(v.Reference, evidence.Passed) != nil:
+		v.Reason, v.Detail, v.Mend = Flaky, "repeats disagree: the reference solution both passed and failed, with "+failed.Detail, steadier
+	case passed != nil && find(v.Nothing, evidence.Failed) != nil:
+		v.Reason, v.Detail, v.Mend = Flaky, "repeats disagree: doing nothing both passed and failed", steadier
+	case passed != nil:
+		v.Reason, v.Detail = PassesUntouched, "its checks pass when nothing is done"
+		v.Mend = "add a check that only the work can pass; if to do nothing is right, say so with solution: {}"
+	case failed != nil:
+		v.Reason, v.Detail = ReferenceFails, "the reference solution fails "+failed.Detail
+		v.Mend = "mend the solution or the check; checks have no network, so what they need belongs in the task's setup"
+	default:
+		v.Holds = true
+	}
+}
+
+func (r *runner) verificationKey(task *evidence.Task, more ...any) string {
+	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, r.draft.Mounts, more)
+}
+
+func (r *runner) verifiedFile(key string) string {
+	return filepath.Join(r.exp.Home(), plan.StateDir, "cache", "verified", key)
+}
+
+// remember notes that a verification held. Where it cannot be written, it is only done again.
+func (r *runner) remember(key string) {
+	if file := r.verifiedFile(key); !r.exp.Builtin && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
+		ignore(filepath.Join(r.exp.Home(), plan.StateDir))
+		_ = os.WriteFile(file, nil, 0o644)
+	}
+}
+
+func (r *runner) remembers(key string) bool {
+	_, err := os.Stat(r.verifiedFile(key))
+	return err == nil
+}
+
+// verifyFirst verifies the tasks that a live run is about to spend on, unless that has been done before.
+func (r *runner) verifyFirst(ctx context.Context) error {
+	var tasks []*evidence.Task
+	spends := false
+	for _, j := range r.work.todo {
+		if !j.free() && j.Arm.Script == nil && j.Arm.Replay == "" && !r.NoVerify {
+			adapter, _ := agent.Lookup(j.Arm.Agent.Name) // the plan has tried it
+			if spends = spends || !adapter.Opaque || len(r.conditions[j.Arm.ID].Upstreams) > 0; !slices.Contains(tasks, j.Task) {
+				tasks = append(tasks, j.Task)
+			}
+		}
+	}
+	if slices.ContainsFunc(tasks, func(t *evidence.Task) bool { return !r.remembers(r.verificationKey(t)) }) {
+		r.Progress.Note("verifying the new tasks")
+	}
+	all := make([]Verification, len(tasks))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(r.Jobs)
+	for i, task := range tasks {
+		group.Go(func() (err error) {
+			if all[i] = (Verification{Task: task.ID, Holds: true}); !r.remembers(r.verificationKey(task)) {
+				all[i], err = r.verify(ctx, task, 2)
+			}
+			if err == nil && all[i].Holds {
+				err = r.verifyArms(ctx, task, &all[i])
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	var errs []error
+	var unproven []string
+	for i, v := range all {
+		if !hasReference(tasks[i]) {
+			unproven = append(unproven, v.Task)
+		}
+		if v.Holds {
+			continue
+		}
+		// A command that has no model to call costs nothing, and its task may be meant only to try something out.
+		if spends || hasReference(tasks[i]) {
+			errs = append(errs, v.Err())
+		} else {
+			r.warnings[v.Task] = append(r.warnings[v.Task], fmt.Sprintf("Task %s does not hold: %s.", v.Task, v.Detail))
+		}
+	}
+	if slices.Sort(unproven); len(unproven) == 1 {
+		r.noteOnce(fmt.Sprintf("warning: task %s %s", unproven[0], noReference))
+	} else if len(unproven) > 1 {
+		r.noteOnce(fmt.Sprintf("warning: each of %d tasks, such as %s, %s", len(unproven), unproven[0], noReference))
+	}
+	if errs != nil {
+		errs = append(errs, hint.With(errors.New("nothing was spent"), "`ablate tasks verify` tries the tasks alone; with --no-verify the run starts all the same"))
+	}
+	return errors.Join(errs...)
+}
+
+// verifyArms tries doing nothing in the arms that bring more than agent files, and so might bring the solution.
+func (r *runner) verifyArms(ctx context.Context, whole *evidence.Task, v *Verification) error {
+	task, needsAgent := withoutToolChecks(whole)
+	if needsAgent || idle(task) || len(task.Checks) == 0 {
+		return nil
+	}
+	for _, arm := range r.draft.Arms {
+		s := r.starts[startKey{task.ID, arm.ID}]
+		key := r.verificationKey(whole, s.Layers)
+		brings := slices.ContainsFunc(s.pieces, func(p delivery.Piece) bool { return p.Arm == arm.ID && p.Kind == delivery.File })
+		if arm.Skipped() || !brings && arm.Setup == "" || r.remembers(key) {
+			continue
+		}
+		grade, err := r.host.GradeFiles(ctx, task, s.Layers, nil, new(""))
+		if err != nil {
+			return err
+		}
+		if grade.Status == evidence.Passed {
+			v.Holds, v.Reason, v.Detail = false, PassesUntouched, fmt.Sprintf("its checks pass in arm %s when nothing is done", arm.ID)
+			v.Mend = "the arm's context or setup holds the solution, or what a check looks for"
+			return nil
+		}
+		r.remember(key)
+	}
+	return nil
+}

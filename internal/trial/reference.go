@@ -1,0 +1,57 @@
+package trial
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/capped"
+	"github.com/ablate/ablate/internal/check"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/sandbox"
+)
+
+// GradeReference grades a task's reference solution, in the agent's place and with no more than the agent has.
+func (h *Host) GradeReference(ctx context.Context, task *evidence.Task, limits experiment.Limits, layers []evidence.Placed) (evidence.Grade, error) {
+	env, filled, err := h.open(ctx, limits, layers)
+	if err != nil {
+		return evidence.Grade{}, err
+	}
+	defer env.Close()
+	if err := env.CopyIn(ctx, sandbox.Workspace, h.Inputs.Read(task.SolutionFiles, h.Secrets)); err != nil {
+		return evidence.Grade{}, err
+	}
+	left, solution := workspace{start: filled[sandbox.Workspace], root: env.Path(sandbox.Workspace)}, experiment.Solution{}
+	if task.Solution != nil {
+		solution = *task.Solution
+	}
+	if solution.Run != "" {
+		printed, stderr := capped.NewBuffer(agent.MaxAnswer/2, agent.MaxAnswer/2, nil), capped.NewBuffer(0, 512, h.Secrets)
+		limited, cancel := context.WithTimeout(ctx, setupTimeout)
+		defer cancel()
+		exit, err := env.Exec(limited, sandbox.Cmd{
+			Args: sandbox.Shell(solution.Run), Dir: task.Workdir, Env: []string{"ABLATE_TASK=" + task.ID, "ABLATE_WORKSPACE=" + left.root},
+			Stdin: strings.NewReader(task.Prompt), Stdout: printed, Stderr: stderr,
+		})
+		if err == nil {
+			err = env.Sweep(ctx)
+		}
+		if err != nil {
+			return evidence.Grade{}, err
+		}
+		if exit.Code != 0 {
+			return check.FailAll(task, end{stderr: stderr.Text()}.lastWords("the solution's own command failed")), nil
+		}
+		if solution.Answer == "" {
+			solution.Answer = printed.Text()
+		}
+	}
+	if left.folder, err = env.Snapshot(ctx, sandbox.Workspace); err != nil {
+		return evidence.Grade{}, err
+	}
+	work := h.toGrade(task, limits, layers, left)
+	work.Answer = &solution.Answer
+	grade, err := check.Grade(ctx, task, work)
+	return grade.Redacted(h.Secrets), err
+}
