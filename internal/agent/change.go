@@ -1,6 +1,11 @@
 package agent
 
-import "github.com/ablate/ablate/internal/tree"
+import (
+	"slices"
+	"strings"
+
+	"github.com/ablate/ablate/internal/tree"
+)
 
 // A Kind is a kind of thing that an agent can be set up with.
 type Kind string
@@ -46,4 +51,19 @@ func (a Adapter) Spell(server, tool string) string {
 		return ToolName(server, tool)
 	}
 	return a.ToolName(server, tool)
+}
+
+// InSetup reports whether a path of a repository is part of its agent set-up, for any agent.
+func InSetup(name string) bool {
+	parts := strings.Split(name, "/")
+	if slices.ContainsFunc(parts, func(part string) bool {
+		return part == "node_modules" || part == "vendor" || part == ".ablate" || part == ".git"
+	}) {
+		return false
+	}
+	return slices.Contains([]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}, parts[len(parts)-1]) ||
+		slices.Contains([]string{".mcp.json", "opencode.json", "opencode.jsonc"}, name) ||
+		slices.ContainsFunc(parts, func(part string) bool {
+			return slices.Contains([]string{".claude", ".agents", ".codex", ".opencode", ".gemini"}, part)
+		})
 }

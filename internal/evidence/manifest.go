@@ -154,6 +154,7 @@ type Setting struct {
 	Allow         []experiment.Template          `json:"allow,omitempty"`
 	ProviderTools bool                           `json:"provider_tools,omitempty"`
 	Home          Layer                          `json:"home,omitempty" doc:"Its instructions, skills, plugins, hooks and sub-agents, where its agent looks for them."`
+	Replaces      bool                           `json:"replaces,omitempty" doc:"The workspace's own agent files are removed before the context is laid."`
 	Plugins       []string                       `json:"plugins,omitempty"`
 	Servers       []Server                       `json:"servers,omitempty"`
 	Prepare       *Prepare                       `json:"prepare,omitempty"`

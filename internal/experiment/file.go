@@ -41,7 +41,9 @@ type ArmFile struct {
 	Setup    Template            `json:"setup,omitempty" doc:"A shell line run once in the workspace, after the context is laid."`
 	Requires []string            `json:"requires,omitempty" doc:"Variables without which the arm is skipped."`
 	Baseline string              `json:"baseline,omitempty" doc:"The arm to compare this one with. By default the first."`
-	Differs  []string            `json:"differs,omitempty" doc:"What the change is meant to alter besides: model, tools."`
+	// Replaces is set where the context is a whole agent set-up, which takes the place of the workspace's own.
+	Replaces bool     `json:"-"`
+	Differs  []string `json:"differs,omitempty" doc:"What the change is meant to alter besides: model, tools."`
 }
 
 // What an arm can declare that it alters.

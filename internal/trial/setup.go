@@ -43,6 +43,7 @@ type Preparer struct {
 	Running func(what string)
 
 	results    memo[[]evidence.Placed]
+	removals   memo[evidence.Layer]
 	registries memo[registry.Settings]
 	loads      memo[loaded]
 }
@@ -109,10 +110,15 @@ func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evid
 		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
 	}
 	lay(task.Workspace, "")
-	adds := task.Git != "" && (task.Setup != "" || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
+	adds := task.Git != "" && (task.Setup != "" || arm.Replaces || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
 	run(task.Git == evidence.OneCommit, first)
 	run(task.Git == evidence.OwnHistory && adds, step{what: "reading the repository of task " + task.ID, line: gitNoteDirty})
 	run(task.Setup != "", step{what: "the setup of task " + task.ID, line: experiment.Literal(task.Setup), dir: task.Workdir, install: true})
+	if arm.Replaces && err == nil {
+		var removal evidence.Layer
+		removal, err = p.withoutSetup(task)
+		lay(removal, "")
+	}
 	lay(arm.AgentFiles, task.Workdir)
 	lay(arm.Context, "")
 	if arm.Home != "" {

@@ -30,7 +30,7 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 		ID: evidence.ArmID(arm.Name, arm.Cell), Name: arm.Name, Cell: arm.Cell, Missing: arm.Missing, Differs: arm.Differs,
 		Setting: evidence.Setting{
 			Agent: arm.Agent, Model: arm.Model.Name, Provider: arm.Provider, Auth: arm.Auth, Env: arm.Env, Prompt: arm.Prompt,
-			Setup: arm.Setup, Limits: e.Limits, Allow: e.Sandbox.Allow, ProviderTools: e.ProviderTools, Replay: b.replay,
+			Setup: arm.Setup, Limits: e.Limits, Allow: e.Sandbox.Allow, ProviderTools: e.ProviderTools, Replay: b.replay, Replaces: arm.Replaces,
 		},
 	}
 	if arm.Agent.Name == experiment.CommandAgent && !e.Doc.Has("limits.stall") {
@@ -48,7 +48,7 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 		return a, err
 	}
 	files, err := b.source(ctx, arm.Context, asOverlay)
-	if err == nil && files.layer == "" && !arm.Context.IsZero() {
+	if err == nil && files.layer == "" && !arm.Context.IsZero() && !arm.Replaces {
 		b.warn("The context of %s holds no files.", arm.Name)
 	}
 	if a.Context = files.layer; err != nil {

@@ -33,7 +33,8 @@ type repository struct {
 	reply   *bufio.Reader
 }
 
-func gitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+// GitCommand returns a git command for the repository that holds dir, which asks no question.
+func GitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "protocol.ext.allow=never", "-C", dir}, args...)...)
 	// Run from a hook, ablate inherits variables that name the hook's repository.
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
@@ -44,7 +45,7 @@ func gitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
 }
 
 func (d *Draft) git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := gitCommand(ctx, dir, args...).Output()
+	out, err := GitCommand(ctx, dir, args...).Output()
 	var exit *exec.ExitError
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
@@ -69,7 +70,7 @@ func (d *Draft) openRepository(ctx context.Context, s experiment.Source) (r *rep
 	if r.commit, err = d.git(ctx, r.dir, "rev-parse", "--quiet", "--verify", ref+"^{commit}"); err != nil {
 		return nil, hint.With(fmt.Errorf("the repository has no commit %s", cmp.Or(s.Ref, "yet")), "name a commit, tag or branch that it has; a shallow clone may need git fetch --unshallow")
 	}
-	r.batch = gitCommand(ctx, r.dir, "cat-file", "--batch")
+	r.batch = GitCommand(ctx, r.dir, "cat-file", "--batch")
 	if r.request, err = r.batch.StdinPipe(); err != nil {
 		return nil, err
 	}
