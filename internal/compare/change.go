@@ -14,7 +14,7 @@ type Change struct {
 
 	Trials   int                       `json:"trials" doc:"Of its own arm."`
 	Delivery map[evidence.Delivery]int `json:"delivery" doc:"Those trials, by what became of it."`
-	Cut      string                    `json:"cut,omitempty" doc:"How it was cut, in the first trial that had only part of it."`
+	Cut      string                    `json:"cut_detail,omitempty" doc:"How it was cut, in the first trial that had only part of it."`
 	Used     int                       `json:"used" doc:"Trials in which the agent opened, called or ran it."`
 	UseKnown int                       `json:"use_known" doc:"Trials in which that could be seen."`
 

@@ -29,7 +29,7 @@ type Piece struct {
 	Path     string   `json:"path,omitempty" doc:"In the workspace, or after ~/ in the home folder."`
 	Bytes    int      `json:"bytes,omitempty" doc:"About how much of it the model got."`
 	CutAt    int      `json:"cut_at_line,omitempty" doc:"The first line that did not arrive."`
-	Lost     bool     `json:"lost,omitempty" doc:"It came in part, and without any of the lines that set it apart."`
+	Lost     bool     `json:"difference_lost,omitempty" doc:"It came in part, and without any of the lines that set it apart."`
 	Used     *bool    `json:"used,omitempty" doc:"Whether the agent opened, called or ran it. Absent where that cannot be seen."`
 	Detail   string   `json:"detail,omitempty" doc:"What happened to it, or the likely reason."`
 	Mend     string   `json:"mend,omitempty"`

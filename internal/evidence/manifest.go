@@ -24,7 +24,7 @@ type Manifest struct {
 	Judged     bool                `json:"judged,omitempty" doc:"The run has ended with a verdict at least once."`
 	Extended   bool                `json:"extended,omitempty" doc:"Trials were added or dropped after a verdict."`
 	Experiment string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
-	Choice     experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment."`
+	Choice     experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment. The fixture is relative to the run folder."`
 	Plan       Plan                `json:"plan" doc:"The plan as last amended."`
 	Amendments []Amendment         `json:"amendments,omitempty"`
 	Warnings   map[string][]string `json:"warnings,omitempty" doc:"About each task, and under the empty name about the plan as a whole."`

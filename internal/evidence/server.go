@@ -28,14 +28,14 @@ func (p Program) Templates() []experiment.Template {
 
 // A Server is an MCP server as it ran.
 type Server struct {
-	Name      string                         `json:"name"`
-	URL       experiment.Template            `json:"url,omitempty"`
-	Transport string                         `json:"transport,omitempty"`
-	Headers   map[string]experiment.Template `json:"headers,omitempty"`
+	Name    string                         `json:"name"`
+	URL     experiment.Template            `json:"url,omitempty"`
+	Type    string                         `json:"type,omitempty"`
+	Headers map[string]experiment.Template `json:"headers,omitempty"`
 	Program
 	Setup        experiment.Template `json:"setup,omitempty"`
 	StartTimeout experiment.Duration `json:"start_timeout"`
-	Timeout      experiment.Duration `json:"timeout"`
+	CallTimeout  experiment.Duration `json:"call_timeout"`
 }
 
 // Remote reports whether the server is one that outlives a trial.
@@ -72,6 +72,7 @@ type ServerLine struct {
 
 	Transport    string       `json:"transport,omitempty"`
 	Instructions string       `json:"instructions,omitempty"`
+	Resources    bool         `json:"resources,omitempty" doc:"It offers resources or prompts."`
 	Tools        []ServerTool `json:"tools,omitempty"`
 
 	Method  string          `json:"method,omitempty" doc:"Of a call, such as tools/call."`
@@ -88,6 +89,7 @@ type ServerTool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	Schema      json.RawMessage `json:"input_schema,omitempty"`
+	ReadOnly    bool            `json:"read_only,omitempty" doc:"As the server says."`
 }
 
 // ServerLine appends a line to mcp.jsonl. Past a limit on the file's size, calls lose their input and output.

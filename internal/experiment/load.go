@@ -42,6 +42,8 @@ type Experiment struct {
 	Variables []string
 	Warnings  []string
 	Choice    Choice
+	// Answers holds the files of its built-in tasks, which ablate's own program has too.
+	Answers [][]byte
 	// Builtin is set for a suite's own experiment, whose Path is temporary.
 	Builtin bool
 

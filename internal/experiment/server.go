@@ -22,7 +22,7 @@ type Server struct {
 	Setup   Template            `json:"setup,omitempty" doc:"A shell line that installs it, run once with the registries in reach."`
 	Needs
 	StartTimeout Duration `json:"start_timeout,omitempty" doc:"How long it is awaited. By default 30s."`
-	Timeout      Duration `json:"timeout,omitempty" doc:"After this a call counts as hung. By default 5m, or half the trial's time."`
+	CallTimeout  Duration `json:"call_timeout,omitempty" doc:"After this a call counts as hung. By default 5m, or half the trial's time."`
 
 	// Dir is the folder that its relative paths start from. It is empty where they are the workspace's.
 	Dir string `json:"-"`

@@ -54,12 +54,14 @@ type Info struct {
 	Protocol, Transport string
 	Instructions        string
 	Tools               []Tool
+	Resources           bool // it offers resources or prompts
 }
 
 // A Tool is one that a server offers. Its schema is as the server gave it, or nil.
 type Tool struct {
 	Name, Description string
 	Schema            json.RawMessage
+	ReadOnly          bool
 }
 
 // A Call is a tool call, a resource read or a prompt get.

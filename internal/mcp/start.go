@@ -129,6 +129,7 @@ func (s *Server) handshake(ctx context.Context, p *peer) error {
 	said := gjson.ParseBytes(greeting)
 	s.greeting, s.info.Protocol, s.info.Instructions = greeting, said.Get("protocolVersion").String(), said.Get("instructions").String()
 	s.info.Name, s.info.Version = said.Get("serverInfo.name").String(), said.Get("serverInfo.version").String()
+	s.info.Resources = said.Get("capabilities.resources").Exists() || said.Get("capabilities.prompts").Exists()
 	if !said.Get("capabilities.tools").Exists() {
 		return nil // and agents do not ask
 	}
@@ -210,7 +211,7 @@ func (p *peer) listTools(ctx context.Context) (tools []Tool, err error) {
 		}
 		size += len(page)
 		for _, t := range gjson.GetBytes(page, "tools").Array() {
-			tool := Tool{Name: t.Get("name").String(), Description: t.Get("description").String()}
+			tool := Tool{Name: t.Get("name").String(), Description: t.Get("description").String(), ReadOnly: t.Get("annotations.readOnlyHint").Bool()}
 			if schema := t.Get("inputSchema"); schema.Exists() {
 				tool.Schema = json.RawMessage(schema.Raw)
 			}

@@ -77,7 +77,7 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 			return nil, hint.With(e.Doc.Errorf("sandbox.backend", "a file alone cannot switch isolation off"), "if you trust it, confirm with --sandbox none")
 		}
 		name = cmp.Or(name, e.Sandbox.Backend)
-		host.Hidden = slices.Concat(e.Private, []string{e.Dir()})
+		host.Hidden, host.Blank = slices.Concat(e.Private, []string{e.Dir()}), e.Answers
 		host.Forbidden = append(host.Forbidden, filepath.Join(e.Home(), plan.StateDir))
 		for _, path := range e.Private {
 			if _, err := os.Stat(filepath.Join(path, experiment.TaskFileName)); err == nil {

@@ -22,9 +22,10 @@ func Recorded(dir, out, file string, c experiment.Choice) (*evidence.Run, string
 	if there, err := os.Stat(out); err == nil && os.SameFile(here, there) {
 		return nil, "", c, hint.With(errors.New("a replay would replace its own recording"), "give --out another folder, or leave it out")
 	}
-	was := run.Choice
+	was := choiceOf(run)
 	c.Agent, c.Model, c.Repeats = cmp.Or(c.Agent, was.Agent), cmp.Or(c.Model, was.Model), cmp.Or(c.Repeats, run.Plan.Repeats)
 	c.Suite, c.Fixture = cmp.Or(c.Suite, was.Suite), cmp.Or(c.Fixture, was.Fixture)
+	c.Against, c.Each = cmp.Or(c.Against, was.Against), c.Each || was.Each
 	if c.Tasks == nil && c.Tags == nil {
 		c.Tasks, c.Tags = was.Tasks, was.Tags
 	}
@@ -42,6 +43,15 @@ func Recorded(dir, out, file string, c experiment.Choice) (*evidence.Run, string
 		}
 	}
 	return run, file, c, nil
+}
+
+// choiceOf returns the choice that a run was made with, as it would be given here.
+func choiceOf(run *evidence.Run) experiment.Choice {
+	c := run.Choice
+	if c.Fixture != "" {
+		c.Fixture = filepath.Join(run.Dir, c.Fixture)
+	}
+	return c
 }
 
 // recording returns the recorded trial of a slot, or nil.

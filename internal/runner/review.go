@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -22,7 +23,7 @@ func (r *runner) review(ctx context.Context, i int, arms []inspected) (warnings 
 		if kind, ok := a.paths[path.Clean(task.Workdir)]; (!ok || kind == tree.File) && !a.throughLink(task.Workdir) {
 			return nil, hint.With(doc.Errorf("workdir", "the workspace has no folder %s", task.Workdir), "write it relative to the workspace's top folder")
 		}
-		if err := r.canStart(ctx, task, a); err != nil {
+		if err := errors.Join(r.canStart(ctx, task, a), a.setup.Clash(), a.sharesServers(arms)); err != nil {
 			return nil, err
 		}
 		for n, c := range task.Checks {
@@ -37,6 +38,20 @@ func (r *runner) review(ctx context.Context, i int, arms []inspected) (warnings 
 	}
 	more, err := r.headStarts(ctx, task, arms)
 	return slices.Concat(warnings, more, unverifiable(arms)), err
+}
+
+// sharesServers refuses to compare a context's .mcp.json with a workspace's. The gateway runs the one's servers, and
+// the agent the other's, with no network and no variables, so even a server that both name would differ.
+func (a inspected) sharesServers(arms []inspected) error {
+	const file = ".mcp.json"
+	for _, b := range rivals(a, arms) {
+		_, ours := a.paths[file]
+		if _, theirs := b.paths[file]; theirs && !ours && len(a.arm.Servers) > 0 {
+			return hint.With(fmt.Errorf("the context of %s replaces the workspace's own %s, which %s keeps", a, file, b),
+				"give %s a context that holds the old %s, or name only the new servers, under mcp", b, file)
+		}
+	}
+	return nil
 }
 
 // throughLink reports whether the way to a path passes a link, beyond which the listing cannot see.

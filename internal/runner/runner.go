@@ -276,6 +276,13 @@ func (r *runner) begin() error {
 		m.Experiment = rel
 	}
 	m.Choice = r.exp.Choice
+	if fixture, err := filepath.Abs(m.Choice.Fixture); err == nil && m.Choice.Fixture != "" {
+		m.Choice.Fixture, _ = relative(r.Out, fixture)
+	}
+	m.Choice.MCP = nil
+	for _, flag := range r.exp.Choice.MCP {
+		m.Choice.MCP = append(m.Choice.MCP, r.draft.Secrets.Text(flag))
+	}
 	if m.Warnings == nil {
 		m.Warnings = map[string][]string{}
 	}

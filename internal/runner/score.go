@@ -97,7 +97,12 @@ func experimentOf(run *evidence.Run, getenv func(string) string) (*experiment.Ex
 	if _, err := os.Stat(file); errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	}
-	return experiment.Load(file, experiment.Choice{Suite: run.Choice.Suite}, getenv)
+	was := choiceOf(run)
+	choice := experiment.Choice{Suite: was.Suite, Fixture: was.Fixture, Against: was.Against}
+	if was.Fixture != "" {
+		choice.Tasks, choice.Tags = was.Tasks, was.Tags // the others may not fit it
+	}
+	return experiment.Load(file, choice, getenv)
 }
 
 // takeChecks amends the run's plan with the experiment's present checks, for the tasks that are otherwise unchanged.

@@ -34,6 +34,8 @@ type Host struct {
 	Hidden []string
 	// Forbidden paths are covered too, and nothing inside them is ever shown.
 	Forbidden []string
+	// Blank holds texts of ablate's own program that commands must not read there: the answers of a built-in suite.
+	Blank [][]byte
 }
 
 // Names lists the values that New takes.

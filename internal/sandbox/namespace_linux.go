@@ -46,11 +46,20 @@ func newNamespaces(ctx context.Context, host Host) (Backend, error) {
 		return nil, err
 	}
 	n := &namespaces{Dir: s, root: s.Next(), env: view.Environ(host.Getenv)}
+	shown := self
+	if len(host.Blank) > 0 {
+		shown = s.Next()
+		originals, err := blankedCopy(self, shown, host)
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		host.Forbidden = append(originals, host.Forbidden...)
+	}
 	n.view, err = view.Find(host.Getenv, host.Mounts, host.Hidden, append([]string{filepath.Dir(s.Path)}, host.Forbidden...))
 	if err = errors.Join(err, os.Mkdir(n.root, 0o755)); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	n.view.Mounts = append(n.view.Mounts, supervisor.Mount{From: self, To: insideSelf, IsFile: true})
+	n.view.Mounts = append(n.view.Mounts, supervisor.Mount{From: shown, To: insideSelf, IsFile: true})
 
 	n.use(findCgroups(filepath.Base(s.Path)))
 	if err = n.probe(ctx); err != nil && n.cgroups != nil {

@@ -1,23 +1,38 @@
 package secret
 
-import "strings"
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
 
-// Credential splits the value of a header or a variable into a scheme, such as "Bearer ", and the credential after
-// it. The credential is empty unless the name says that there is one.
-func Credential(name, value string) (scheme, credential string) {
-	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' })
-	if len(words) == 0 {
-		return value, ""
+// LiteralPrefix starts the names of the secrets that a file spelled out. No variable holds those, so where their
+// values are not at hand, their markers stay.
+const LiteralPrefix = "ABLATE_LITERAL_"
+
+const credentialWord = `(?:authorization|auth|(?:api)?key|token|secret|password|pat|cookie|credentials?)`
+
+var credentialPatterns = sync.OnceValue(func() []*regexp.Regexp {
+	return []*regexp.Regexp{
+		regexp.MustCompile(`(?i)(?:^|[^a-z])` + credentialWord + `(?:=|: *| +)["']?(?:(?:bearer|basic|token) +)?([^\s"'&]+)`),
+		regexp.MustCompile(`://[^/:@\s]+:([^/@\s]+)@`),
 	}
-	switch words[len(words)-1] {
-	case "AUTHORIZATION", "AUTH":
-		i := strings.LastIndexByte(value, ' ') + 1
-		scheme, credential = value[:i], value[i:]
-	case "KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PAT", "COOKIE":
-		credential = value
+})
+
+// Credentials returns those in a text: after a name that says so, as in API_KEY=X or --token X, or in a URL. A plain
+// word such as postgres is left out, since it will turn up where it means something else.
+func Credentials(text string) (found []string) {
+	for _, pattern := range credentialPatterns() {
+		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+			value := match[1]
+			word := len(value) < 20 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
+			path := strings.HasPrefix(value, "/") || strings.HasPrefix(value, "./") || strings.HasPrefix(value, "~/")
+			if len(value) >= MinLength && !word && !path && !strings.Contains(value, "$") && value[0] != '-' && !slices.Contains(found, value) {
+				found = append(found, value)
+			}
+		}
 	}
-	if len(credential) < MinLength {
-		return value, ""
-	}
-	return scheme, credential
+	return found
 }

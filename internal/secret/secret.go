@@ -149,6 +149,9 @@ func (s *Set) Restorer(w io.Writer, names []string) (io.WriteCloser, error) {
 		if s != nil {
 			secret = s.secrets[name]
 		}
+		if secret.Value == "" && strings.HasPrefix(name, LiteralPrefix) {
+			continue
+		}
 		if secret.Value == "" {
 			return nil, hint.With(fmt.Errorf("the evidence holds a marker in place of ${%s}", name),
 				"set %s to the value that it had in the run", name)

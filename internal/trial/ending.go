@@ -56,6 +56,7 @@ func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gat
 			case <-running.Done():
 				return
 			case <-g.Stopped():
+				a.running.outwait(running)
 				kill(errStopped)
 			case <-ticker.C:
 				p := transcript.Progress()

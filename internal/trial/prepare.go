@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
@@ -40,7 +41,7 @@ func (p *Preparer) Prepare(ctx context.Context, task *evidence.Task, arm *eviden
 		if p.Running != nil {
 			p.Running(fmt.Sprintf("the prepare of arm %s", arm.Name))
 		}
-		l, err := p.load(ctx, task, arm, start)
+		l, err := p.load(ctx, arm, start)
 		l.on = workspace
 		return l, err
 	})
@@ -63,18 +64,23 @@ func (p *Preparer) Prepare(ctx context.Context, task *evidence.Task, arm *eviden
 	return start, nil
 }
 
-func (p *Preparer) load(ctx context.Context, task *evidence.Task, arm *evidence.Arm, start Start) (l loaded, _ error) {
+func (p *Preparer) load(ctx context.Context, arm *evidence.Arm, start Start) (l loaded, _ error) {
 	env, filled, err := p.open(ctx, arm.Limits, only(sandbox.Workspace, start.Layers))
 	if err != nil {
 		return l, err
 	}
 	defer env.Close()
-	all, err := p.startServers(ctx, env, arm, start, witness{call: func(*server, mcp.Call) {}, log: io.Discard})
+	var called atomic.Pointer[server] // a local one
+	all, err := p.startServers(ctx, env, arm, start, witness{log: io.Discard, call: func(s *server, c mcp.Call) {
+		if !s.Remote() && s.mayWrite(c) {
+			called.Store(s)
+		}
+	}})
 	if err != nil {
 		return l, err
 	}
 	defer all.close()
-	if _, l.warnings, err = p.runPrepare(ctx, env, arm, start, all, []string{"ABLATE_TASK=" + task.ID}); err != nil {
+	if _, l.warnings, err = p.runPrepare(ctx, env, arm, start, all, nil); err != nil {
 		return l, err
 	}
 	if err := all.stop(ctx, farewell); err != nil {
@@ -90,6 +96,10 @@ func (p *Preparer) load(ctx context.Context, task *evidence.Task, arm *evidence.
 		}
 	}
 	l.workspace, err = p.keep(ctx, env, sandbox.Workspace, filled)
+	if s := called.Load(); err == nil && s != nil && len(l.workspace)+len(l.homes[s.Name]) == 0 {
+		err = hint.With(fmt.Errorf("prepare called the MCP server %s, which saved nothing, so each trial would find it empty", s.Name),
+			"have it keep its state in its home folder or the workspace, or write per: trial")
+	}
 	return l, err
 }
 

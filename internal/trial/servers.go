@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ablate/ablate/internal/capped"
@@ -38,12 +39,15 @@ type servers struct {
 	// broken ends when one of them dies, hangs or answers nonsense. Its cause is that server.
 	broken context.Context
 	fail   context.CancelCauseFunc
+	asking atomic.Int64 // requests in flight
 }
 
 type server struct {
 	evidence.Server
-	front *mcp.Server
-	fault error
+	front   *mcp.Server
+	fault   error
+	written bool        // it has had a call that may have changed it
+	hidden  *secret.Set // its credentials
 
 	// These are of a local one.
 	*sidecar
@@ -73,7 +77,10 @@ func (h *Host) startServers(ctx context.Context, main sandbox.Env, arm *evidence
 		all.list = append(all.list, s)
 		starting.Go(func() {
 			u, err := h.upstream(s)
-			u.Root, u.OnCall = main.Path(sandbox.Workspace), func(c mcp.Call) { w.call(s, c) }
+			u.Root, u.OnCall = main.Path(sandbox.Workspace), func(c mcp.Call) {
+				s.written = s.written || s.mayWrite(c)
+				w.call(s, c)
+			}
 			u.OnFault = func(err error) {
 				s.fault = err
 				all.fail(s)
@@ -105,26 +112,32 @@ func (h *Host) startServers(ctx context.Context, main sandbox.Env, arm *evidence
 func (h *Host) upstream(s *server) (mcp.Upstream, error) {
 	x := expander{getenv: h.Getenv}
 	u := mcp.Upstream{
-		Name: s.Name, URL: x.text(s.URL), Transport: s.Transport, Headers: map[string]string{},
-		StartTimeout: time.Duration(s.StartTimeout), CallTimeout: time.Duration(s.Timeout),
+		Name: s.Name, URL: x.text(s.URL), Transport: s.Type, Headers: map[string]string{},
+		StartTimeout: time.Duration(s.StartTimeout), CallTimeout: time.Duration(s.CallTimeout),
 	}
 	for name, value := range s.Headers {
 		u.Headers[name] = x.text(value)
 	}
-	values := maps.Clone(u.Headers)
-	for name, value := range s.Program.Env {
-		values[name], _ = value.Expand(h.Getenv) // its sandbox reports an error
+	inSandbox := func(name string) string { return cmp.Or(h.Getenv(name), "$") }
+	line := string(s.URL) + " " + string(s.Command)
+	for _, arg := range s.Args {
+		line += " " + string(arg)
+	}
+	for _, values := range []map[string]experiment.Template{s.Headers, s.Program.Env} {
+		for name, value := range values {
+			line += "\n" + name + "=" + string(value)
+		}
 	}
 	for _, name := range experiment.Variables(s.Templates()...) {
-		values[name] = h.Getenv(name)
+		line += "\n" + name + "=${" + name + "}"
 	}
+	line, _ = experiment.Template(line).Expand(inSandbox) // cannot fail, as each is set
 	var hidden []secret.Secret
-	for name, value := range values {
-		_, credential := secret.Credential(name, value)
-		hidden = append(hidden, secret.Secret{Name: "CREDENTIAL_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")), Value: credential})
+	for i, credential := range slices.Sorted(slices.Values(secret.Credentials(line))) {
+		hidden = append(hidden, secret.Secret{Name: fmt.Sprint("CREDENTIAL_", i), Value: credential})
 	}
-	if set := secret.NewSet(hidden...); !set.Empty() {
-		u.Redact = set.Text
+	if s.hidden = secret.NewSet(hidden...); !s.hidden.Empty() {
+		u.Redact = s.hidden.Text
 	}
 	return u, x.err
 }
@@ -178,7 +191,7 @@ func (s *server) explain(what string, cause error) error {
 			err = fmt.Errorf("%w: %s", err, words)
 		}
 	case <-time.After(100 * time.Millisecond):
-		err = hint.With(err, "if it is only slow, raise its start_timeout or timeout")
+		err = hint.With(err, "if it is only slow, raise its start_timeout or call_timeout")
 	}
 	if refused := s.hatch.refusals(); refused != "" {
 		return serverFault{hint.With(err, "it was refused %s: add that to the server's allow, or install what it needs in its setup", refused)}
@@ -197,6 +210,14 @@ func lastWordsOf(stderr string) string {
 	return words
 }
 
+// outwait lets the calls in flight end, or show themselves to be hung. Without it, one that began late in a trial
+// would count as the agent's slowness, and only in the arm that has the server.
+func (all *servers) outwait(ctx context.Context) {
+	for all.asking.Load() > 0 && ctx.Err() == nil && all.broken.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
 // settle finds out whether a call that the agent did not see the end of had hung. It returns any server's fault.
 func (all *servers) settle(ctx context.Context) error {
 	for _, s := range all.list {
@@ -213,6 +234,24 @@ func (all *servers) err() error {
 	return nil
 }
 
+// mayWrite reports whether a call is of a tool that does not say that it only reads.
+func (s *server) mayWrite(c mcp.Call) bool {
+	return c.Method == "tools/call" && !slices.ContainsFunc(s.front.Info().Tools, func(t mcp.Tool) bool { return t.Name == c.Name && t.ReadOnly })
+}
+
+// warnings says what the stopped servers may have done to the comparison. reset is set if each trial begins with one.
+func (all *servers) warnings(reset bool) (texts []string) {
+	for _, s := range all.list {
+		if len(s.hidden.Found()) > 0 {
+			texts = append(texts, fmt.Sprintf("the MCP server %s repeated a credential of its own, and the agent got a marker in its place", s.Name))
+		}
+		if s.Remote() && s.written && !reset {
+			texts = append(texts, fmt.Sprintf("the remote server %s had calls that are not marked read-only, and with no prepare per trial, later trials may have found what they stored", s.Name))
+		}
+	}
+	return texts
+}
+
 func (all *servers) names() (names []string) {
 	for _, s := range all.list {
 		names = append(names, s.Name)
@@ -223,7 +262,13 @@ func (all *servers) names() (names []string) {
 func (all *servers) handlers() map[string]http.Handler {
 	handlers := map[string]http.Handler{}
 	for _, s := range all.list {
-		handlers[s.Name] = s.front
+		handlers[s.Name] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				all.asking.Add(1)
+				defer all.asking.Add(-1)
+			}
+			s.front.ServeHTTP(w, r)
+		})
 	}
 	return handlers
 }

@@ -85,7 +85,7 @@ func (a *attempt) work(ctx context.Context) error {
 	a.diskFull = end.exit.DiskFull
 	a.record.Text(evidence.AnswerFile, end.outcome.Answer, end.outcome.Cut)
 	seen.fill(&a.seal, end)
-	a.seal.Warnings = append(a.seal.Warnings, extras(end.outcome, filled)...)
+	a.seal.Warnings = slices.Concat(a.seal.Warnings, extras(end.outcome, filled), a.running.warnings(a.resets()))
 	if err != nil {
 		return err
 	}
@@ -107,14 +107,28 @@ func (a *attempt) bringUp(ctx context.Context, seen *observer) (err error) {
 		return err
 	}
 	seen.serversUp(a.running)
-	if p := a.Arm.Prepare; p == nil || p.Per != experiment.PerTrial || a.Probe != NoProbe {
+	if a.Probe != NoProbe || !a.resets() && len(a.Servers) == 0 {
 		return nil
 	}
-	output, warnings, err := a.runPrepare(ctx, a.env, &a.Arm, a.Start, a.running, a.environ())
-	_, _ = io.WriteString(log, output) // the recorder keeps its error
-	a.record.Event(evidence.Event{Source: evidence.FromHarness, Type: evidence.EventPrepared, Detail: strings.Join(warnings, "")})
-	a.seal.Warnings = append(a.seal.Warnings, warnings...)
-	return err
+	if a.resets() {
+		output, warnings, err := a.runPrepare(ctx, a.env, &a.Arm, a.Start, a.running, a.environ())
+		_, _ = io.WriteString(log, output) // the recorder keeps its error
+		a.record.Event(evidence.Event{Source: evidence.FromHarness, Type: evidence.EventPrepared, Detail: strings.Join(warnings, "")})
+		if a.seal.Warnings = append(a.seal.Warnings, warnings...); err != nil {
+			return err
+		}
+	}
+	// What they have written so far is not the agent's doing. If a server is still writing, it has to count as that.
+	if made, err := a.keep(ctx, a.env, sandbox.Workspace, indexes{sandbox.Workspace: a.left.start}); err == nil && len(made) > 0 {
+		a.Layers = slices.Concat(a.Layers, made)
+		a.seal.Layers = a.Layers
+		return a.left.start.Add(a.Inputs.Place(made[0], a.Secrets))
+	}
+	return nil
+}
+
+func (a *attempt) resets() bool {
+	return a.Arm.Prepare != nil && a.Arm.Prepare.Per == experiment.PerTrial
 }
 
 // command asks the adapter how to start the agent, and writes the settings that this takes.

@@ -33,10 +33,11 @@ func (b *builder) servers(ctx context.Context, arm experiment.Arm, a *evidence.A
 		}
 	}
 	if p := arm.Prepare; p != nil {
-		a.Prepare = &evidence.Prepare{Program: evidence.Program{Env: b.lift(a, "prepare", p.Env), Allow: p.Allow}, Optional: p.Optional, Per: p.Per}
+		a.Prepare = &evidence.Prepare{Program: evidence.Program{Env: p.Env, Allow: p.Allow}, Optional: p.Optional, Per: p.Per}
 		if a.Prepare.Command, _, a.Prepare.Files, err = b.bring(ctx, b.exp.Dir(), p.Run, nil, p.Files); err != nil {
 			return b.exp.Doc.Errorf(b.exp.Key(arm, "prepare"), "%w", err)
 		}
+		a.Prepare.Program = b.liftProgram(a.Prepare.Program, a.Name)
 	}
 	return nil
 }
@@ -47,11 +48,11 @@ func (b *builder) addServer(a *evidence.Arm, name string, s experiment.Server, f
 		return nil
 	}
 	server := evidence.Server{
-		Name: name, URL: s.URL, Transport: strings.TrimPrefix(s.Type, "stdio"), Headers: b.lift(a, name, s.Headers), Setup: s.Setup,
-		Program:      evidence.Program{Command: s.Command, Args: s.Args, Env: b.lift(a, name, s.Env), Allow: s.Allow, Files: files},
+		Name: name, URL: b.lift("", s.URL, a.Name, name, "url"), Headers: b.liftEach(s.Headers, a.Name, name, "headers"),
+		Type: strings.TrimPrefix(s.Type, "stdio"), Setup: s.Setup,
+		Program:      b.liftProgram(evidence.Program{Command: s.Command, Args: s.Args, Env: s.Env, Allow: s.Allow, Files: files}, a.Name, name),
 		StartTimeout: cmp.Or(s.StartTimeout, defaultStartTimeout),
-		// A hung call has to show before the trial's time is up, or it would be taken for the agent's slowness.
-		Timeout: cmp.Or(s.Timeout, min(defaultCallTimeout, a.Limits.Time/2)),
+		CallTimeout:  cmp.Or(s.CallTimeout, min(defaultCallTimeout, a.Limits.Time/2)),
 	}
 	if pkg := npxPackage(s); pkg != "" && s.Setup == "" && len(s.Allow) == 0 {
 		server.Setup = experiment.Template(fmt.Sprintf("npm exec --yes --package='%s' -- true", pkg))
@@ -88,15 +89,29 @@ func npxPackage(s experiment.Server) string {
 }
 
 // lift turns the credentials that a file spells out into variables, so that they are kept out of the evidence too.
-func (b *builder) lift(a *evidence.Arm, owner string, values map[string]experiment.Template) map[string]experiment.Template {
+// label stands before the text, and place says where it is.
+func (b *builder) lift(label string, t experiment.Template, place ...any) experiment.Template {
+	for i, credential := range secret.Credentials(label + string(t)) {
+		variable := fmt.Sprintf("%s%.8s_SECRET", secret.LiteralPrefix, strings.ToUpper(evidence.Hash(place, i)))
+		b.lifted[variable], t = credential, experiment.Template(strings.ReplaceAll(string(t), credential, "${"+variable+"}"))
+	}
+	return t
+}
+
+func (b *builder) liftEach(values map[string]experiment.Template, place ...any) map[string]experiment.Template {
 	values = maps.Clone(values)
 	for name, value := range values {
-		text, _ := value.Expand(b.getenv)
-		scheme, credential := secret.Credential(name, text)
-		if credential != "" && len(experiment.Variables(value)) == 0 {
-			variable := fmt.Sprintf("MCP_%.8s_SECRET", strings.ToUpper(evidence.Hash(a.Name, owner, name)))
-			b.lifted[variable], values[name] = credential, experiment.Literal(scheme)+experiment.Template("${"+variable+"}")
-		}
+		values[name] = b.lift(name+"=", value, place, name)
 	}
 	return values
+}
+
+func (b *builder) liftProgram(p evidence.Program, place ...any) evidence.Program {
+	p.Command, p.Env, p.Args = b.lift("", p.Command, place), b.liftEach(p.Env, place), slices.Clone(p.Args)
+	for i, flag := 0, ""; i < len(p.Args); i++ {
+		if p.Args[i], flag = b.lift(flag, p.Args[i], place, i), string(p.Args[i])+" "; !strings.HasPrefix(flag, "-") || strings.Contains(flag, "=") {
+			flag = ""
+		}
+	}
+	return p
 }

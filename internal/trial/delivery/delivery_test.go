@@ -66,6 +66,7 @@ func TestWhatBecomesOfAPiece(t *testing.T) {
 		{name: "only read by a tool", given: files{"AGENTS.md": first}, result: first, want: "AGENTS.md missing not_delivered"},
 		{name: "only in a side call", given: files{"AGENTS.md": first}, system: first, side: true, want: "AGENTS.md missing not_delivered"},
 		{name: "in lower case", given: files{"agents.md": first}, want: "agents.md missing not_delivered"},
+		{name: "only an import", given: files{"CLAUDE.md": "@docs/the-style.md"}, want: "CLAUDE.md unobserved"},
 		{name: "nested", given: files{"web/AGENTS.md": first}, want: "web/AGENTS.md on_demand"},
 		{name: "a rule for some paths", given: files{".claude/rules/go.md": "---\npaths: ['*.go']\n---\n" + first}, want: ".claude/rules/go.md on_demand"},
 		{name: "a package's own", given: files{"node_modules/x/AGENTS.md": first}, want: "node_modules/x/AGENTS.md unobserved unused"},
@@ -83,6 +84,9 @@ func TestWhatBecomesOfAPiece(t *testing.T) {
 		{name: "skill asked for", given: files{skillPath: skill}, system: listing, call: `{"skill": "kit:ship"}`, want: "skill ship on_demand used"},
 		{name: "another skill asked for", given: files{skillPath: skill}, system: listing, call: `{"skill": "worship"}`, want: "skill ship on_demand unused"},
 		{name: "skill grepped", given: files{skillPath: skill}, system: listing, result: first, want: "skill ship on_demand unused"},
+		{name: "skill only named", given: files{"x/ship/SKILL.md": skill, "AGENTS.md": "- ship: make ship"}, system: "- ship: make ship", want: "AGENTS.md delivered; skill ship missing unused not_delivered"},
+		{name: "skill pointed to", given: files{"x/ship/SKILL.md": skill, "AGENTS.md": "Read x/ship/SKILL.md."}, system: "Read x/ship/SKILL.md.", want: "AGENTS.md delivered; skill ship on_demand unused"},
+		{name: "old skill opened", workspace: files{skillPath: skill}, given: files{skillPath: skill + third}, system: listing, call: `{"skill": "ship"}`, result: skill, want: "skill ship unobserved; skill ship partial@10 used not_delivered"},
 		{name: "skill stumbled on", given: files{"skills/ship/SKILL.md": skill}, result: skill, want: "skill ship missing unused not_delivered"},
 		{name: "skill's script edited", workspace: files{skillPath: skill}, given: files{".claude/skills/ship/go.sh": "true"}, system: listing, want: "skill ship unobserved; skill ship on_demand unused"},
 		{name: "skill in the baseline too", workspace: files{skillPath: skill}, given: files{home + skillPath: skill}, inBaseline: true, system: "- ship\n", want: "skill ship on_demand leaked"},
@@ -141,6 +145,7 @@ func TestWhatBecomesOfAServer(t *testing.T) {
 		{offered: []string{"mcp__db__get", "mcp__db__put"}, want: "mcp db delivered unused"},
 		{offered: []string{"mcp__db__get"}, want: "mcp db partial unused"},
 		{system: "deferred: mcp__db__get, mcp__db__put", want: "mcp db on_demand unused"},
+		{system: "Use mcp__db__get and mcp__db__put.", want: "mcp db missing unused not_delivered"},
 		{called: true, want: "mcp db delivered used"}, // it was still pending at the start
 		{offered: []string{"mcp__db2__get"}, want: "mcp db missing unused not_delivered"},
 	} {
@@ -148,7 +153,7 @@ func TestWhatBecomesOfAServer(t *testing.T) {
 		own.Arm.Servers = []evidence.Server{{Name: "db"}}
 		adapter, err := agent.Lookup("claude-code")
 		testkit.Must(t, err)
-		w := NewWatcher(own.Arm, adapter, Pieces(&evidence.Task{}, own, []*Setup{own.Bare()}))
+		w := NewWatcher(own.Arm, adapter, Pieces(&evidence.Task{Given: evidence.Given{Prompt: "Use mcp__db__get and mcp__db__put."}}, own, []*Setup{own.Bare()}))
 		w.Server(evidence.ServerLine{Server: "db", Tools: []evidence.ServerTool{{Name: "get"}, {Name: "put"}}})
 		w.Server(evidence.ServerLine{Server: "db", Method: "tools/call", By: map[bool]string{false: "prepare"}[c.called]})
 		r := &wire.Request{System: c.system}

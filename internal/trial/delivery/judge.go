@@ -109,7 +109,9 @@ func (p *watched) atStart(r *evidence.Piece) {
 			r.Detail += fmt.Sprintf(", so line %d, where it differs from the other arm's, reached no request", own.firstLost.Number)
 		}
 	default:
-		r.Bytes = 0
+		if r.Bytes = 0; p.Loose {
+			r.Delivery = evidence.Unobserved
+		}
 	}
 }
 
@@ -128,7 +130,7 @@ func (p *watched) onRequest(r *evidence.Piece) {
 		r.Delivery, r.Bytes = evidence.Delivered, max(r.Bytes, body.bytes)
 	case opened && p.invoked:
 		p.cutAt(r, body.firstLost)
-		r.Mend = ""
+		r.Mend, r.Lost = "", own.lines > 0 && own.found == 0
 	case p.listed:
 		if r.Delivery = evidence.OnDemand; len(p.Lines) > 0 && p.Lines[0].Number == 0 && !p.given[0] {
 			r.Detail = "it is listed without the whole of its description"
@@ -182,8 +184,10 @@ func (w *Watcher) server(p *watched, r *evidence.Piece) {
 		}
 	}
 	switch r.Used = new(w.called[p.Handle]); {
+	case len(tools) == 0 && w.servers[p.Handle].Resources:
+		r.Delivery, r.Detail = evidence.Unobserved, "the server has resources or prompts, and no tools"
 	case len(tools) == 0:
-		r.Delivery, r.Detail = evidence.Unobserved, "the server lists no tools"
+		r.Detail, p.Mend = "the server lists no tools", "see that its credentials and settings are right"
 	case len(absent) > 0 && len(absent) < len(tools):
 		r.Delivery, r.Mend = evidence.Partial, p.Mend
 		r.Detail = fmt.Sprintf("the agent left out %d of its %d tools: %s", len(absent), len(tools), strings.Join(absent[:min(len(absent), 5)], ", "))

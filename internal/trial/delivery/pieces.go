@@ -11,6 +11,7 @@ import (
 
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -29,6 +30,10 @@ type Piece struct {
 	Nested bool `json:"nested,omitempty"`
 	// Ignored is set for a file that is in no place where the agent looks, or that it cannot read.
 	Ignored bool `json:"ignored,omitempty"`
+	// Loose is set for a file that holds nothing but imports, which an agent may replace.
+	Loose bool `json:"loose,omitempty"`
+	// Mentions are the lines of the prompt and the instructions that name it. They are not the agent's own listing.
+	Mentions []string `json:"mentions,omitempty"`
 	// Twin is set where the other arm has the same text, so that even its name there shows a leak.
 	Twin bool `json:"twin,omitempty"`
 	// Why gives the likely reason, should it not arrive, and Mend what to do then.
@@ -107,9 +112,51 @@ func difference(task *evidence.Task, s, rival *Setup, declared bool) (pieces []P
 	}
 	pieces = slices.Concat(pieces, servers(s.Arm, rival.Arm), s.plugins(rival), s.plainFiles(plain, rival, known))
 	for i := range pieces {
-		pieces[i].Arm = s.Arm.ID
+		p := &pieces[i]
+		p.Arm, p.Mentions = s.Arm.ID, mentions(p.Handle, task, s, rival)
+		// Instructions may send the agent to a skill in a place where it would not look by itself.
+		p.Nested = p.Nested || p.Kind == agent.Skill && slices.ContainsFunc(p.Mentions, func(line string) bool { return strings.Contains(line, p.Path) })
 	}
 	return pieces
+}
+
+func mentions(handle string, task *evidence.Task, setups ...*Setup) (lines []string) {
+	texts := []string{task.Prompt}
+	for _, s := range setups {
+		texts = append(texts, s.Prompt)
+		for _, f := range s.files {
+			if f.kind == agent.Instructions {
+				texts = append(texts, f.text)
+			}
+		}
+	}
+	for line := range strings.Lines(strings.Join(texts, "\n")) {
+		if line = strings.TrimSpace(line); handle != "" && line != handle && strings.Contains(line, handle) {
+			lines = append(lines, line)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(lines)))
+}
+
+// Clash returns an error if the arm names a skill or a sub-agent that its workspace has another of. Agents differ in
+// which of the two they take, and until it is opened, no request shows that.
+func (s *Setup) Clash() error {
+	named := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.files)) { // which puts the home folder last
+		f := s.files[name]
+		if f.kind != agent.Skill && f.kind != agent.Subagent || strings.Contains(name, "/plugins/") {
+			continue
+		}
+		p, _ := s.piece(name, s, "")
+		if other := named[p.Name]; other != "" && f.given && strings.HasPrefix(name, home) && s.files[other].text != f.text {
+			return hint.With(fmt.Errorf("arm %s names the %s, and its workspace has another at %s", s.Arm.Name, p.Name, other),
+				"to replace that one, put the new one at the same path in the arm's context")
+		}
+		if !p.Ignored && !p.Nested {
+			named[p.Name] = name
+		}
+	}
+	return nil
 }
 
 // skillOf returns the SKILL.md of the skill whose folder holds a file, or "".

@@ -93,6 +93,7 @@ func (s *Setup) piece(name string, rival *Setup, workdir string) (p Piece, ok bo
 		if len(p.Lines) == 0 {
 			return p, false
 		}
+		p.Loose = imports().MatchString(p.Lines[0].Text)
 	default:
 		p.listed(f.text, front)
 	}

@@ -173,11 +173,17 @@ func (w *Watcher) search(text string, given bool) {
 }
 
 func (w *Watcher) findListing(p *watched, text, flat string) {
+	if len(p.Mentions) > 0 {
+		for _, line := range p.Mentions {
+			text = strings.ReplaceAll(text, line, "")
+		}
+		flat = normal(text)
+	}
 	switch p.Kind {
 	case agent.Skill, agent.Subagent:
 		// The forms in which agents list a name, with or without its plugin's.
 		for _, form := range []string{"- %:", "- %\n", "- % (", "- % ->", ":%:", ":%\n", "<name>%<", ":%</name>", "/%/SKILL.md", "\n%: {"} {
-			p.listed = p.listed || strings.Contains(text+"\n", strings.Replace(form, "%", p.Handle, 1))
+			p.listed = p.listed || !p.Ignored && strings.Contains(text+"\n", strings.Replace(form, "%", p.Handle, 1))
 		}
 		p.listed = p.listed || len(p.Lines) > 0 && p.Lines[0].Number == 0 && len(p.Lines[0].Text) >= telling && p.given[0]
 	case agent.Server:
