@@ -25,6 +25,7 @@ type Work struct {
 	// CutShort is set if the agent crashed, or a limit stopped it.
 	CutShort bool
 	Start    tree.Index   // the workspace as the agent found it
+	Given    tree.Source  // the files of that
 	Result   *tree.Folder // and as it left it; nil if the evidence was cut short
 	Root     string       // where the agent saw the workspace
 	Hidden   tree.Source
@@ -34,7 +35,10 @@ type Work struct {
 }
 
 // A finding is a check's result: what was wrong, or nothing if it passed.
-type finding struct{ wrong, output, notFound string }
+type finding struct {
+	wrong, output, notFound string
+	tests                   map[string]bool
+}
 
 func wrong(format string, args ...any) finding { return finding{wrong: fmt.Sprintf(format, args...)} }
 
@@ -43,6 +47,7 @@ var kinds = map[string]func(context.Context, *grader, experiment.Check) (finding
 	"answer": checkAnswer,
 	"file":   checkFile,
 	"run":    checkRun,
+	"tests":  checkTests,
 	"tool":   checkTool,
 }
 
@@ -108,7 +113,7 @@ func (g *grader) run(ctx context.Context) (results []evidence.CheckResult, broke
 		if check, ok := kinds[c.Kind()]; ok {
 			f, err = check(ctx, g, c)
 		}
-		if result.Output, result.NotFound = f.output, f.notFound; err != nil {
+		if result.Output, result.NotFound, result.Tests = f.output, f.notFound, f.tests; err != nil {
 			result.Detail, broken = err.Error(), broken || !errors.Is(err, errUnobserved)
 		} else {
 			result.Passed, result.Detail = new(f.wrong == ""), f.wrong

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -25,49 +26,70 @@ const (
 )
 
 func checkRun(ctx context.Context, g *grader, c experiment.Check) (finding, error) {
+	f, err := g.ready(ctx, nil)
+	if err == nil && f.wrong == "" {
+		f, _, err = g.execute(ctx, c, c.Run, nil)
+	}
+	return f, err
+}
+
+// ready stages a check that runs something, or finds why it has failed already.
+func (g *grader) ready(ctx context.Context, restore []string) (finding, error) {
 	if g.Result == nil {
 		return finding{}, errNoResult
 	}
-	if err := g.stage(ctx); errors.Is(err, tree.ErrTooLarge) {
+	err := g.stage(ctx, restore)
+	if errors.Is(err, tree.ErrTooLarge) {
 		return wrong("an earlier check left a workspace that is %v", err), nil
-	} else if err != nil {
-		return finding{}, err
 	}
+	return finding{}, err
+}
+
+// execute runs a check's line, with its output through filter if there is one. It reports whether the line ended by itself.
+func (g *grader) execute(ctx context.Context, c experiment.Check, line string, filter func(io.Writer) io.WriteCloser, env ...string) (f finding, ended bool, err error) {
 	timeout := cmp.Or(c.Timeout, experiment.DefaultCheckTimeout)
 	limited, cancel := context.WithTimeout(ctx, time.Duration(timeout))
 	defer cancel()
 	output := capped.NewBuffer(maxOutput, maxOutput, g.Secrets)
+	var w io.WriteCloser = output
+	if filter != nil {
+		w = filter(output)
+	}
 	exit, err := g.env.Exec(limited, sandbox.Cmd{
-		Args: sandbox.Shell(c.Run), Dir: g.task.Workdir, Stdout: output, Stderr: output,
-		Env: []string{
+		Args: sandbox.Shell(line), Dir: g.task.Workdir, Stdout: w, Stderr: w,
+		Env: append([]string{
 			"ABLATE_TASK=" + g.task.ID, "ABLATE_WORKSPACE=" + g.env.Path(sandbox.Workspace),
 			"ABLATE_ANSWER_FILE=" + path.Join(g.env.Path(sandbox.Home), answerFile),
-		},
+		}, env...),
 	})
-	f := finding{output: output.Text()}
+	if filter != nil {
+		err = errors.Join(err, w.Close())
+	}
+	f.output = output.Text()
 	switch {
 	case err != nil:
-		return f, err
+		return f, false, err
 	case exit.Code == 0:
+		ended = true
 	case exit.DiskFull:
-		return f, syscall.ENOSPC
+		return f, false, syscall.ENOSPC
 	case limited.Err() != nil:
 		f.wrong = fmt.Sprintf("still running after %s", timeout)
 	case exit.OutOfMemory:
 		f.wrong = "out of memory"
 	default:
-		f.notFound = g.notFound(c, f.output)
+		f.notFound, ended = g.notFound(line, f.output), true
 		lines := strings.Split(strings.TrimSpace(f.output), "\n")
 		if f.wrong = fmt.Sprintf("exit status %d", exit.Code); lines[0] != "" {
 			f.wrong += ", after " + g.quote(lines[len(lines)-1])
 		}
 	}
-	return f, nil
+	return f, ended, nil
 }
 
 // stage readies the sandbox for a check. The checks of a trial share it, so that one may build what the next tests.
 // But each finds no process running, and the hidden files as they were written.
-func (g *grader) stage(ctx context.Context) (err error) {
+func (g *grader) stage(ctx context.Context, restore []string) (err error) {
 	if g.env == nil {
 		if g.env, err = g.Open(ctx); err != nil {
 			return err
@@ -79,6 +101,9 @@ func (g *grader) stage(ctx context.Context) (err error) {
 		}
 	}
 	if err := g.env.Sweep(ctx); err != nil {
+		return err
+	}
+	if err := g.restore(ctx, restore); err != nil {
 		return err
 	}
 	folder, err := g.env.Snapshot(ctx, sandbox.Workspace)
@@ -133,12 +158,12 @@ func (g *grader) standIns(folder *tree.Folder) (gone []tree.Entry, _ error) {
 
 // notFound returns a program that the check itself names and that its shell did not find, or "". One trial cannot
 // show whose fault that is, since the agent may have been meant to supply it. All the trials of a task can.
-func (g *grader) notFound(c experiment.Check, output string) string {
+func (g *grader) notFound(line, output string) string {
 	matches := regexp.MustCompile(`(?m): ([^\s/:]+): (?:command )?not found$`).FindAllStringSubmatch(output, 100)
 	if matches == nil {
 		return ""
 	}
-	scripts := c.Run
+	scripts := line
 	for e, err := range g.Hidden {
 		var text strings.Builder
 		if err == nil && e.Kind == tree.File && e.Size < 1<<20 && e.WriteTo(&text) == nil {

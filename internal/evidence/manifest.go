@@ -101,11 +101,12 @@ type Task struct {
 
 // Given is the part of a task that the agent gets.
 type Given struct {
-	Prompt    string  `json:"prompt"`
-	Workspace Layer   `json:"workspace,omitempty"`
-	Git       History `json:"git,omitempty" doc:"For a repository: one_commit, or own where it keeps its history."`
-	Workdir   string  `json:"workdir,omitempty"`
-	Setup     string  `json:"setup,omitempty"`
+	Prompt    string           `json:"prompt"`
+	Workspace Layer            `json:"workspace,omitempty"`
+	Git       History          `json:"git,omitempty" doc:"For a repository: one_commit, or own where it keeps its history."`
+	Workdir   string           `json:"workdir,omitempty"`
+	Setup     string           `json:"setup,omitempty"`
+	Shared    experiment.Setup `json:"shared_setup,omitzero" doc:"Runs before setup, on its inputs alone."`
 }
 
 // A History says what kind of git repository a workspace is, if it is one.

@@ -89,6 +89,8 @@ type CheckResult struct {
 	Detail   string `json:"detail,omitempty"`
 	Output   string `json:"output,omitempty"`
 	NotFound string `json:"not_found,omitempty" doc:"A program that the check itself names, and that its shell did not find."`
+	// Tests says of each test that a runner reported whether it passed. It is not stored.
+	Tests map[string]bool `json:"-"`
 }
 
 // An Event is a line of events.jsonl.

@@ -25,6 +25,7 @@ type Check struct {
 	Answer *AnswerCheck `json:"answer,omitempty" doc:"Tests the agent's last message."`
 	File   *FileCheck   `json:"file,omitempty" doc:"Tests a file of the workspace."`
 	Run    string       `json:"run,omitempty" doc:"A shell line that passes on exit 0. The answer is in the file $ABLATE_ANSWER_FILE."`
+	Tests  *TestsCheck  `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
 	Tool   *ToolCheck   `json:"tool,omitempty" doc:"Tests the tool calls that the model made."`
 }
 
@@ -50,6 +51,19 @@ type FileCheck struct {
 	Text
 	Exists    *bool `json:"exists,omitempty" doc:"Whether it must exist."`
 	Unchanged *bool `json:"unchanged,omitempty" doc:"Whether the file, or all in the folder, must be as the agent found it."`
+}
+
+// A TestsCheck runs a test suite.
+type TestsCheck struct {
+	Run      string   `json:"run" scalar:"too" doc:"A shell line. It prints go test -json, TAP or libtest, or leaves JUnit XML or the JSON of Jest, Vitest or Mocha in the folder $ABLATE_REPORTS."`
+	MustPass string   `json:"must_pass,omitempty" doc:"A file in hidden/ that names a test on each line. Just these count. Without it all do, and the exit status."`
+	Restore  []string `json:"restore,omitempty" doc:"Paths or patterns that are first put back as the agent found them."`
+}
+
+// List returns the path of MustPass among the hidden files, or "".
+func (c TestsCheck) List() string {
+	_, name, _ := strings.Cut(path.Clean(c.MustPass), HiddenDir+"/")
+	return name
 }
 
 // A ToolCheck tests the calls on the wire. Names may hold * and ?.
@@ -86,6 +100,9 @@ func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	if strings.TrimSpace(c.Run) != "" {
 		kinds["run"] = func(*yamlfile.Doc, string) error { return nil }
 	}
+	if c.Tests != nil {
+		kinds["tests"] = c.Tests.validate
+	}
 	if c.Tool != nil {
 		kinds["tool"] = c.Tool.validate
 	}
@@ -117,7 +134,7 @@ func validateChecks(doc *yamlfile.Doc, checks []Check) error {
 		switch {
 		case len(kinds) != 1:
 			errs = append(errs, hint.With(doc.Errorf(key, "a check has exactly one kind, and this has %d", len(kinds)),
-				"start each check with a dash and one of answer, file, run or tool"))
+				"start each check with a dash and one of answer, file, run, tests or tool"))
 		case c.Outcome != "" && (!IsVariableName(c.Outcome) || slices.Contains(columns, strings.ToLower(c.Outcome))):
 			errs = append(errs, hint.With(doc.Errorf(key+".outcome", "an outcome cannot be called %q", c.Outcome),
 				"use letters, digits and _, and not the name of a built-in column"))
@@ -159,6 +176,13 @@ func (c *FileCheck) validate(doc *yamlfile.Doc, key string) error {
 		return hint.With(doc.Errorf(key, "this check cannot pass"), "a file that must not exist has no text to test")
 	}
 	return errors.Join(localPath(doc, key+".path", &c.Path), c.Text.validate(doc, key))
+}
+
+func (c *TestsCheck) validate(doc *yamlfile.Doc, key string) error {
+	if strings.TrimSpace(c.Run) == "" {
+		return hint.With(doc.Errorf(key, "the check runs no tests"), "add run: LINE")
+	}
+	return validatePatterns(doc, key+".restore", c.Restore)
 }
 
 func (c *ToolCheck) validate(doc *yamlfile.Doc, key string) error {

@@ -18,7 +18,15 @@ type File struct {
 	Install       Install            `json:"install,omitzero" doc:"What setup commands may reach and read."`
 	ProviderTools bool               `json:"provider_tools,omitempty" doc:"Lets requests use the provider's own tools, such as web search, which bypass the sandbox."`
 	Against       string             `json:"against,omitempty" doc:"In place of arms: a git ref whose agent set-up is the baseline, and the working tree's the candidate."`
+	Mine          Mine               `json:"mine,omitzero" doc:"How tasks mine makes tasks of the repository's commits."`
 	Arms          map[string]ArmFile `json:"arms,omitempty" doc:"The set-ups to compare. The first is the baseline."`
+}
+
+// Mine holds what tasks mine would otherwise work out from the repository.
+type Mine struct {
+	Test      string   `json:"test,omitempty" doc:"A shell line that runs the tests, from the repository's top folder."`
+	Setup     Setup    `json:"setup,omitzero" doc:"The setup of each task, in place of the one that its commit's manifests call for."`
+	TestFiles []string `json:"test_files,omitempty" doc:"Paths or patterns that hold tests, besides the usual ones."`
 }
 
 // A Subject is who does the tasks. The experiment sets it for all arms, and an arm may set any part for itself.

@@ -91,6 +91,27 @@ func Load(name string, choice Choice, getenv func(string) string) (*Experiment, 
 	return e, nil
 }
 
+// Settings reads an experiment file, if it is there, for those who bring their own tasks and need no arms.
+func Settings(file string, getenv func(string) string) (*Experiment, error) {
+	e := &Experiment{File: File{Limits: DefaultLimits}}
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		e.Path, err = filepath.Abs(file)
+		return e, err
+	}
+	if err := e.read(file, getenv); err != nil {
+		return nil, err
+	}
+	return e, e.completeSettings()
+}
+
+func (e *Experiment) completeSettings() error {
+	for i, mount := range e.Sandbox.Mounts {
+		e.Sandbox.Mounts[i] = resolve(e.Dir(), mount)
+	}
+	e.Private = []string{e.Path}
+	return errors.Join(e.validateNumbers(), e.Mine.Setup.validate(e.Doc, "mine.setup"), validatePatterns(e.Doc, "mine.test_files", e.Mine.TestFiles))
+}
+
 func (e *Experiment) read(name string, getenv func(string) string) (err error) {
 	if e.cwd, err = os.Getwd(); err != nil {
 		return err
@@ -111,7 +132,7 @@ func (e *Experiment) read(name string, getenv func(string) string) (err error) {
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return hint.With(fmt.Errorf("there is no %s", file),
-			"name an experiment file or its folder; examples/quickstart in ablate's source is one to copy")
+			"name an experiment file or its folder; `ablate init` writes one for your repository")
 	}
 	if err != nil || !e.Builtin {
 		return err
@@ -127,14 +148,10 @@ func (e *Experiment) complete(getenv func(string) string) error {
 	choice := e.Choice
 	e.Name = cmp.Or(e.Name, filepath.Base(e.Dir()))
 	e.Repeats = cmp.Or(choice.Repeats, e.Repeats)
-	for i, mount := range e.Sandbox.Mounts {
-		e.Sandbox.Mounts[i] = resolve(e.Dir(), mount)
-	}
 	if choice.Suite != "" {
 		e.File.Tasks = []string{suitePrefix + choice.Suite}
 	}
-	e.Private = []string{e.Path}
-	if err := errors.Join(e.validateNumbers(), e.loadArms(choice, getenv), e.loadTasks(e.File.Tasks)); err != nil {
+	if err := errors.Join(e.completeSettings(), e.loadArms(choice, getenv), e.loadTasks(e.File.Tasks)); err != nil {
 		return err
 	}
 	for _, task := range e.Tasks {

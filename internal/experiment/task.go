@@ -14,6 +14,7 @@ import (
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/textfile"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -32,10 +33,24 @@ type TaskFile struct {
 	Workspace  Source    `json:"workspace,omitzero" doc:"The folder that the agent gets a copy of, or {git, ref}. By default workspace/."`
 	Workdir    string    `json:"workdir,omitempty" doc:"The folder of the workspace in which the agent, setup and run checks start."`
 	Tags       []string  `json:"tags,omitempty" doc:"Labels by which --tag chooses tasks."`
-	Setup      string    `json:"setup,omitempty" doc:"A shell line run once, before the clock starts. Its result is reused."`
+	Setup      Setup     `json:"setup,omitzero" doc:"A shell line run once, before the clock starts, or {run, inputs, then}. Its result is reused."`
 	AnswerFile string    `json:"answer_file,omitempty" doc:"The file that holds the answer, for first_correct_file_turn."`
 	Checks     []Check   `json:"checks" doc:"A trial passes when all those without an outcome pass."`
 	Solution   *Solution `json:"solution,omitempty" doc:"The reference solution, with solution/ laid over the workspace."`
+	Commit     *Commit   `json:"commit,omitempty" doc:"A later commit of the workspace's repository, which supplies hidden files and the solution."`
+}
+
+// A Setup prepares a task's workspace.
+type Setup struct {
+	Run    string   `json:"run" scalar:"too" doc:"A shell line."`
+	Inputs []string `json:"inputs,omitempty" doc:"Paths or patterns. The line sees these files alone, and tasks that have the same share its result, across commands too."`
+	Then   string   `json:"then,omitempty" doc:"With inputs, a shell line that is run afterwards in the whole workspace."`
+}
+
+// A Commit is one that solved a task.
+type Commit struct {
+	Ref   string   `json:"ref" doc:"The commit."`
+	Tests []string `json:"tests,omitempty" doc:"Paths or patterns. What it changes in these is hidden, under hidden/. The rest is the solution, under solution/."`
 }
 
 // A Solution is the reference for a task.
@@ -76,7 +91,65 @@ func LoadTask(dir string) (Task, error) {
 		localPath(t.Doc, "workdir", &t.Workdir),
 		localPath(t.Doc, "answer_file", &t.AnswerFile),
 		validateChecks(t.Doc, t.Checks),
+		t.Setup.validate(t.Doc, "setup"), t.validateCommit(), t.findLists(),
 	)
+}
+
+func (s Setup) validate(doc *yamlfile.Doc, key string) error {
+	switch {
+	case s.Run == "" && (s.Inputs != nil || s.Then != ""):
+		return hint.With(doc.Errorf(key, "the setup has nothing to run"), "add run: LINE")
+	case s.Then != "" && s.Inputs == nil:
+		return hint.With(doc.Errorf(key+".then", "then follows a line that has inputs"), "add inputs, or join the two lines with &&")
+	}
+	return validatePatterns(doc, key+".inputs", s.Inputs)
+}
+
+func (t *Task) validateCommit() error {
+	switch {
+	case t.Commit == nil:
+		return nil
+	case t.Workspace.Git == "" || t.Workspace.Only != nil || !filepath.IsAbs(t.Workspace.Git):
+		return hint.With(t.Doc.Errorf("commit", "a commit needs a whole local repository for the workspace"), "write workspace: {git: PATH, ref: PARENT}")
+	case t.Commit.Ref == "" || strings.HasPrefix(t.Commit.Ref, "-"):
+		return hint.With(t.Doc.Errorf("commit", "no commit is named"), "write commit: {ref: COMMIT, tests: [PATHS]}")
+	}
+	return nil
+}
+
+// findLists sees that each list of tests is among the hidden files.
+func (t *Task) findLists() error {
+	for i, c := range t.Checks {
+		if c.Tests == nil || c.Tests.MustPass == "" {
+			continue
+		}
+		if info, err := os.Stat(filepath.Join(t.Dir, c.Tests.MustPass)); err != nil || info.IsDir() || !strings.HasPrefix(path.Clean(c.Tests.MustPass), HiddenDir+"/") {
+			return hint.With(t.Doc.Errorf(fmt.Sprintf("checks.%d.tests.must_pass", i), "%s is not a file in the task's hidden folder", c.Tests.MustPass),
+				"list the tests in one, a name to a line, and write must_pass: hidden/FILE")
+		}
+	}
+	return nil
+}
+
+// MatchesPath reports whether a path of the workspace is one of the patterns, matches one, or lies below such a path.
+func MatchesPath(name string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		pattern = path.Clean(pattern)
+		return tree.Within(name, pattern) || strings.ContainsAny(pattern, "*?[{") && doublestar.MatchUnvalidated(pattern+"/**", name) ||
+			doublestar.MatchUnvalidated(pattern, name)
+	})
+}
+
+func validatePatterns(doc *yamlfile.Doc, key string, patterns []string) error {
+	for _, pattern := range patterns {
+		if !doublestar.ValidatePattern(pattern) {
+			return hint.With(doc.Errorf(key, "%q is not a valid pattern", pattern), "close its brackets")
+		}
+		if !filepath.IsLocal(pattern) || path.Clean(pattern) == "." {
+			return hint.With(doc.Errorf(key, "%q is not inside the workspace", pattern), "write it relative to the workspace's top folder, or ** for all")
+		}
+	}
+	return nil
 }
 
 func (t *Task) readPrompt() error {
@@ -169,7 +242,7 @@ func (e *Experiment) loadTasks(patterns []string) error {
 		dirs := taskDirs(base, pattern)
 		if len(dirs) == 0 {
 			errs = append(errs, hint.With(e.Doc.Errorf(key, "no task folder matches %s", pattern),
-				"a task is a folder with a %s, and paths are relative to this file", TaskFileName))
+				"`ablate tasks mine` makes tasks from git history; a task is a folder with a %s, and paths are relative to this file", TaskFileName))
 		}
 		for _, dir := range dirs {
 			task, err := LoadTask(dir)

@@ -33,6 +33,8 @@ func (r *runner) reviewChecks(ctx context.Context, task *evidence.Task, doc *yam
 			warning, err = k.file(c.File)
 		} else if c.Run != "" {
 			warning, err = k.command(ctx, c.Run)
+		} else if c.Tests != nil {
+			warning, err = k.command(ctx, c.Tests.Run)
 		}
 		if err != nil {
 			return nil, doc.Errorf(fmt.Sprint("checks.", n), "%w", err)
@@ -72,7 +74,7 @@ func (k checkReview) file(f *experiment.FileCheck) (warning string, _ error) {
 
 func (k checkReview) command(ctx context.Context, line string) (warning string, _ error) {
 	program, script := plan.Needs(line)
-	installs := k.task.Setup != "" || slices.ContainsFunc(k.arms, func(a inspected) bool { return a.arm.Setup != "" })
+	installs := k.task.Setup+k.task.Shared.Run != "" || slices.ContainsFunc(k.arms, func(a inspected) bool { return a.arm.Setup != "" })
 	if program != "" && !installs {
 		if found, err := k.host.Finds(ctx, program); err != nil || !found {
 			return "", cmp.Or(err, hint.With(fmt.Errorf("the check needs the program %s, which the sandbox does not have", program),

@@ -14,7 +14,7 @@ import (
 )
 
 // ScoreFolder grades a copy of any folder as a task's result. The task is a task's folder, or its id in from, which
-// is a run or an experiment. The answer may be nil. Nothing is written but temporary files.
+// is a run or an experiment. The answer may be nil. Nothing is written but temporary files and the cache.
 func ScoreFolder(ctx context.Context, folder, task, from string, answer *string, o Options) (grade evidence.Grade, err error) {
 	e, run, err := findTask(task, from, o.Getenv)
 	if err != nil {
@@ -45,7 +45,7 @@ func ScoreFolder(ctx context.Context, folder, task, from string, answer *string,
 	}
 	defer backend.Close()
 	host := &trial.Host{Backend: backend, Inputs: draft.Store, Getenv: o.Getenv, Secrets: draft.Secrets}
-	preparer := &trial.Preparer{Host: host, Install: draft.Install, Running: func(what string) { o.Progress.Note("running " + what) }}
+	preparer := &trial.Preparer{Host: host, Install: draft.Install, Cache: plan.Cache(e), Running: func(what string) { o.Progress.Note("running " + what) }}
 	start, err := preparer.Start(ctx, &draft.Tasks[0], &evidence.Arm{})
 	if err != nil {
 		return grade, err

@@ -135,7 +135,7 @@ func (r *runner) openHost(ctx context.Context, probe trial.Probe) error {
 		Backend: backend, Inputs: r.draft.Store, Scratch: filepath.Join(string(r.draft.Store), "probes"),
 		Getenv: r.Getenv, Secrets: r.draft.Secrets, Throttle: gateway.NewThrottle(), Recording: r.recording,
 	}
-	r.preparer = &trial.Preparer{Host: r.host, Install: r.draft.Install, Running: func(what string) { r.Progress.Note("running " + what) }}
+	r.preparer = &trial.Preparer{Host: r.host, Install: r.draft.Install, Cache: plan.Cache(r.exp), Running: func(what string) { r.Progress.Note("running " + what) }}
 	r.conditions = map[string]evidence.Conditions{}
 	for _, arm := range r.work.arms() {
 		c, err := r.host.Conditions(ctx, arm, probe)

@@ -41,12 +41,13 @@ func (e *local) Exec(ctx context.Context, cmd Cmd) (Exit, error) {
 }
 
 // environ adds the home folder to the variables, and to the PATH the places in it where setup may install programs.
+// A virtual environment comes first, as if it had been activated.
 func (e *local) environ() []string {
 	home := e.Path(Home)
 	env := append(slices.Clone(e.env), "HOME="+home)
 	for i, entry := range env {
 		if strings.HasPrefix(entry, "PATH=") {
-			env[i] += ":" + home + "/.local/bin:" + home + "/go/bin:" + home + "/.cargo/bin"
+			env[i] = "PATH=" + home + "/.venv/bin:" + env[i][len("PATH="):] + ":" + home + "/.local/bin:" + home + "/go/bin:" + home + "/.cargo/bin"
 		}
 	}
 	return env

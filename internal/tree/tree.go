@@ -52,6 +52,19 @@ func Of(entries ...Entry) Source {
 	}
 }
 
+// Join returns the entries of one source after another.
+func Join(sources ...Source) Source {
+	return func(yield func(Entry, error) bool) {
+		for _, src := range sources {
+			for e, err := range src {
+				if !yield(e, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Text returns a file entry with the given content.
 func Text(name, content string) Entry {
 	return Entry{Path: name, Mode: 0o644, Size: int64(len(content)), WriteTo: func(w io.Writer) error {

@@ -47,7 +47,12 @@ func (h *Host) grade(ctx context.Context, task *evidence.Task, limits experiment
 func (h *Host) toGrade(task *evidence.Task, limits experiment.Limits, layers []evidence.Placed, left workspace) check.Work {
 	// Checks get the home folder that setup made, and nothing that the agent put there.
 	home := only(sandbox.Home, layers)
+	var given []tree.Source
+	for _, placed := range only(sandbox.Workspace, layers) {
+		given = append(given, h.Inputs.Place(placed, h.Secrets))
+	}
 	return check.Work{
+		Given: tree.Join(given...),
 		Start: left.start, Result: left.folder, Root: left.root, Hidden: h.Inputs.Read(task.Hidden, h.Secrets), Secrets: h.Secrets,
 		Open: func(ctx context.Context) (sandbox.Env, error) {
 			env, _, err := h.open(ctx, limits, home)

@@ -39,6 +39,8 @@ g add -A && { test ! -s .git/uncommitted || g --literal-pathspecs reset -q --pat
 type Preparer struct {
 	*Host
 	Install experiment.Install
+	// Cache keeps the results of shared setups for later commands. It may be empty.
+	Cache evidence.Store
 	// Running is told of each set-up command of the user's that has to run.
 	Running func(what string)
 
@@ -55,6 +57,7 @@ type step struct {
 	dir     string
 	env     map[string]experiment.Template
 	install bool // it is the user's, and gets the network and variables of Install
+	lasting bool // its result may be kept in the Cache
 }
 
 // A Start is what the trials of one task and arm start from.
@@ -110,9 +113,14 @@ func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evid
 		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
 	}
 	lay(task.Workspace, "")
-	adds := task.Git != "" && (task.Setup != "" || arm.Replaces || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
+	adds := task.Git != "" && (task.Setup != "" || task.Shared.Run != "" || arm.Replaces || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
 	run(task.Git == evidence.OneCommit, first)
 	run(task.Git == evidence.OwnHistory && adds, step{what: "reading the repository of task " + task.ID, line: gitNoteDirty})
+	if task.Shared.Run != "" && err == nil {
+		var made []evidence.Placed
+		made, err = p.shared(ctx, task, arm.Limits)
+		layers = append(layers, made...)
+	}
 	run(task.Setup != "", step{what: "the setup of task " + task.ID, line: experiment.Literal(task.Setup), dir: task.Workdir, install: true})
 	if arm.Replaces && err == nil {
 		var removal evidence.Layer
@@ -139,7 +147,7 @@ func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, li
 		if kept, ok := p.Inputs.Prepared(key); ok {
 			return kept.Layers, nil
 		}
-		made, err := p.execute(ctx, layers, s, limits)
+		made, err := p.cached(key, s.lasting, func() (evidence.Prepared, error) { return p.execute(ctx, layers, s, limits) })
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.what, err)
 		}

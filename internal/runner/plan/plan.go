@@ -215,8 +215,11 @@ func Mounts(p *evidence.Plan, secrets *secret.Set) (mounts []string, _ error) {
 func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task, err error) {
 	t = evidence.Task{
 		ID: task.ID, Tags: task.Tags, Solution: task.Solution,
-		Given:   evidence.Given{Prompt: task.Prompt, Workdir: task.Workdir, Setup: task.Setup},
+		Given:   evidence.Given{Prompt: task.Prompt, Workdir: task.Workdir, Setup: task.Setup.Run},
 		Grading: evidence.Grading{Checks: task.Checks, AnswerFile: task.AnswerFile},
+	}
+	if task.Setup.Inputs != nil {
+		t.Shared, t.Setup = experiment.Setup{Run: task.Setup.Run, Inputs: task.Setup.Inputs}, task.Setup.Then
 	}
 	if d.holdsKey(t) {
 		return t, keyInFile(task.Doc.Errorf("", "the task holds a provider's key"))
@@ -237,6 +240,11 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 			return t, fmt.Errorf("task %s: %w", task.ID, err)
 		}
 		*layer = files.layer
+	}
+	if task.Commit != nil {
+		if err := d.splitCommit(ctx, task, &t); err != nil {
+			return t, task.Doc.Errorf("commit", "%w", err)
+		}
 	}
 	t.Hash, t.ChecksHash = evidence.Hash(t.Given), evidence.Hash(t.Grading)
 	return t, nil
