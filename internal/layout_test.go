@@ -20,6 +20,7 @@ var rows = [][]string{
 	{"gateway", "agent", "check", "scripted", "replay", "compare", "formats"},
 	{"trial"},
 	{"runner", "report"},
+	{"prune"},
 	{"cli"},
 	{"testkit"},
 }

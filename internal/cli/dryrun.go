@@ -13,18 +13,19 @@ import (
 )
 
 type previewDocument struct {
-	Name      string          `json:"name"`
-	Run       string          `json:"run"`
-	Trials    int             `json:"trials"`
-	ToRun     int             `json:"to_run"`
-	ToGrade   int             `json:"to_grade"`
-	Repeats   int             `json:"repeats"`
-	Goal      experiment.Goal `json:"goal"`
-	Tasks     []string        `json:"tasks"`
-	Arms      []previewArm    `json:"arms"`
-	Changes   []string        `json:"changes,omitempty"`
-	Warnings  []string        `json:"warnings,omitempty"`
-	Obstacles []string        `json:"obstacles,omitempty"`
+	Name      string           `json:"name"`
+	Run       string           `json:"run"`
+	Trials    int              `json:"trials"`
+	ToRun     int              `json:"to_run"`
+	ToGrade   int              `json:"to_grade"`
+	Repeats   int              `json:"repeats"`
+	Goal      experiment.Goal  `json:"goal"`
+	Tasks     []string         `json:"tasks"`
+	Arms      []previewArm     `json:"arms"`
+	Forecast  *runner.Forecast `json:"forecast"`
+	Changes   []string         `json:"changes,omitempty"`
+	Warnings  []string         `json:"warnings,omitempty"`
+	Obstacles []string         `json:"obstacles,omitempty"`
 }
 
 type previewArm struct {
@@ -36,14 +37,14 @@ type previewArm struct {
 	Missing  []string `json:"missing,omitempty"`
 }
 
-func (a *app) dryRun(ctx context.Context, e *experiment.Experiment, o runner.Options) error {
+func (a *app) dryRun(ctx context.Context, e *experiment.Experiment, o runner.Options, warnings []string) error {
 	p, err := runner.DryRun(ctx, e, o)
 	if err != nil {
 		return err
 	}
 	d := previewDocument{
 		Name: p.Plan.Name, Run: p.Out, Trials: p.Trials, ToRun: p.ToRun, ToGrade: p.ToGrade, Repeats: p.Plan.Repeats,
-		Goal: p.Plan.Goal, Changes: p.Changes, Warnings: append(p.Warnings, outlook(e)...),
+		Goal: p.Plan.Goal, Forecast: p.Forecast, Changes: p.Changes, Warnings: append(p.Warnings, warnings...),
 	}
 	for _, task := range p.Plan.Tasks {
 		d.Tasks = append(d.Tasks, task.ID)
@@ -83,6 +84,9 @@ func (d previewDocument) write(w io.Writer) error {
 		line("goal", "%s, a gain of %g", d.Goal.Metric, d.Goal.Gain)
 	} else {
 		line("goal", "%s, no worse by a margin of %g", d.Goal.Metric, d.Goal.Margin)
+	}
+	for _, l := range forecastLines(d.Forecast) {
+		line(l[0], "%s", l[1])
 	}
 	line("run", "%s", d.Run)
 	for _, change := range d.Changes {

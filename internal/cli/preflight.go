@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -30,7 +29,7 @@ func (a *app) preflightCommand() *cobra.Command {
 	o := a.runnerOptions(cmd)
 	choiceFlags(cmd, &choice)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := experiment.Load(first(args), choice, os.Getenv)
+		e, err := a.load(cmd.Context(), first(args), choice)
 		if err != nil {
 			return err
 		}

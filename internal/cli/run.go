@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,13 +14,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/examples"
-	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report"
 	"github.com/ablate/ablate/internal/runner"
+	"github.com/ablate/ablate/internal/runner/against"
 	"github.com/ablate/ablate/internal/sandbox"
 )
 
@@ -28,8 +29,7 @@ const liveModel = "claude-haiku-4-5-20251001"
 
 func (a *app) runCommand() *cobra.Command {
 	var choice experiment.Choice
-	var dryRun bool
-	var replay string
+	var replay, reuse string
 	cmd := &cobra.Command{
 		Use:   "run [EXPERIMENT]",
 		Short: "Run an experiment, or resume it, and print the verdict",
@@ -37,19 +37,23 @@ func (a *app) runCommand() *cobra.Command {
 			"EXPERIMENT is a file or its folder, by default ablate.yaml. The same command resumes a run.",
 		Args: between(0, 1),
 	}
-	o, flags := a.runnerOptions(cmd), cmd.Flags()
-	flags.StringVar(&o.Out, "out", "", "the run's `folder` (default under .ablate/runs/ beside the experiment)")
-	flags.BoolVar(&o.WaitForQuota, "wait-for-quota", false, "when the provider's quota is exhausted, wait for it and go on")
-	flags.IntVar(&choice.Repeats, "repeats", 0, "how often to run each task in each arm")
+	o, dryRun := a.runFlags(cmd, &choice)
+	flags := cmd.Flags()
+	flags.BoolVar(&choice.StopEarly, "stop-early", false, "end with the round that settles the question, or after 1.6 times the repeats")
+	flags.StringVar(&reuse, "reuse", "", "take the baseline's trials from this `run`, where nothing about them has changed")
+	flags.DurationVar(&o.ReuseWithin, "reuse-within", runner.DefaultReuseWithin, "the greatest `age` of a trial to reuse")
 	flags.StringVar(&replay, "replay", "", "serve the model's replies from this `run`, with no key")
-	flags.BoolVar(&o.NoPreflight, "no-preflight", false, "start without first seeing that each change reaches the model")
-	flags.BoolVar(&o.NoVerify, "no-verify", false, "start without first verifying the new tasks")
-	flags.BoolVar(&dryRun, "dry-run", false, "say what would run, and run nothing")
 	choiceFlags(cmd, &choice)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if flags.Changed("repeats") && choice.Repeats < 1 {
-			return usageError(cmd, errors.New("--repeats must be 1 or more"))
+		if o.ReuseWithin <= 0 || reuse == "" && flags.Changed("reuse-within") {
+			return usageError(cmd, errors.New("--reuse-within takes a length of time above 0, and goes with --reuse RUN"))
+		}
+		if reuse != "" {
+			var err error
+			if o.Reuse, err = evidence.Open(reuse); err != nil {
+				return err
+			}
 		}
 		file := first(args)
 		if replay != "" {
@@ -58,24 +62,25 @@ func (a *app) runCommand() *cobra.Command {
 				return err
 			}
 		}
-		e, err := experiment.Load(file, choice, os.Getenv)
+		e, err := a.load(cmd.Context(), file, choice)
+		if errors.Is(err, against.ErrSame) {
+			return a.unchanged(err)
+		}
 		if err != nil {
 			return err
 		}
 		defer e.Close()
-		if dryRun {
-			return a.dryRun(cmd.Context(), e, *o)
+		if *dryRun {
+			return a.dryRun(cmd.Context(), e, *o, outlook(e))
 		}
 		for _, warning := range outlook(e) {
 			o.Progress.Note("warning: " + warning)
 		}
-		o.Trusted = choice.Agent+choice.Model+choice.Suite+choice.Fixture+replay == "" && choice.MCP == nil && examples.IsQuickstart(e.Path)
-		run, cause := runner.Run(cmd.Context(), e, *o)
-		a.display.end()
+		o.Trusted = choice.Agent+choice.Model+choice.Suite+choice.Fixture+choice.Against+replay == "" && choice.MCP == nil && examples.IsQuickstart(e.Path)
+		run, cause := a.execute(cmd.Context(), e, *o)
 		if run == nil {
 			return cause
 		}
-		cause = hint.With(cause, "finished trials are kept; resume with: %s", commandLine(a.args...))
 		return errors.Join(cause, a.conclude(run, func(w io.Writer, t *evidence.Table) {
 			if t.Origin == evidence.Simulated && e.Model.Script != "" {
 				fmt.Fprintf(w, "To make it live, set ANTHROPIC_API_KEY and add: --model %s\n", liveModel)
@@ -85,21 +90,32 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-// choiceFlags gives a command the flags that narrow or change an experiment.
-func choiceFlags(cmd *cobra.Command, choice *experiment.Choice) {
-	flags := cmd.Flags()
-	flags.StringSliceVar(&choice.Arms, "arm", nil, "take only the arms of these `names`")
-	flags.StringVar(&choice.Agent, "agent", "", "the `agent` for the arms that name none: "+strings.Join(agent.Names(), ", "))
-	flags.StringVar(&choice.Model, "model", "", "the `model` for the arms that name none")
-	flags.StringArrayVar(&choice.MCP, "mcp", nil, "add an arm with this MCP server, as `NAME=URL_OR_COMMAND`")
-	flags.StringVar(&choice.Fixture, "fixture", "", "give every task this `folder` as its workspace")
-	taskFlags(cmd, choice)
+// runFlags gives a command the flags of all that make a run.
+func (a *app) runFlags(cmd *cobra.Command, choice *experiment.Choice) (_ *runner.Options, dryRun *bool) {
+	o, flags := a.runnerOptions(cmd), cmd.Flags()
+	flags.StringVar(&o.Out, "out", "", "the run's `folder` (default under .ablate/runs/ beside the experiment)")
+	flags.BoolVar(&o.WaitForQuota, "wait-for-quota", false, "when the provider's quota is exhausted, wait for it and go on")
+	flags.IntVar(&choice.Repeats, "repeats", 0, "how often to run each task in each arm")
+	flags.BoolVar(&o.NoPreflight, "no-preflight", false, "start without first seeing that each change reaches the model")
+	flags.BoolVar(&o.NoVerify, "no-verify", false, "start without first verifying the new tasks")
+	others := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if flags.Changed("repeats") && choice.Repeats < 1 {
+			return usageError(cmd, errors.New("--repeats must be 1 or more"))
+		}
+		return others(cmd, args)
+	}
+	return o, flags.Bool("dry-run", false, "say what would run, and run nothing")
 }
 
-func taskFlags(cmd *cobra.Command, choice *experiment.Choice) {
-	cmd.Flags().StringVar(&choice.Suite, "suite", "", "take the tasks of a built-in `suite`, and with no EXPERIMENT its arms: "+strings.Join(experiment.Suites(), ", "))
-	cmd.Flags().StringSliceVar(&choice.Tasks, "task", nil, "take only the tasks with these `ids`, which may hold *")
-	cmd.Flags().StringSliceVar(&choice.Tags, "tag", nil, "take only the tasks with one of these `tags`")
+// execute runs an experiment under the progress display. With a run, the error says why that is not finished.
+func (a *app) execute(ctx context.Context, e *experiment.Experiment, o runner.Options) (*evidence.Run, error) {
+	o.Forecast = a.tellForecast
+	run, cause := runner.Run(ctx, e, o)
+	if a.display.end(); run == nil {
+		return nil, cause
+	}
+	return run, hint.With(cause, "finished trials are kept; resume with: %s", commandLine(a.args...))
 }
 
 // runnerOptions gives a command the flags of all that open sandboxes.
@@ -137,8 +153,19 @@ func outlook(e *experiment.Experiment) []string {
 // A runDocument is what run and score print under --json.
 type runDocument struct {
 	Run string `json:"run"`
+	// Unchanged is set, and there is no run, when the working tree has the set-up of the ref.
+	Unchanged bool `json:"unchanged,omitempty"`
 	*compare.Result
 	Spend *evidence.Spend `json:"spend"`
+}
+
+// unchanged ends a run that has no question. That is no error: in CI, most commits leave the set-up alone.
+func (a *app) unchanged(why error) error {
+	none := &compare.Result{Arms: map[string]compare.Arm{}, Comparisons: []compare.Comparison{}, Warnings: []string{why.Error()}}
+	return a.print(runDocument{Unchanged: true, Result: none, Spend: &evidence.Spend{}}, func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, "No difference: %s. Nothing was spent.\n  hint: %s\n", inert(why.Error()), hint.Of(why)[0])
+		return err
+	})
 }
 
 // conclude writes a run's report, and prints its verdict and then what last adds.
@@ -157,7 +184,7 @@ func (a *app) conclude(run *evidence.Run, last func(io.Writer, *evidence.Table))
 	if unwritten == nil {
 		unwritten = evidence.WriteFile(file, page.Bytes())
 	}
-	err = a.print(runDocument{run.Dir, result, t.Spend}, func(w io.Writer) error {
+	err = a.print(runDocument{Run: run.Dir, Result: result, Spend: t.Spend}, func(w io.Writer) error {
 		if err := report.Summary(w, t, result); err != nil || unwritten != nil {
 			return err
 		}

@@ -37,7 +37,10 @@ var schemas = []format{
 	{"exchange", "a line of exchanges.jsonl", evidence.ExchangeLine{}},
 	{"mcp", "a line of mcp.jsonl", evidence.ServerLine{}},
 	{"preflight", "preflight --json", preflightDocument{}},
+	{"plan", "run --dry-run --json", previewDocument{}},
+	{"verification", "tasks verify --json", verifyDocument{}},
 	{"comparison", "compare --json", compare.Result{}},
+	{"pruning", "prune --json", report.Pruning{}},
 	{"report", "report --format json", report.Document{}},
 }
 
@@ -62,7 +65,7 @@ func (a *app) schemaCommand() *cobra.Command {
 			if len(args) == 0 {
 				return a.print(map[string]any{"schemas": schemas}, func(w io.Writer) error {
 					for _, f := range schemas {
-						fmt.Fprintf(w, "%-12s%s\n", f.Name, f.Describes)
+						fmt.Fprintf(w, "%-14s%s\n", f.Name, f.Describes)
 					}
 					return nil
 				})

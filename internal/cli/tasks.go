@@ -26,6 +26,7 @@ func (a *app) tasksCommand() *cobra.Command {
 		Short: "List an experiment's tasks",
 		Args:  between(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			choice.Armless = true
 			e, err := experiment.Load(first(args), choice, os.Getenv)
 			if err != nil {
 				return err

@@ -34,6 +34,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		if o.Verifications < 1 {
 			return usageError(cmd, errors.New("--repeats must be 1 or more"))
 		}
+		choice.Armless = true
 		e, err := experiment.Load(first(args), choice, os.Getenv)
 		if err != nil {
 			return err

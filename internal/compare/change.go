@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
@@ -15,6 +16,7 @@ type Change struct {
 	Trials   int                       `json:"trials" doc:"Of its own arm."`
 	Delivery map[evidence.Delivery]int `json:"delivery" doc:"Those trials, by what became of it."`
 	Cut      string                    `json:"cut_detail,omitempty" doc:"How it was cut, in the first trial that had only part of it."`
+	Why      string                    `json:"missing_detail,omitempty" doc:"Why it was missing, where that was tolerated."`
 	Used     int                       `json:"used" doc:"Trials in which the agent opened, called or ran it."`
 	UseKnown int                       `json:"use_known" doc:"Trials in which that could be seen."`
 
@@ -66,6 +68,9 @@ func (c *Change) add(p evidence.Piece, arm string) {
 	c.Trials++
 	if c.Delivery[p.Delivery]++; p.Delivery == evidence.Partial && c.Cut == "" {
 		c.Cut = p.Detail
+	}
+	if p.Tolerated && p.Delivery == evidence.Missing {
+		c.Why = cmp.Or(c.Why, p.Detail)
 	}
 	if p.Used != nil {
 		if c.UseKnown++; *p.Used {

@@ -25,13 +25,7 @@ func (j *judge) ratios(metric string) []ratio {
 		if j.admits(p) && r.Unknown+r.Zero == 0 && r.estimate.Bounded {
 			r.Lower, r.Upper = new(r.estimate.Lower), new(r.estimate.Upper)
 			up[i], down[i] = r.estimate.PUp, r.estimate.PDown
-			switch {
-			case p.dead() || p.allLimited(): // the cost of not doing the work
-			case *r.Upper < 1 && *r.Totals < 1:
-				r.Claim = Lower
-			case *r.Lower > 1 && *r.Totals > 1:
-				r.Claim = Higher
-			}
+			r.claim(p)
 		}
 		ratios[i] = r
 	}
@@ -40,6 +34,17 @@ func (j *judge) ratios(metric string) []ratio {
 		ratios[i].estimate.PUp, ratios[i].estimate.PDown = up[i], down[i]
 	}
 	return ratios
+}
+
+// claim says what the interval and the totals agree on.
+func (r *Ratio) claim(p *pairing) {
+	switch r.Claim = ""; {
+	case p.dead() || p.allLimited(): // the cost of not doing the work
+	case *r.Upper < 1 && *r.Totals < 1:
+		r.Claim = Lower
+	case *r.Lower > 1 && *r.Totals > 1:
+		r.Claim = Higher
+	}
 }
 
 func (j *judge) describeCost(s stats.Sample) ratio {
@@ -72,7 +77,7 @@ func (j *judge) describeCost(s stats.Sample) ratio {
 	if len(s) == 0 {
 		return r
 	}
-	if j.table.Extended {
+	if j.table.Anytime() {
 		r.estimate = stats.AnytimeCostRatio(s, j.alpha)
 	} else {
 		r.estimate = stats.CostRatio(s, j.alpha)

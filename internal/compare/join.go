@@ -72,7 +72,8 @@ func combine(a, b *evidence.Table) *evidence.Table {
 		State:    weakest(a.State, b.State, evidence.Unfinished, evidence.BudgetCut),
 		Sandbox:  weakest(a.Sandbox, b.Sandbox, "none", ""),
 		Goal:     cmp.Or(b.Goal, a.Goal),
-		Extended: a.Extended || b.Extended,
+		Extended: a.Anytime() || b.Anytime(),
+		Reused:   max(a.Reused, b.Reused),
 		Warnings: []string{"These runs were made apart and not interleaved, so any drift in the model, its provider or the machine between them counts as an effect of the change."},
 	}
 	if a.Goal != (experiment.Goal{}) && a.Goal != t.Goal {

@@ -35,6 +35,7 @@ func (p *pairing) tried() bool { return len(p.candidate.counted)+len(p.candidate
 type finding struct {
 	Effect
 	sample stats.Sample
+	futile bool // the stopping rule has given up on the gain
 	fell   bool // a decline is shown, if only one within the margin
 }
 
@@ -54,7 +55,7 @@ func (j *judge) comparisons() []Comparison {
 	for i, p := range j.pairings {
 		c := Comparison{
 			Baseline: p.baseline.id, Candidate: p.candidate.id, Effect: goals[i],
-			Candidates: j.candidates, Anytime: j.table.Extended,
+			Candidates: j.candidates, Anytime: j.table.Anytime(), Reused: j.table.Reused,
 			Outcomes: map[string]Effect{}, Ratios: map[string]Ratio{},
 		}
 		if isCost(j.goal.Metric) {
@@ -83,6 +84,12 @@ func (j *judge) comparisons() []Comparison {
 		}
 		if j.table.Extended {
 			c.because(ReasonExtended)
+		}
+		if j.table.StopEarly {
+			c.because(ReasonSequential)
+		}
+		if j.table.Reused > 0 {
+			c.because(ReasonReused)
 		}
 		if j.table.State == evidence.BudgetCut {
 			c.because(ReasonBudgetCut)
@@ -171,7 +178,7 @@ func (j *judge) open(p *pairing, metric string, margin float64, s stats.Sample) 
 }
 
 func (j *judge) estimate(s stats.Sample) stats.Estimate {
-	if j.table.Extended {
+	if j.table.Anytime() {
 		return stats.Anytime(s, j.alpha)
 	}
 	return stats.Fixed(s, j.alpha)
@@ -190,7 +197,7 @@ func (j *judge) correct(p []float64) []float64 {
 	for i, pairing := range j.pairings {
 		switch {
 		case !pairing.tried():
-		case j.table.Extended:
+		case j.table.Anytime():
 			corrected[i] = j.bonferroni(p[i]) // the threshold of the stopping rule
 		default:
 			corrected[i], holm = holm[0], holm[1:]
@@ -215,6 +222,9 @@ func (j *judge) findings(metric func(*pairing) string, read reading, margin floa
 		}
 		if tested[i] {
 			estimates[i] = j.estimate(f.sample)
+			if j.table.StopEarly {
+				j.latch(f, p, read, &estimates[i])
+			}
 			up[i], down[i] = estimates[i].PUp, estimates[i].PDown
 		}
 	}
@@ -232,7 +242,7 @@ func (j *judge) findings(metric func(*pairing) string, read reading, margin floa
 func (j *judge) decide(f *finding, p *pairing, e stats.Estimate) {
 	f.Verdict, f.fell = Verdict(e.Verdict(f.Margin)), e.Fell()
 	f.Lower, f.Upper, f.PUp, f.PDown = &e.Lower, &e.Upper, &e.PUp, &e.PDown
-	if !j.table.Extended {
+	if !j.table.Anytime() {
 		lower, upper := stats.AcrossTasks(f.sample, j.alpha)
 		f.AcrossTasks = &Interval{lower, upper}
 	}
@@ -251,6 +261,8 @@ func (j *judge) decide(f *finding, p *pairing, e stats.Estimate) {
 		switch {
 		case f.Margin == 0 && e.Upper < j.goal.Gain:
 			f.because(ReasonGainRuledOut)
+		case f.futile:
+			f.because(ReasonFutile)
 		case len(known) > 0 && (f.sample.Complete() || j.alone(known, f.Margin) == Inconclusive):
 			f.because(ReasonTooFew)
 		}
@@ -284,7 +296,7 @@ func (j *judge) alone(s stats.Sample, margin float64) Verdict {
 func (e *Effect) withhold(reason string) {
 	e.Verdict = Inconclusive
 	e.Reasons = slices.DeleteFunc(e.Reasons, func(r string) bool {
-		return r == ReasonTooFew || r == ReasonGainRuledOut || r == ReasonWithinMargin
+		return r == ReasonTooFew || r == ReasonGainRuledOut || r == ReasonFutile || r == ReasonWithinMargin
 	})
 	e.because(reason)
 }

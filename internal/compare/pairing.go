@@ -138,17 +138,18 @@ func limitsFail(row *evidence.Row, metric string) float64 {
 	return asGraded(row, metric)
 }
 
+// measures reports whether a pair's task has a metric.
+func measures(metric string, rows [2]*evidence.Row) bool {
+	_, a := rows[0].Outcomes[metric]
+	_, b := rows[1].Outcomes[metric]
+	return a || b || metric == experiment.MetricPassed || metric == experiment.MetricScore || isCost(metric)
+}
+
 // sample reads a metric from every pair. A named outcome is read only from the tasks that have it.
 func (p *pairing) sample(metric string, read reading) stats.Sample {
-	everywhere := metric == experiment.MetricPassed || metric == experiment.MetricScore || isCost(metric)
-	has := func(rows [2]*evidence.Row) bool {
-		_, a := rows[0].Outcomes[metric]
-		_, b := rows[1].Outcomes[metric]
-		return a || b
-	}
 	s := make(stats.Sample, 0, len(p.tasks))
 	for _, task := range p.tasks {
-		if !everywhere && !slices.ContainsFunc(task, has) {
+		if !slices.ContainsFunc(task, func(rows [2]*evidence.Row) bool { return measures(metric, rows) }) {
 			continue
 		}
 		pairs := make([]stats.Pair, len(task))

@@ -30,6 +30,7 @@ const (
 	ReasonAllLimited   = "all_limited"
 	ReasonTooFew       = "too_few"
 	ReasonGainRuledOut = "gain_ruled_out"
+	ReasonFutile       = "futile"
 	ReasonCostUnknown  = "cost_unknown"
 	ReasonCostConstant = "cost_constant"
 	ReasonRunaway      = "runaway"
@@ -43,6 +44,8 @@ const (
 	ReasonLimitsDecide      = "limits_decide"
 	ReasonJudgedOnScore     = "judged_on_score"
 	ReasonExtended          = "extended"
+	ReasonSequential        = "sequential"
+	ReasonReused            = "reused"
 	ReasonBudgetCut         = "budget_cut"
 )
 
@@ -74,7 +77,7 @@ type Arm struct {
 	Missing      int                `json:"missing" doc:"Trials lost to an error, which are filled against the claim."`
 	Invalid      int                `json:"invalid" doc:"Trials in which the arm was not what it should be."`
 	Skipped      int                `json:"skipped" doc:"Trials left out because the arm could not run."`
-	NotRun       int                `json:"not_run" doc:"Trials left out because the run ended first."`
+	NotRun       int                `json:"not_run" doc:"Trials left out because the run ended first, or stopped early."`
 	PastCut      int                `json:"past_cut" doc:"Trials that ran, but are left out since the budget cut one scheduled with or before them."`
 	Means        map[string]float64 `json:"means" doc:"The mean of the score and of each outcome and metric, over the graded trials that have it."`
 	CacheHitRate *float64           `json:"cache_hit_rate,omitempty" doc:"The share of all input tokens that were read from the cache."`
@@ -86,7 +89,8 @@ type Comparison struct {
 	Candidate string `json:"candidate" doc:"A key of arms."`
 	Effect
 	Candidates int               `json:"candidates" doc:"How many candidates share the baseline. P-values and intervals are corrected for them."`
-	Anytime    bool              `json:"anytime" doc:"Whether the anytime-valid rule judged it, as it does a run that was extended."`
+	Anytime    bool              `json:"anytime" doc:"Whether the anytime-valid rule judged it, as it does a run that was extended or could stop early."`
+	Reused     int               `json:"reused,omitempty" doc:"How often the trials that were taken from an earlier run have been reused, counting this one."`
 	Guardrail  *Effect           `json:"guardrail,omitempty" doc:"The effect on passing, when the goal is a cost."`
 	Outcomes   map[string]Effect `json:"outcomes" doc:"The named outcomes, each with a verdict of its own."`
 	Ratios     map[string]Ratio  `json:"ratios" doc:"The costs, by metric."`
@@ -98,12 +102,13 @@ type Comparison struct {
 // An Effect is the candidate's difference from the baseline on one metric. Figures that the evidence does not
 // support are nil.
 type Effect struct {
-	Metric  string   `json:"metric" doc:"What the verdict is about."`
-	Verdict Verdict  `json:"verdict" enum:"improved,no_worse,regressed,inconclusive,incomparable" doc:"What is shown about the candidate. Inconclusive is no evidence that the arms are equal."`
-	Reasons []string `json:"reasons" doc:"Stable codes for why there is no claim, and for what to know beside one."`
-	Margin  float64  `json:"margin" doc:"The largest decline that counts as no worse; 0 when a gain is sought."`
-	Pairs   int      `json:"pairs" doc:"Repeats of a task that both arms have, missing trials included."`
-	Tasks   int      `json:"tasks" doc:"Tasks with a pair."`
+	Metric       string   `json:"metric" doc:"What the verdict is about."`
+	Verdict      Verdict  `json:"verdict" enum:"improved,no_worse,regressed,inconclusive,incomparable" doc:"What is shown about the candidate. Inconclusive is no evidence that the arms are equal."`
+	Reasons      []string `json:"reasons" doc:"Stable codes for why there is no claim, and for what to know beside one."`
+	Margin       float64  `json:"margin" doc:"The largest decline that counts as no worse; 0 when a gain is sought."`
+	Pairs        int      `json:"pairs" doc:"Repeats of a task that both arms have, missing trials included."`
+	Tasks        int      `json:"tasks" doc:"Tasks with a pair."`
+	SettledAfter int      `json:"settled_after,omitempty" doc:"The pairs after which the stopping rule was met. The run finishes that round."`
 
 	BaselineMean  *float64 `json:"baseline_mean" doc:"Over the known trials, with every task given the same weight."`
 	CandidateMean *float64 `json:"candidate_mean" doc:"Over the known trials, with every task given the same weight."`

@@ -101,7 +101,7 @@ func pastCut(t *evidence.Table) []bool {
 	}
 	blocks, first := Blocks(t), len(t.Rows)
 	for i, row := range t.Rows {
-		if row.Status == evidence.NotRun {
+		if row.Cut() {
 			first = min(first, blocks[i])
 		}
 	}

@@ -37,7 +37,9 @@ func tableWarnings(t *evidence.Table, goal experiment.Goal, compared bool) []str
 	if !compared || t.State == evidence.Unfinished {
 		return s
 	}
-	if t.Extended {
+	if t.StopEarly {
+		s.add("This run could stop early, so it is judged by the anytime-valid rule. An estimate tends to be too large at the point where a run stops.")
+	} else if t.Extended {
 		s.add("This run was extended after its results could be seen, so it is judged by the anytime-valid rule, whose intervals are wider.")
 	}
 	if own, _ := settle(t.Goal, nil); t.Origin != evidence.Imported && goal.Margin > own.Margin {
@@ -60,6 +62,9 @@ func warnings(c *Comparison, p *pairing, otherwise Verdict) []string {
 	}
 	if c.Has(ReasonGainRuledOut) {
 		s.add("Any gain is shown to be smaller than the one sought, so more trials are unlikely to find it.")
+	}
+	if c.Has(ReasonFutile) {
+		s.add("Any gain is probably smaller than the one sought, so the run gave up on it.")
 	}
 	if c.Verdict == Improved && c.Metric == experiment.MetricScore && *c.Lower <= 0 {
 		s.add("Scores are higher, but the interval for their mean includes zero: a run of this size could miss a rare collapse.")
@@ -85,7 +90,7 @@ func (s *sentences) evidence(c *Comparison, p *pairing) {
 		s.add("No repeat of any task ran in both %s and %s, so there is nothing to compare.", c.Baseline, c.Candidate)
 	case c.Has(ReasonNoPairs):
 		s.add("No task that ran in both arms has the outcome %q, which is the goal's metric.", c.Metric)
-	default:
+	case !c.Has(ReasonSequential): // or else the baseline may have gone on for another candidate
 		for _, side := range []*side{p.baseline, p.candidate} {
 			if extra := len(side.counted) - p.pairs; extra > 0 {
 				s.add("The comparison leaves out %s of %s for want of the same task and repeat in the other arm.", plural(extra, "trial"), side.id)

@@ -26,10 +26,13 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 		m.Extended = m.Extended || changed && m.Judged
 	}
 
+	note(!old.StopEarly && plan.StopEarly, false, "it may now stop early")
+	note(old.StopEarly && !plan.StopEarly, false, "it may no longer stop early")
+	m.Extended = m.Extended || old.StopEarly && !plan.StopEarly // the rule has looked at it, if nobody else has
 	resize(old.Repeats != plan.Repeats, "repeats went from %d to %d", old.Repeats, plan.Repeats)
 	note(lost > 0, true, "%d missing or damaged trials were run again", lost)
 	note(old.Goal != plan.Goal, true, "the goal changed")
-	note(old.Seed != plan.Seed, false, "the seed changed")
+	note(old.Seed != plan.Seed, plan.StopEarly, "the seed changed")
 	note(old.Budget != plan.Budget, false, "the budget changed")
 	note(Hash(old.Prices) != Hash(plan.Prices) && len(old.Prices)+len(plan.Prices) > 0, false, "the prices changed")
 	for _, task := range plan.Tasks {

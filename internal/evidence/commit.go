@@ -22,7 +22,7 @@ func (r *Run) Trial(p Planned) (*Trial, error) {
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case t.Run != r.ID || t.Slot != p.Slot:
+	case !r.admits(t.Run) || t.Slot != p.Slot:
 		return nil, fmt.Errorf("%s: %w: its seal is for another run or slot", t.Dir, ErrDamaged)
 	case t.TaskHash != p.Task.Hash || t.ArmHash != p.Arm.Hash:
 		return nil, nil
@@ -42,7 +42,7 @@ func (r *Run) Attempts(s Slot) int {
 // Commit moves a sealed trial from the staging folder into the run. It takes its slot, unless the run stopped it
 // before its end. What stood there is kept among the attempts. Calls for one slot must not overlap.
 func (r *Run) Commit(t *Trial) error {
-	if t.Run != r.ID {
+	if !r.admits(t.Run) {
 		return fmt.Errorf("%s is a trial of another run", t.Dir)
 	}
 	slot := filepath.Join(r.Dir, trialsDir, t.path())

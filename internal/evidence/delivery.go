@@ -22,17 +22,18 @@ const (
 
 // A Piece is a part of some arm's change, as looked for in one trial's requests.
 type Piece struct {
-	Name     string   `json:"name" doc:"Such as AGENTS.md, skill NAME or mcp NAME."`
-	Arm      string   `json:"arm" doc:"The arm that it belongs to. In any other it should be missing."`
-	Delivery Delivery `json:"delivery" enum:"delivered,partial,missing,on_demand,unobserved"`
-	Kind     string   `json:"kind,omitempty" doc:"instructions, prompt, skill, subagent, hooks, plugin, mcp or file."`
-	Path     string   `json:"path,omitempty" doc:"In the workspace, or after ~/ in the home folder."`
-	Bytes    int      `json:"bytes,omitempty" doc:"About how much of it the model got."`
-	CutAt    int      `json:"cut_at_line,omitempty" doc:"The first line that did not arrive."`
-	Lost     bool     `json:"difference_lost,omitempty" doc:"It came in part, and without any of the lines that set it apart."`
-	Used     *bool    `json:"used,omitempty" doc:"Whether the agent opened, called or ran it. Absent where that cannot be seen."`
-	Detail   string   `json:"detail,omitempty" doc:"What happened to it, or the likely reason."`
-	Mend     string   `json:"mend,omitempty"`
+	Name      string   `json:"name" doc:"Such as AGENTS.md, skill NAME or mcp NAME."`
+	Arm       string   `json:"arm" doc:"The arm that it belongs to. In any other it should be missing."`
+	Delivery  Delivery `json:"delivery" enum:"delivered,partial,missing,on_demand,unobserved"`
+	Kind      string   `json:"kind,omitempty" doc:"instructions, prompt, skill, subagent, hooks, plugin, mcp or file."`
+	Path      string   `json:"path,omitempty" doc:"In the workspace, or after ~/ in the home folder."`
+	Bytes     int      `json:"bytes,omitempty" doc:"About how much of it the model got."`
+	CutAt     int      `json:"cut_at_line,omitempty" doc:"The first line that did not arrive."`
+	Lost      bool     `json:"difference_lost,omitempty" doc:"It came in part, and without any of the lines that set it apart."`
+	Tolerated bool     `json:"tolerated,omitempty" doc:"It is part of a whole set-up, which differs from the other arm's although it did not arrive whole."`
+	Used      *bool    `json:"used,omitempty" doc:"Whether the agent opened, called or ran it. Absent where that cannot be seen."`
+	Detail    string   `json:"detail,omitempty" doc:"What happened to it, or the likely reason."`
+	Mend      string   `json:"mend,omitempty"`
 }
 
 // A Search says which pieces were found in a trial's requests. What to look for depends on the other arms, so a
@@ -75,6 +76,7 @@ func (s *Search) fault(arm string) (reason, detail string) {
 // Fault returns the reason for which the piece makes a trial of this arm invalid, or "".
 func (p Piece) Fault(arm string) (reason, detail string) {
 	switch {
+	case p.Tolerated:
 	case p.Arm == arm && p.Delivery == Missing:
 		return ReasonNotDelivered, strings.TrimSuffix("the change was not delivered: "+p.Name+" was in no request to the model; "+p.Detail, "; ")
 	case p.Arm == arm && p.Lost:

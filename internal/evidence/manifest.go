@@ -20,15 +20,23 @@ type Manifest struct {
 	ID     string `json:"id" doc:"Random. Each seal repeats it."`
 	State  State  `json:"state"`
 	// Stop is the reason given for the trials that were not run.
-	Stop       string              `json:"stop,omitempty" doc:"Why an unfinished run stopped, if that is known."`
-	Judged     bool                `json:"judged,omitempty" doc:"The run has ended with a verdict at least once."`
-	Extended   bool                `json:"extended,omitempty" doc:"Trials were added or dropped after a verdict."`
-	Experiment string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
-	Choice     experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment. The fixture is relative to the run folder."`
-	Plan       Plan                `json:"plan" doc:"The plan as last amended."`
-	Amendments []Amendment         `json:"amendments,omitempty"`
-	Warnings   map[string][]string `json:"warnings,omitempty" doc:"About each task, and under the empty name about the plan as a whole."`
-	Starts     []Start             `json:"starts" doc:"Each time that the run was started or resumed."`
+	Stop         string              `json:"stop,omitempty" doc:"Why an unfinished run stopped, if that is known."`
+	Judged       bool                `json:"judged,omitempty" doc:"The run has ended with a verdict at least once."`
+	Extended     bool                `json:"extended,omitempty" doc:"Trials were added or dropped after a verdict."`
+	StoppedAfter map[string]int      `json:"stopped_after,omitempty" doc:"For each arm that the stopping rule has ended, its last repeat."`
+	Reused       []Reuse             `json:"reused,omitempty" doc:"The runs whose trials stand in this one."`
+	Experiment   string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
+	Choice       experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment. The fixture is relative to the run folder."`
+	Plan         Plan                `json:"plan" doc:"The plan as last amended."`
+	Amendments   []Amendment         `json:"amendments,omitempty"`
+	Warnings     map[string][]string `json:"warnings,omitempty" doc:"About each task, and under the empty name about the plan as a whole."`
+	Starts       []Start             `json:"starts" doc:"Each time that the run was started or resumed."`
+}
+
+// Stopped reports whether the stopping rule ended an arm before this slot.
+func (m *Manifest) Stopped(s Slot) bool {
+	last, ok := m.StoppedAfter[s.Arm]
+	return ok && s.Repeat > last
 }
 
 // A Start records one start of a run.
@@ -67,14 +75,15 @@ type Amendment struct {
 
 // A Plan is all that decides which trials run, and how. Its files are in the layers that it names.
 type Plan struct {
-	Name    string                      `json:"name"`
-	Seed    int64                       `json:"seed"`
-	Repeats int                         `json:"repeats"`
-	Goal    experiment.Goal             `json:"goal"`
-	Budget  experiment.Budget           `json:"budget,omitzero"`
-	Prices  map[string]experiment.Price `json:"prices,omitempty"`
-	Install experiment.Install          `json:"install,omitzero"`
-	Mounts  []string                    `json:"mounts,omitempty" doc:"The host's folders that the sandbox shows. Their content is not stored."`
+	Name      string                      `json:"name"`
+	Seed      int64                       `json:"seed"`
+	Repeats   int                         `json:"repeats" doc:"For a run that may stop early, the most that it may have."`
+	StopEarly bool                        `json:"stop_early,omitempty"`
+	Goal      experiment.Goal             `json:"goal"`
+	Budget    experiment.Budget           `json:"budget,omitzero"`
+	Prices    map[string]experiment.Price `json:"prices,omitempty"`
+	Install   experiment.Install          `json:"install,omitzero"`
+	Mounts    []string                    `json:"mounts,omitempty" doc:"The host's folders that the sandbox shows. Their content is not stored."`
 	// Variables lets a later grading put their values back where the evidence has markers.
 	Variables []string `json:"variables,omitempty" doc:"The names of the variables whose values are kept out of the evidence."`
 	Keys      []string `json:"keys,omitempty" doc:"The names of the variables that hold its providers' keys."`
@@ -155,7 +164,7 @@ type Setting struct {
 	Allow         []experiment.Template          `json:"allow,omitempty"`
 	ProviderTools bool                           `json:"provider_tools,omitempty"`
 	Home          Layer                          `json:"home,omitempty" doc:"Its instructions, skills, plugins, hooks and sub-agents, where its agent looks for them."`
-	Replaces      bool                           `json:"replaces,omitempty" doc:"The workspace's own agent files are removed before the context is laid."`
+	Replaces      bool                           `json:"replaces_agent_files,omitempty" doc:"The workspace's own agent files are removed before the context is laid."`
 	Plugins       []string                       `json:"plugins,omitempty"`
 	Servers       []Server                       `json:"servers,omitempty"`
 	Prepare       *Prepare                       `json:"prepare,omitempty"`

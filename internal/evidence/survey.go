@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/secret"
@@ -18,6 +19,7 @@ type survey struct {
 	exposures  map[string]*Exposure // by arm
 	trials     map[Slot]*Exposure   // of each trial; those that are alike share one
 	shared     map[string]*Exposure
+	origins    map[string][]time.Time // when each trial started, by the run that made it
 	noted      []noted
 	cutAnswers int
 	wavering   int // trials whose grades under the same checks disagree
@@ -32,7 +34,7 @@ type noted struct {
 func newSurvey(plan *Plan) *survey {
 	s := &survey{
 		conditions: map[string]map[string][]string{}, tasks: map[string]*taskSurvey{},
-		exposures: map[string]*Exposure{}, trials: map[Slot]*Exposure{}, shared: map[string]*Exposure{},
+		exposures: map[string]*Exposure{}, trials: map[Slot]*Exposure{}, shared: map[string]*Exposure{}, origins: map[string][]time.Time{},
 	}
 	for _, arm := range plan.Arms {
 		s.exposures[arm.ID] = &Exposure{}
@@ -55,6 +57,7 @@ func (s *survey) add(p Planned, t *Trial) {
 		return
 	}
 	s.exposures[t.Arm].Add(&t.Seal)
+	s.origins[t.Run] = append(s.origins[t.Run], t.Started)
 	key := fmt.Sprintf("%q", [][]string{t.Models, t.Offered})
 	if s.shared[key] == nil {
 		s.shared[key] = &Exposure{}

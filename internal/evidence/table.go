@@ -51,12 +51,13 @@ const (
 	ReasonTaskChanged  = "task_changed" // between two runs that are compared
 
 	// Why a trial is Skipped or NotRun.
-	ReasonEnvMissing  = "env_missing"
-	ReasonBudget      = "budget"
-	ReasonQuota       = "quota"
-	ReasonInterrupted = "interrupted"
-	ReasonAborted     = "aborted"  // by what no trial could get past: a refused key, a full disk
-	ReasonUngraded    = "ungraded" // the agent has finished, and the checks have not
+	ReasonEnvMissing   = "env_missing"
+	ReasonBudget       = "budget"
+	ReasonStoppedEarly = "stopped_early"
+	ReasonQuota        = "quota"
+	ReasonInterrupted  = "interrupted"
+	ReasonAborted      = "aborted"  // by what no trial could get past: a refused key, a full disk
+	ReasonUngraded     = "ungraded" // the agent has finished, and the checks have not
 )
 
 // An Origin says how far evidence can be believed.
@@ -88,6 +89,10 @@ type Table struct {
 	Goal   experiment.Goal
 	// Extended is set when trials were added or dropped after a verdict had been seen.
 	Extended bool
+	// StopEarly is set when the run was to end with the round that settled it.
+	StopEarly bool
+	// Reused is how often the trials that it took from other runs have been reused, or 0 if it took none.
+	Reused   int
 	Axes     []string   // of the matrix
 	Arms     []TableArm // in the experiment's order
 	Rows     []Row      // every planned trial, run or not, in scheduled order
@@ -97,6 +102,9 @@ type Table struct {
 	// Tasks maps each task to a hash of its inputs and checks. It is nil when they are not known.
 	Tasks map[string]string
 }
+
+// Anytime reports whether the table's size may have depended on its results.
+func (t *Table) Anytime() bool { return t.Extended || t.StopEarly }
 
 // A TableArm is an arm in one cell of the matrix.
 type TableArm struct {
@@ -131,6 +139,9 @@ type Row struct {
 	Findings []string
 	Pieces   []Piece
 }
+
+// Cut reports whether the trial was due, and has no result.
+func (r *Row) Cut() bool { return r.Status == NotRun && r.Reason != ReasonStoppedEarly }
 
 // Spend is all that a run has cost, with the attempts that no longer count.
 type Spend struct {

@@ -25,7 +25,7 @@ func (r *Run) Table() (*Table, error) {
 		return nil, err
 	}
 	t := &Table{
-		Name: plan.Name, Origin: Live, State: r.State, Goal: plan.Goal, Extended: r.Extended, Axes: plan.Axes,
+		Name: plan.Name, Origin: Live, State: r.State, Goal: plan.Goal, Extended: r.Extended, StopEarly: plan.StopEarly, Axes: plan.Axes,
 		Spend: &spent.Spend, Tasks: map[string]string{},
 	}
 	for _, task := range plan.Tasks {
@@ -45,7 +45,7 @@ func (r *Run) Table() (*Table, error) {
 			}
 		}
 		row := r.Row(p, trial)
-		if row.Status == NotRun && (t.State == Finished || row.Reason == ReasonUngraded) {
+		if row.Cut() && (t.State == Finished || row.Reason == ReasonUngraded) {
 			t.State = Unfinished // whatever the manifest says
 		}
 		s.add(p, trial)
@@ -77,7 +77,20 @@ func (r *Run) Table() (*Table, error) {
 		}
 	}
 	t.Sandbox, t.Warnings = s.sandbox, r.warnings(s)
+	for _, from := range r.Reused {
+		if taken := s.origins[from.Run]; taken != nil {
+			t.Reused, t.Warnings = max(t.Reused, len(from.By)), append(t.Warnings, from.warning(taken))
+		}
+	}
 	return t, nil
+}
+
+// Rounds returns the table that the run would have if it had been planned with so many repeats, and had ended.
+func (r *Run) Rounds(plan *Plan, repeats int, stoppedAfter map[string]int) (*Table, error) {
+	part := Run{Dir: r.Dir, Manifest: r.Manifest}
+	part.Plan, part.State, part.StoppedAfter = *plan, Finished, stoppedAfter
+	part.Plan.Repeats = repeats
+	return part.Table()
 }
 
 // Row sums up the trial in a slot, which may be nil.
@@ -94,6 +107,9 @@ func (r *Run) Row(p Planned, trial *Trial) Row {
 	switch {
 	case p.Arm.Skipped():
 		row.Status, row.Reason, row.Detail = Skipped, ReasonEnvMissing, "needs "+strings.Join(p.Arm.Missing, ", ")
+		return row
+	case trial == nil && r.Stopped(p.Slot):
+		row.Status, row.Reason = NotRun, ReasonStoppedEarly
 		return row
 	case trial == nil:
 		row.Status, row.Reason = NotRun, cmp.Or(r.Stop, ReasonInterrupted)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -101,6 +102,9 @@ func (e *Experiment) loadArms(choice Choice, getenv func(string) string) error {
 	if choice.Each {
 		return hint.With(errors.New("--each needs a ref to compare with"), "add --against REF")
 	}
+	if len(e.File.Arms) == 0 && choice.Armless {
+		return nil
+	}
 	if len(e.File.Arms) == 0 {
 		return hint.With(e.Doc.Errorf("arms", "the experiment has no arms"), "add arms: {baseline: {}, candidate: {context: FOLDER}}, or against: main")
 	}
@@ -181,6 +185,7 @@ func (e *Experiment) validateArm(name string, arm *ArmFile, names []string) erro
 	err := errors.Join(
 		arm.Context.locate(e.Doc, key+".context", e.Dir()),
 		arm.locate(e.Doc, key, e.Dir()),
+		e.locateFiles(key+".files", arm.Files),
 		e.validateServers(key, arm),
 		e.variableNames(key+".requires", arm.Requires),
 		e.variableNames(key+".env", slices.Collect(maps.Keys(arm.Env))),
@@ -199,6 +204,20 @@ func (e *Experiment) validateArm(name string, arm *ArmFile, names []string) erro
 		}
 	}
 	return err
+}
+
+func (e *Experiment) locateFiles(key string, files map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !filepath.IsLocal(name) || path.Clean(name) != name || name == "." || slices.Contains(strings.Split(name, "/"), ".git") {
+			return hint.With(e.Doc.Errorf(key+"."+name, "no file can be put at %q", name), "give its path in the workspace, as in docs/AGENTS.md: drafts/short.md")
+		}
+		file := resolve(e.Dir(), files[name])
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+			return hint.With(e.Doc.Errorf(key+"."+name, "there is no file %s", files[name]), "paths are relative to this file, and a folder belongs under context")
+		}
+		files[name], e.Private = file, append(e.Private, file)
+	}
+	return nil
 }
 
 func (e *Experiment) completeArm(arm *Arm, getenv func(string) string) error {

@@ -123,7 +123,7 @@ func (c Check) Decides() bool { return c.Outcome == "" }
 // columns are the names that an outcome cannot take, since a table of trials has them.
 var columns = append([]string{
 	"task", "arm", "trial", "status", "reason", "unique_tools", "findings", "run", "model", "agent", "stack",
-	"baseline_arm", "goal_metric", "goal_margin", "goal_gain", "run_state", "run_extended", "run_origin",
+	"baseline_arm", "goal_metric", "goal_margin", "goal_gain", "run_state", "run_extended", "run_stop_early", "run_reused", "run_origin",
 	MetricPassed, MetricScore, MetricCacheCreation, MetricCacheRead, MetricFirstCorrectFile,
 }, CostMetrics...)
 

@@ -5,8 +5,10 @@ import "time"
 // File is ablate.yaml as it is written.
 type File struct {
 	Name string `json:"name,omitempty" doc:"Names the runs. By default, the name of this file's folder."`
+	Root string `json:"root,omitempty" doc:"The folder that this file's other paths are relative to, and that holds its runs. By default its own."`
 	Subject
 	Repeats       int                `json:"repeats,omitempty" doc:"How often each task runs in each arm. By default 3."`
+	StopEarly     bool               `json:"stop_early,omitempty" doc:"Ends the run with the round that settles it, or after 1.6 times the repeats."`
 	Seed          int64              `json:"seed,omitempty" doc:"Fixes the random order of the trials."`
 	Goal          Goal               `json:"goal,omitzero" doc:"The question that the run answers."`
 	Limits        Limits             `json:"limits,omitzero" doc:"Limits for each trial."`
@@ -40,7 +42,9 @@ type Subject struct {
 // An ArmFile is an arm as it is written.
 type ArmFile struct {
 	Subject
-	Context Source `json:"context,omitzero" doc:"A folder laid over the workspace, or {git, ref, only}."`
+	Context  Source            `json:"context,omitzero" doc:"A folder laid over the workspace, or {git, ref, only}."`
+	Files    map[string]string `json:"files,omitempty" doc:"Single files laid over the workspace after the context, by their paths there."`
+	Replaces bool              `json:"replaces_agent_files,omitempty" doc:"Removes the workspace's own agent files, so that the context is the whole set-up."`
 	Change
 	MCP      map[string]Server   `json:"mcp,omitempty" doc:"MCP servers, by name."`
 	Prepare  *Prepare            `json:"prepare,omitempty" doc:"Loads or resets a server."`
@@ -49,9 +53,7 @@ type ArmFile struct {
 	Setup    Template            `json:"setup,omitempty" doc:"A shell line run once in the workspace, after the context is laid."`
 	Requires []string            `json:"requires,omitempty" doc:"Variables without which the arm is skipped."`
 	Baseline string              `json:"baseline,omitempty" doc:"The arm to compare this one with. By default the first."`
-	// Replaces is set where the context is a whole agent set-up, which takes the place of the workspace's own.
-	Replaces bool     `json:"-"`
-	Differs  []string `json:"differs,omitempty" doc:"What the change is meant to alter besides: model, tools."`
+	Differs  []string            `json:"differs,omitempty" doc:"What the change is meant to alter besides: model, tools."`
 }
 
 // What an arm can declare that it alters.

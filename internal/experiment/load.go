@@ -13,6 +13,7 @@ import (
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/scratch"
+	"github.com/ablate/ablate/internal/stats"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -55,17 +56,20 @@ type Experiment struct {
 
 // A Choice narrows an experiment or overrides it, as flags do. The zero Choice takes it as written.
 type Choice struct {
-	Arms    []string `json:"arms,omitempty"`
-	Tasks   []string `json:"tasks,omitempty"`
-	Tags    []string `json:"tags,omitempty"`
-	Agent   string   `json:"agent,omitempty"`
-	Model   string   `json:"model,omitempty"`
-	Repeats int      `json:"repeats,omitempty"`
-	Suite   string   `json:"suite,omitempty" doc:"A built-in suite: the tasks, and with no experiment file the arms too."`
-	Fixture string   `json:"fixture,omitempty" doc:"The workspace of every task."`
-	Against string   `json:"against,omitempty" doc:"The git ref whose agent set-up is the baseline."`
-	Each    bool     `json:"each,omitempty" doc:"Each piece that differs from that is an arm."`
-	MCP     []string `json:"mcp,omitempty" doc:"Further arms, each as NAME=URL_OR_COMMAND."`
+	Arms      []string `json:"arms,omitempty"`
+	Tasks     []string `json:"tasks,omitempty"`
+	Tags      []string `json:"tags,omitempty"`
+	Agent     string   `json:"agent,omitempty"`
+	Model     string   `json:"model,omitempty"`
+	Repeats   int      `json:"repeats,omitempty"`
+	StopEarly bool     `json:"stop_early,omitempty"`
+	Suite     string   `json:"suite,omitempty" doc:"A built-in suite: the tasks, and with no experiment file the arms too."`
+	Fixture   string   `json:"fixture,omitempty" doc:"The workspace of every task."`
+	Against   string   `json:"against,omitempty" doc:"The git ref whose agent set-up is the baseline."`
+	Each      bool     `json:"each,omitempty" doc:"Each piece that differs from that is an arm."`
+	MCP       []string `json:"mcp,omitempty" doc:"Further arms, each as NAME=URL_OR_COMMAND."`
+	// Armless admits a file with no arms, for a caller that makes its own or needs none.
+	Armless bool `json:"-"`
 }
 
 // Locate returns the experiment file that a command line means: the file itself, or the one in a folder.
@@ -132,7 +136,12 @@ func (e *Experiment) read(name string, getenv func(string) string) (err error) {
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return hint.With(fmt.Errorf("there is no %s", file),
-			"name an experiment file or its folder; `ablate init` writes one for your repository")
+			"name an experiment file or its folder, or write one with `ablate init`")
+	}
+	if err == nil && e.Root != "" {
+		if e.shownDir = resolve(e.shownDir, e.Root); !isDir(e.Dir()) {
+			return hint.With(e.Doc.Errorf("root", "there is no folder %s", e.Root), "write it relative to this file")
+		}
 	}
 	if err != nil || !e.Builtin {
 		return err
@@ -147,7 +156,7 @@ func (e *Experiment) read(name string, getenv func(string) string) (err error) {
 func (e *Experiment) complete(getenv func(string) string) error {
 	choice := e.Choice
 	e.Name = cmp.Or(e.Name, filepath.Base(e.Dir()))
-	e.Repeats = cmp.Or(choice.Repeats, e.Repeats)
+	e.Repeats, e.StopEarly = cmp.Or(choice.Repeats, e.Repeats), e.StopEarly || choice.StopEarly
 	if choice.Suite != "" {
 		e.File.Tasks = []string{suitePrefix + choice.Suite}
 	}
@@ -169,10 +178,18 @@ func (e *Experiment) complete(getenv func(string) string) error {
 }
 
 func (e *Experiment) validateSize() error {
-	if float64(len(e.Tasks))*float64(len(e.Arms))*float64(e.Repeats) > MaxTrials {
+	if float64(len(e.Tasks))*float64(len(e.Arms))*float64(e.Rounds()) > MaxTrials {
 		return hint.With(e.Doc.Errorf("repeats", "the plan has more than %d trials", MaxTrials), "lower repeats")
 	}
 	return nil
+}
+
+// Rounds is the most repeats that a run may have. One that stops early needs room for more to be as powerful.
+func (e *Experiment) Rounds() int {
+	if e.StopEarly {
+		return stats.Cap(min(e.Repeats, MaxTrials), 1)
+	}
+	return e.Repeats
 }
 
 // OfTask returns an experiment of one task and no arms, which is enough to grade by.
@@ -185,7 +202,7 @@ func OfTask(dir string) (*Experiment, error) {
 }
 
 // Dir returns the experiment's folder.
-func (e *Experiment) Dir() string { return filepath.Dir(e.Path) }
+func (e *Experiment) Dir() string { return resolve(filepath.Dir(e.Path), cmp.Or(e.Root, ".")) }
 
 // Home returns the folder under which its runs are kept.
 func (e *Experiment) Home() string {

@@ -3,6 +3,7 @@ package formats
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ablate/ablate/internal/evidence"
@@ -10,7 +11,7 @@ import (
 )
 
 // settingColumns describe the run as a whole. A report writes them where the rows alone would give another verdict.
-var settingColumns = []string{"goal_metric", "goal_margin", "goal_gain", "run_state", "run_extended", "run_origin"}
+var settingColumns = []string{"goal_metric", "goal_margin", "goal_gain", "run_state", "run_extended", "run_stop_early", "run_reused", "run_origin"}
 
 // oneRun refuses a report of several runs, whose trials would be pooled as if they had been interleaved.
 func (r *reader) oneRun() error {
@@ -74,6 +75,19 @@ func set(t *evidence.Table, name, value string) (expected string) {
 		var ok bool
 		if t.Extended, ok = flag(value); !ok {
 			return "1 or 0"
+		}
+	case "run_stop_early":
+		var ok bool
+		if t.StopEarly, ok = flag(value); !ok {
+			return "1 or 0"
+		}
+	case "run_reused":
+		var err error
+		if t.Reused, err = strconv.Atoi(value); err != nil || t.Reused < 0 {
+			return "a count"
+		}
+		if t.Reused > 0 {
+			t.Warnings = append(t.Warnings, "Some of the baseline's trials were reused from an earlier run, and not interleaved with the candidate's.")
 		}
 	case "run_origin":
 		// A file can be believed when it says that it is simulated, but not when it says that it is live.

@@ -38,6 +38,9 @@ func delivery(c compare.Change, whose string) string {
 	if c.Delivery[evidence.Unobserved] == c.Trials {
 		return " was in place, but the model's requests cannot show whether it was used"
 	}
+	if c.Delivery[evidence.Missing] == c.Trials && c.Why != "" {
+		return " did not reach the model, and so was not tested: " + c.Why
+	}
 	text := fmt.Sprintf(" reached the model in %d/%d trials", c.Delivery[evidence.Delivered], c.Trials)
 	words := map[evidence.Delivery]string{evidence.Partial: "only in part", evidence.OnDemand: "not called for", evidence.Unobserved: "not observed"}
 	if c.Kind != "instructions" && c.Kind != "" && c.Delivery[evidence.OnDemand] > 0 {

@@ -222,6 +222,7 @@ func settingColumns(entries []entry) []column {
 		}
 		return inert(value)
 	}
+	mark := map[bool]string{true: "1"}
 	columns := []column{
 		{"goal_metric", func(e entry) string { return unless(e.table.Goal.Metric, experiment.MetricPassed) }},
 		{"goal_margin", func(e entry) string {
@@ -232,12 +233,9 @@ func settingColumns(entries []entry) []column {
 		}},
 		{"goal_gain", func(e entry) string { return unless(exact(e.table.Goal.Gain), "0") }},
 		{"run_state", func(e entry) string { return unless(string(e.table.State), string(evidence.Finished)) }},
-		{"run_extended", func(e entry) string {
-			if e.table.Extended {
-				return "1"
-			}
-			return ""
-		}},
+		{"run_extended", func(e entry) string { return mark[e.table.Extended] }},
+		{"run_stop_early", func(e entry) string { return mark[e.table.StopEarly] }},
+		{"run_reused", func(e entry) string { return unless(strconv.Itoa(e.table.Reused), "0") }},
 		{"run_origin", func(e entry) string {
 			if e.table.Origin == evidence.Simulated || e.table.Origin == evidence.Replayed {
 				return string(e.table.Origin)

@@ -26,7 +26,7 @@ func gapNotes(run Run, id string) []note {
 		{"missing", a.Missing, has(evidence.Error)},
 		{"invalid", a.Invalid, has(evidence.Invalid)},
 		{"skipped", a.Skipped, has(evidence.Skipped)},
-		{"not run", a.NotRun, has(evidence.NotRun)},
+		{"not run", -1, (*evidence.Row).Cut},
 	} {
 		if gap.count == 0 {
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/runner/against"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/trial"
 )
@@ -37,7 +38,7 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 	var preview *Preview
 	var unready error
 	if file != "" {
-		if e, unready = experiment.Load(file, experiment.Choice{}, o.Getenv); unready == nil {
+		if e, _, unready = against.Load(ctx, file, experiment.Choice{}, o.Getenv); unready == nil {
 			defer e.Close()
 			preview, unready = DryRun(ctx, e, o)
 		}
@@ -70,6 +71,10 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 	}
 	version, err := exec.CommandContext(ctx, "git", "--version").Output()
 	add("git", false, strings.TrimSpace(string(version)), hint.With(err, "install git, for workspaces and contexts that come from a repository"))
+	if used["opencode"] {
+		_, err := exec.LookPath("rg")
+		add("ripgrep", false, "rg", hint.With(err, "install ripgrep: OpenCode searches with it, and cannot download it in the sandbox"))
+	}
 	if backend != nil {
 		defer backend.Close()
 		for _, name := range agent.Names() {
@@ -92,6 +97,8 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 	add("model key", false, strings.Join(keys, ", "), err)
 	if preview != nil {
 		add("experiment", true, fmt.Sprintf("%s: %d trials", file, preview.Trials), errors.Join(preview.Obstacles...))
+	} else if errors.Is(unready, against.ErrSame) {
+		add("experiment", false, "", unready)
 	} else if file != "" {
 		add("experiment", true, "", unready)
 	}

@@ -6,17 +6,17 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
-	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/trial"
 )
 
 // A Preview says what a run would do.
 type Preview struct {
-	Plan    evidence.Plan
-	Out     string
-	Trials  int // of the arms that are not skipped
-	ToRun   int
-	ToGrade int // again, with no model call
+	Plan     evidence.Plan
+	Out      string
+	Trials   int // of the arms that are not skipped
+	ToRun    int
+	ToGrade  int // again, with no model call
+	Forecast *Forecast
 	// Changes are the amendments that it would make to the run that is there.
 	Changes  []string
 	Warnings []string
@@ -26,25 +26,29 @@ type Preview struct {
 
 // DryRun reads an experiment as Run does. It starts no sandbox and writes nothing.
 func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview, error) {
-	draft, err := plan.Build(ctx, e, o.replayID(), o.Getenv)
+	r, err := newRunner(ctx, e, o)
 	if err != nil {
 		return nil, err
 	}
-	defer draft.Close()
-	p := &Preview{Plan: draft.Plan, Out: cmp.Or(o.Out, defaultDir(e, &draft.Plan)), Warnings: draft.Warnings}
-	run, err := evidence.Peek(p.Out)
+	defer r.close()
+	r.Out = cmp.Or(o.Out, defaultDir(e, &r.draft.Plan))
+	if r.run, err = evidence.Peek(r.Out); err != nil {
+		return nil, err
+	}
+	if r.work, err = survey(r.run, &r.draft.Plan); err != nil {
+		return nil, err
+	}
+	reusable, err := r.reusable()
 	if err != nil {
 		return nil, err
 	}
-	w, err := survey(run, &draft.Plan)
-	if err != nil {
-		return nil, err
-	}
+	draft, run, w := r.draft, r.run, r.work
+	p := &Preview{Plan: draft.Plan, Out: r.Out, Warnings: r.warnings[""]}
 	p.Trials = w.total
 	for _, j := range w.todo {
 		if j.free() {
 			p.ToGrade++
-		} else {
+		} else if reusable[j.Slot] == nil {
 			p.ToRun++
 		}
 	}
@@ -53,6 +57,7 @@ func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview,
 			p.Warnings = append(p.Warnings, extendedWarning)
 		}
 	}
+	p.Forecast = r.forecast(reusable)
 	p.Obstacles = obstacles(e, draft, w.arms(), trial.NoProbe)
 	return p, nil
 }

@@ -64,9 +64,11 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 	if abs, err := filepath.Abs(runDir); err == nil && runDir != "" {
 		host.Forbidden = []string{abs}
 	}
-	if o.Replay != nil {
-		recorded, _ := filepath.Abs(o.Replay.Dir)
-		host.Forbidden = append(host.Forbidden, recorded)
+	for _, other := range []*evidence.Run{o.Replay, o.Reuse} {
+		if other != nil {
+			dir, _ := filepath.Abs(other.Dir)
+			host.Forbidden = append(host.Forbidden, dir)
+		}
 	}
 	for _, mount := range mounts {
 		host.Forbidden = append(host.Forbidden, runsIn(mount)...)

@@ -84,7 +84,7 @@ func Preflight(ctx context.Context, e *experiment.Experiment, o Options) ([]*Arm
 		return nil, err
 	}
 	defer r.close()
-	r.draft.Repeats = 1
+	r.draft.Repeats, r.draft.StopEarly = 1, false
 	if r.work, err = survey(nil, &r.draft.Plan); err != nil {
 		return nil, err
 	}
@@ -217,6 +217,7 @@ func (a *ArmPreflight) take(t *evidence.Trial, spec *trial.Spec, where string) e
 				"take it out of the workspace, and of whatever else this arm is given")
 		case p.Arm != a.ID:
 			continue
+		case p.Tolerated:
 		case p.Delivery == evidence.Missing:
 			a.problem(fmt.Sprintf("%s does not reach the model%s: %s", p.Name, where, p.Detail), p.Mend)
 		case p.Delivery == evidence.Partial:

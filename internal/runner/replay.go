@@ -23,7 +23,11 @@ func Recorded(dir, out, file string, c experiment.Choice) (*evidence.Run, string
 		return nil, "", c, hint.With(errors.New("a replay would replace its own recording"), "give --out another folder, or leave it out")
 	}
 	was := choiceOf(run)
-	c.Agent, c.Model, c.Repeats = cmp.Or(c.Agent, was.Agent), cmp.Or(c.Model, was.Model), cmp.Or(c.Repeats, run.Plan.Repeats)
+	repeats := run.Plan.Repeats
+	if run.Plan.StopEarly {
+		c.StopEarly, repeats = true, repeats*5/8 // from which the same cap follows
+	}
+	c.Agent, c.Model, c.Repeats = cmp.Or(c.Agent, was.Agent), cmp.Or(c.Model, was.Model), cmp.Or(c.Repeats, repeats)
 	c.Suite, c.Fixture = cmp.Or(c.Suite, was.Suite), cmp.Or(c.Fixture, was.Fixture)
 	c.Against, c.Each = cmp.Or(c.Against, was.Against), c.Each || was.Each
 	if c.Tasks == nil && c.Tags == nil {

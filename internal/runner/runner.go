@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
@@ -40,7 +41,14 @@ type Options struct {
 	Verifications int
 	Verified      func(Verification)
 	// Replay is the run whose recorded replies stand in for the model.
-	Replay   *evidence.Run
+	Replay *evidence.Run
+	// Reuse is a run whose baseline trials may stand in this one, if they are no older than ReuseWithin.
+	Reuse       *evidence.Run
+	ReuseWithin time.Duration
+	// Forecast, if set, is told what is about to be spent.
+	Forecast func(*Forecast)
+	// Size, if set, gives the size of the question that the run is for, where that is not one of its own comparisons.
+	Size     func(compare.Size) compare.Size
 	Version  string // of ablate
 	Getenv   func(string) string
 	Progress Progress
@@ -90,6 +98,7 @@ func Run(ctx context.Context, e *experiment.Experiment, o Options) (*evidence.Ru
 	if err != nil {
 		return nil, err
 	}
+	defer s.purse.ledger.Close()
 	cause := s.drain(ctx)
 	return r.run, errors.Join(cause, r.finish(s.stop, r.work.total-len(r.work.todo)+s.done))
 }
@@ -223,6 +232,13 @@ func (r *runner) open(ctx context.Context) (err error) {
 	if err := r.openHost(ctx, trial.NoProbe); err != nil {
 		return err
 	}
+	reusable, err := r.reusable()
+	if err != nil {
+		return err
+	}
+	if r.Forecast != nil {
+		r.Forecast(r.forecast(reusable))
+	}
 	if r.run == nil {
 		if r.run, err = evidence.Create(r.Out, r.draft.Plan); err != nil {
 			return err
@@ -239,6 +255,9 @@ func (r *runner) open(ctx context.Context) (err error) {
 		return err
 	}
 	if err := r.verifyFirst(ctx); err != nil {
+		return err
+	}
+	if err := r.reuse(reusable); err != nil {
 		return err
 	}
 	return r.load(ctx)
@@ -305,7 +324,7 @@ func (r *runner) begin() error {
 	}
 	// To go on after a budget cut is to look at a verdict, and then to add trials.
 	m.Extended = m.Extended || m.Judged && m.State == evidence.BudgetCut && !exhausted(m.Plan.Budget, spent)
-	m.State, m.Stop = evidence.Unfinished, ""
+	m.State, m.Stop, m.StoppedAfter = evidence.Unfinished, "", r.work.stoppedAfter
 	if r.work.kept == 0 {
 		r.Progress.Note(fmt.Sprintf("starting %s: 0 of %d trials are done", r.Out, r.work.total))
 	} else {
@@ -337,7 +356,7 @@ func relative(dir, file string) (string, error) {
 // finish records how the run ended. stop is the reason for the trials that were not run, if there are any.
 func (r *runner) finish(stop string, done int) error {
 	m := &r.run.Manifest
-	switch m.Stop = stop; stop {
+	switch m.Stop, m.StoppedAfter = stop, r.work.stoppedAfter; stop {
 	case "":
 		m.State, m.Judged = evidence.Finished, true
 	case evidence.ReasonBudget:

@@ -31,11 +31,12 @@ type scheduler struct {
 	purse *purse
 	// execute is all that the scheduler knows of where and how a trial runs.
 	execute func(context.Context, trial.Spec, gateway.Budget) (*evidence.Trial, *gateway.Stop, error)
+	commit  func(*evidence.Trial) error
 
 	resetting sync.Mutex // held by a trial that has a remote server to itself
 
 	mu        sync.Mutex
-	next      int // of the jobs
+	waiting   []job
 	done      int
 	stop      string // the reason for which no further trial starts
 	cause     error
@@ -50,26 +51,38 @@ func newScheduler(r *runner) (*scheduler, error) {
 		return nil, err
 	}
 	p := &purse{budget: r.draft.Budget, ledger: ledger, spent: spent, flights: map[*amount]bool{}, settled: make(chan struct{})}
-	return &scheduler{runner: r, purse: p, execute: r.host.Run}, nil
+	r.work.table = r.run.Rounds
+	return &scheduler{runner: r, purse: p, execute: r.host.Run, commit: r.run.Commit}, nil
 }
 
 // drain returns why it did not get through all the jobs, or nil.
 func (s *scheduler) drain(ctx context.Context) error {
-	defer s.purse.ledger.Close()
 	s.Progress.Begin(s.work.total, s.work.total-len(s.work.todo), s.status)
-	var workers sync.WaitGroup
-	for range min(s.Jobs, len(s.work.todo)) {
-		workers.Go(func() {
-			for j, ok := s.take(); ok && ctx.Err() == nil; j, ok = s.take() {
-				if err := s.do(ctx, j); err != nil {
-					s.halt(evidence.ReasonAborted, err)
+	due := 0
+	for todo := slices.Clone(s.work.todo); len(todo) > 0; {
+		n := s.work.batch(todo)
+		s.waiting, todo, due = todo[:n], todo[n:], due+n
+		var workers sync.WaitGroup
+		for range min(s.Jobs, n) {
+			workers.Go(func() {
+				for j, ok := s.take(); ok && ctx.Err() == nil; j, ok = s.take() {
+					if err := s.do(ctx, j); err != nil {
+						s.halt(evidence.ReasonAborted, err)
+					}
 				}
-			}
-		})
+			})
+		}
+		if workers.Wait(); s.done < due {
+			continue // with only what costs nothing, if even that
+		}
+		if wanted, err := s.work.prune(todo); err != nil {
+			s.halt(evidence.ReasonAborted, err)
+		} else {
+			todo = wanted
+		}
 	}
-	workers.Wait()
 	switch {
-	case s.done == len(s.work.todo):
+	case s.done == due:
 		s.stop, s.cause = "", nil
 	case ctx.Err() != nil:
 		s.stop, s.cause = evidence.ReasonInterrupted, ctx.Err()
@@ -94,9 +107,9 @@ func (s *scheduler) status() Status {
 func (s *scheduler) take() (job, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.next < len(s.work.todo) {
-		j := s.work.todo[s.next]
-		if s.next++; s.stop == "" || s.stop == evidence.ReasonBudget && j.free() {
+	for len(s.waiting) > 0 {
+		j := s.waiting[0]
+		if s.waiting = s.waiting[1:]; s.stop == "" || s.stop == evidence.ReasonBudget && j.free() {
 			return j, true
 		}
 	}
@@ -142,7 +155,7 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 		spec := s.spec(j)
 		t, stop, err := s.execute(ctx, spec, lease{s.purse, j.Slot, spec.Attempt})
 		if err == nil {
-			err = s.run.Commit(t)
+			err = s.commit(t)
 		}
 		if err != nil {
 			s.Progress.Finished(s.run.Row(j.Planned, nil), false)

@@ -98,7 +98,7 @@ func experimentOf(run *evidence.Run, getenv func(string) string) (*experiment.Ex
 		return nil, nil
 	}
 	was := choiceOf(run)
-	choice := experiment.Choice{Suite: was.Suite, Fixture: was.Fixture, Against: was.Against}
+	choice := experiment.Choice{Suite: was.Suite, Fixture: was.Fixture, Against: was.Against, Armless: true}
 	if was.Fixture != "" {
 		choice.Tasks, choice.Tags = was.Tasks, was.Tags // the others may not fit it
 	}

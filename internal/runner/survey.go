@@ -13,6 +13,7 @@ type work struct {
 	kept  int // those whose agent need not run again
 	lost  int // those that a finished run had, and has no more
 	todo  []job
+	*lookout
 }
 
 // A job is a trial to run, or one whose evidence is only to be looked at again.
@@ -25,7 +26,10 @@ type job struct {
 func (j job) free() bool { return j.grade || j.search }
 
 // survey compares a plan with a run, which may be nil.
-func survey(run *evidence.Run, p *evidence.Plan) (w work, _ error) {
+func survey(run *evidence.Run, p *evidence.Plan) (w work, err error) {
+	if w.lookout, err = newLookout(p); err != nil {
+		return w, err
+	}
 	for _, planned := range p.Schedule() {
 		if planned.Arm.Skipped() {
 			continue
@@ -42,9 +46,12 @@ func survey(run *evidence.Run, p *evidence.Plan) (w work, _ error) {
 		if err != nil && !errors.Is(err, evidence.ErrDamaged) {
 			return w, err
 		}
+		if err != nil || t != nil && t.Run == run.ID {
+			w.reached[planned.Slot.Arm] = planned.Slot.Repeat
+		}
 		switch {
 		case t == nil || err != nil:
-			if run != nil && run.State == evidence.Finished && had(&run.Plan, planned) {
+			if run != nil && run.State == evidence.Finished && had(&run.Plan, planned) && !run.Stopped(planned.Slot) {
 				w.lost++
 			}
 			fallthrough
@@ -59,7 +66,14 @@ func survey(run *evidence.Run, p *evidence.Plan) (w work, _ error) {
 			}
 		}
 	}
-	return w, nil
+	if run == nil {
+		return w, nil
+	}
+	due := len(w.todo)
+	w.table = run.Rounds
+	w.todo, err = w.prune(w.todo)
+	w.total -= due - len(w.todo)
+	return w, err
 }
 
 // had reports whether a plan has this very trial.

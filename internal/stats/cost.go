@@ -27,7 +27,10 @@ func CostRatio(s Sample, alpha float64) Ratio {
 	if !r.Bounded {
 		return r
 	}
-	df, stderr := n-1, r.Spread/math.Sqrt(n)
+	return r.student(n-1, r.Spread/math.Sqrt(n), alpha)
+}
+
+func (r Ratio) student(df, stderr, alpha float64) Ratio {
 	t := math.Log(r.Typical) / stderr
 	quantile := math.Sqrt(df * (1/mathext.InvRegIncBeta(df/2, 0.5, 2*alpha) - 1))
 	return r.within(quantile*stderr, mathext.RegIncBeta(df/2, 0.5, df/(df+t*t))/2)

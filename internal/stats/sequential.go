@@ -76,7 +76,8 @@ type Rule struct {
 type Stop struct {
 	Pairs   int
 	Verdict Verdict
-	Futile  bool // the verdict is Inconclusive, and the gain is probably less than was sought
+	P       float64 // the reciprocal of the e-value, for Improved and Regressed
+	Futile  bool    // the verdict is Inconclusive, and the gain is probably less than was sought
 }
 
 // futility is the e-value at which a gain is given up. It can be low, since giving up claims nothing.
@@ -101,11 +102,11 @@ func (r Rule) Stop(pairs []Pair) (Stop, bool) {
 		}
 		switch n := i + 1; {
 		case reached(&up, enough):
-			return Stop{Pairs: n, Verdict: Improved}, true
+			return Stop{Pairs: n, Verdict: Improved, P: math.Exp(-up.logE())}, true
 		case n%r.Round == 0 && reached(&noWorse, enough):
 			return Stop{Pairs: n, Verdict: NoWorse}, true
 		case reached(&down, enough):
-			return Stop{Pairs: n, Verdict: Regressed}, true
+			return Stop{Pairs: n, Verdict: Regressed, P: math.Exp(-down.logE())}, true
 		case reached(&futile, math.Log(futility)):
 			return Stop{Pairs: n, Verdict: Inconclusive, Futile: true}, true
 		case n == r.Cap:

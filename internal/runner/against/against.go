@@ -39,16 +39,35 @@ func (r repository) git(ctx context.Context, args ...string) (string, error) {
 	return string(out), cmp.Or(ctx.Err(), err)
 }
 
-// Apply gives an experiment the arms that its Against asks for. It returns the pieces that differ, and where none
-// does, the experiment has no arms.
-func Apply(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (changed []string, err error) {
-	before, after, err := read(ctx, e)
+// ErrSame is wrapped by the error for a set-up that has not changed.
+var ErrSame = errors.New("there is nothing to compare")
+
+// Load reads an experiment, and gives it the arms that its Against asks for, if it has one. It returns the pieces
+// that differ between those.
+func Load(ctx context.Context, file string, choice experiment.Choice, getenv func(string) string) (_ *experiment.Experiment, changed []string, _ error) {
+	e, err := experiment.Load(file, choice, getenv)
+	if err != nil || e.Against == "" {
+		return e, nil, err
+	}
+	if len(e.File.Arms) > 0 {
+		e.Warnings = append(e.Warnings, "The experiment's own arms are set aside, since --against makes its own.")
+	}
+	if changed, err = apply(ctx, e, getenv); err != nil {
+		e.Close()
+		return nil, nil, err
+	}
+	return e, changed, nil
+}
+
+func apply(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (changed []string, err error) {
+	_, before, after, err := read(ctx, e, e.Against)
 	if err != nil {
 		return nil, err
 	}
 	pieces := differences(before, after)
 	if changed = slices.Sorted(maps.Keys(pieces)); changed == nil {
-		return nil, nil
+		return nil, hint.With(fmt.Errorf("the working tree has the same agent set-up as %s, so %w", e.Against, ErrSame),
+			"edit AGENTS.md or another agent file, or name an older ref; files that git ignores are not looked at")
 	}
 	names, setups := []string{Baseline, Candidate}, []setup{before, after}
 	for _, piece := range changed {
@@ -77,30 +96,42 @@ func Apply(ctx context.Context, e *experiment.Experiment, getenv func(string) st
 	return changed, e.SetArms(names, arms, getenv)
 }
 
-// read returns the set-up at the ref, and the working tree's.
-func read(ctx context.Context, e *experiment.Experiment) (before, after setup, _ error) {
+// Current writes the working tree's set-up into a folder, and returns the repository's top folder.
+func Current(ctx context.Context, e *experiment.Experiment, dir string) (top string, _ error) {
+	r, _, now, err := read(ctx, e, "")
+	if err != nil {
+		return "", err
+	}
+	return string(r), now.write(dir)
+}
+
+// read returns the set-up at a ref, and the working tree's. With no ref, both are the working tree's.
+func read(ctx context.Context, e *experiment.Experiment, ref string) (r repository, before, after setup, _ error) {
 	top, err := repository(e.Home()).git(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
 		if top, err = repository(".").git(ctx, "rev-parse", "--show-toplevel"); err != nil {
-			return nil, nil, hint.With(fmt.Errorf("there is no repository in which to find %s: %w", e.Against, err),
+			return r, nil, nil, hint.With(fmt.Errorf("there is no repository in which to find %s: %w", e.Against, err),
 				"keep the experiment in the repository whose agent set-up you are changing, or run ablate there")
 		}
 	}
-	r := repository(strings.TrimSuffix(top, "\n"))
+	r = repository(strings.TrimSuffix(top, "\n"))
 	var states [2]state
-	for i, ref := range []string{e.Against, "HEAD"} {
+	for i, ref := range []string{cmp.Or(ref, "HEAD"), "HEAD"} {
 		commit, err := r.git(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}")
 		if err != nil {
 			refs, _ := r.git(ctx, "for-each-ref", "--count=50", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads", "refs/remotes")
-			return nil, nil, hint.With(hint.With(fmt.Errorf("the repository has no commit %s", ref), "%s", hint.Choices(ref, strings.Fields(refs))),
+			return r, nil, nil, hint.With(hint.With(fmt.Errorf("the repository has no commit %s", ref), "%s", hint.Choices(ref, strings.Fields(refs))),
 				"a shallow clone may lack it: git fetch origin %s, and then name FETCH_HEAD", ref)
 		}
 		if states[i], err = r.at(ctx, strings.TrimSpace(commit)); err != nil {
-			return nil, nil, err
+			return r, nil, nil, err
 		}
 	}
 	if states[1], err = r.workingTree(ctx, states[1]); err != nil {
-		return nil, nil, err
+		return r, nil, nil, err
+	}
+	if ref == "" {
+		states[0] = states[1]
 	}
 	// A task's own workspace or solution may hold agent files too, and so may a context.
 	var ours []string
@@ -118,7 +149,7 @@ func read(ctx context.Context, e *experiment.Experiment) (before, after setup, _
 	if err == nil {
 		e.Warnings = append(e.Warnings, leaveCode(before, after)...)
 	}
-	return before, after, err
+	return r, before, after, err
 }
 
 // leaveCode takes out the imported files that are not prose and have not changed, such as package.json. Today's would

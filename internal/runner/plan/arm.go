@@ -54,6 +54,9 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 	if a.Context = files.layer; err != nil {
 		return a, e.Doc.Errorf(e.Key(arm, "context"), "%w", err)
 	}
+	if a.Context, err = b.withFiles(a.Context, arm.Files); err != nil {
+		return a, e.Doc.Errorf(e.Key(arm, "files"), "%w", err)
+	}
 	if err := b.servers(ctx, arm, &a); err != nil {
 		return a, err
 	}

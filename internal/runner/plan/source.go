@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -202,4 +203,28 @@ func (f *folderReader) target(link, name string, links int) tree.Source {
 			f.read(resolved, name, links+1)(yield)
 		}
 	}
+}
+
+// withFiles returns a layer with some single files in it too, each under its key.
+func (d *Draft) withFiles(layer evidence.Layer, files map[string]string) (evidence.Layer, error) {
+	if len(files) == 0 {
+		return layer, nil
+	}
+	return d.Store.Put(tree.Plain(func(yield func(tree.Entry, error) bool) {
+		for e, err := range d.Store.Read(layer, d.Secrets) {
+			if (files[e.Path] == "" || err != nil) && !yield(e, err) {
+				return
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			text, err := os.ReadFile(files[name])
+			e := tree.Text(name, string(text))
+			if info, err := os.Stat(files[name]); err == nil {
+				e.Mode = info.Mode()
+			}
+			if !yield(e, err) {
+				return
+			}
+		}
+	}), evidence.Plain, d.Secrets)
 }

@@ -46,7 +46,32 @@ func (w *Watcher) Result(cut bool) []evidence.Piece {
 		}
 		found = append(found, r)
 	}
+	if w.arm.Replaces {
+		w.tolerate(found)
+	}
 	return found
+}
+
+// tolerate marks the pieces of a whole set-up whose loss leaves the comparison sound. A repository may keep files for
+// other agents, and the fault in a baseline may be the very thing that the candidate mends.
+func (w *Watcher) tolerate(found []evidence.Piece) {
+	lost := func(path string) bool {
+		return slices.ContainsFunc(found, func(r evidence.Piece) bool {
+			return r.Arm == w.arm.ID && r.Path == path && (r.Delivery == evidence.Missing || r.Lost)
+		})
+	}
+	carried := slices.ContainsFunc(w.pieces, func(p *watched) bool { return !p.Ignored && p.Kind != File && !lost(p.Path) })
+	for i, p := range w.pieces {
+		switch r := &found[i]; {
+		case p.Arm != w.arm.ID:
+		case r.Delivery == evidence.Partial:
+			r.Tolerated = w.arm.Baseline == "" && !r.Lost
+		case r.Delivery == evidence.Missing:
+			// The candidate's trials show whether its own version arrives.
+			replaced := slices.ContainsFunc(w.pieces, func(q *watched) bool { return q.Arm != p.Arm && q.Path == p.Path && q.Name == p.Name })
+			r.Tolerated = w.arm.Baseline == "" && replaced || carried && (p.Ignored || p.Shadowed)
+		}
+	}
 }
 
 func (w *Watcher) ownWords(p *watched) string {

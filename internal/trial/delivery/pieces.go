@@ -30,6 +30,8 @@ type Piece struct {
 	Nested bool `json:"nested,omitempty"`
 	// Ignored is set for a file that is in no place where the agent looks, or that it cannot read.
 	Ignored bool `json:"ignored,omitempty"`
+	// Shadowed is set for instructions that have others beside them, which the agent may read in their place.
+	Shadowed bool `json:"shadowed,omitempty"`
 	// Loose is set for a file that holds nothing but imports, which an agent may replace.
 	Loose bool `json:"loose,omitempty"`
 	// Mentions are the lines of the prompt and the instructions that name it. They are not the agent's own listing.

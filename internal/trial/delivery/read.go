@@ -174,7 +174,7 @@ func (s *Setup) explain(p *Piece, adapter agent.Adapter, front map[string]any) {
 		p.Mend = fmt.Sprintf("move it to %s, or name it under the arm's %s, which puts it there; if it is for another agent, take it out of the context",
 			strings.TrimPrefix(places[0], "**/"), key)
 	case p.Kind == agent.Instructions && len(rivals) > 0:
-		p.Why = fmt.Sprintf("%s is there too, and the agent %s reads only one of them", strings.Join(rivals, " and "), who)
+		p.Shadowed, p.Why = true, fmt.Sprintf("%s is there too, and the agent %s reads only one of them", strings.Join(rivals, " and "), who)
 		p.Mend = fmt.Sprintf("put the change in %s, or name it under the arm's instructions", rivals[0])
 	case p.Kind == agent.Instructions:
 		p.Why, p.Mend = "the agent did not load it", "see that it is UTF-8, that nothing ignores it, and that earlier instruction files leave room for it"
