@@ -20,7 +20,7 @@ var rows = [][]string{
 	{"gateway", "agent", "check", "scripted", "replay", "compare", "formats"},
 	{"trial"},
 	{"runner", "report"},
-	{"prune"},
+	{"mine", "prune"},
 	{"cli"},
 	{"testkit"},
 }

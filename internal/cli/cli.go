@@ -101,7 +101,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
-		a.runCommand(), a.pruneCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.reportCommand(),
+		a.initCommand(), a.runCommand(), a.pruneCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.reportCommand(),
 		a.doctorCommand(), a.schemaCommand(), a.tasksCommand(), a.callCommand(),
 	)
 	return root

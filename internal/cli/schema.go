@@ -12,6 +12,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/mine"
 	"github.com/ablate/ablate/internal/report"
 	"github.com/ablate/ablate/internal/scripted"
 	"github.com/ablate/ablate/internal/yamlfile"
@@ -39,6 +40,8 @@ var schemas = []format{
 	{"preflight", "preflight --json", preflightDocument{}},
 	{"plan", "run --dry-run --json", previewDocument{}},
 	{"verification", "tasks verify --json", verifyDocument{}},
+	{"init", "init --json", mine.Found{}},
+	{"mine", "tasks mine --json", mine.Result{}},
 	{"comparison", "compare --json", compare.Result{}},
 	{"pruning", "prune --json", report.Pruning{}},
 	{"report", "report --format json", report.Document{}},

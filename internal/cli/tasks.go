@@ -55,6 +55,6 @@ func (a *app) tasksCommand() *cobra.Command {
 		Use: "tasks", Short: "Work with tasks", Args: noSuchCommand,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(list, a.verifyCommand())
+	cmd.AddCommand(list, a.verifyCommand(), a.mineCommand())
 	return cmd
 }

@@ -55,7 +55,7 @@ type FileCheck struct {
 
 // A TestsCheck runs a test suite.
 type TestsCheck struct {
-	Run      string   `json:"run" scalar:"too" doc:"A shell line. It prints go test -json, TAP or libtest, or leaves JUnit XML or the JSON of Jest, Vitest or Mocha in the folder $ABLATE_REPORTS."`
+	Run      string   `json:"run" scalar:"too" doc:"A shell line. It prints go test -json, TAP, libtest or unittest -v, or leaves JUnit XML or the JSON of Jest, Vitest or Mocha in the folder $ABLATE_REPORTS."`
 	MustPass string   `json:"must_pass,omitempty" doc:"A file in hidden/ that names a test on each line. Just these count. Without it all do, and the exit status."`
 	Restore  []string `json:"restore,omitempty" doc:"Paths or patterns that are first put back as the agent found them."`
 }

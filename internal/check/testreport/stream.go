@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// A Stream reads a command's output for the lines of go test -json, of TAP and of Rust's libtest.
+// A Stream reads a command's output for the lines of go test -json, of TAP, of Rust's libtest and of unittest -v.
 type Stream struct {
 	results Results
 	root    string
@@ -20,6 +20,7 @@ type Stream struct {
 	suites []string // TAP's open subtests, by depth
 	yaml   string   // the line that ends the TAP diagnostics being passed over
 	target string   // the test program that Cargo is running
+	unit   string   // the test that unittest has begun
 }
 
 // Stream returns a writer that adds to the results, and passes on to text what a person would read. Close it at the end.
@@ -45,7 +46,7 @@ func (s *Stream) Close() error {
 	s.line = s.line[:0]
 	if output, ok := s.readGo(text); ok {
 		text = output
-	} else if line := strings.TrimRight(text, "\r\n"); !s.readLibtest(line) {
+	} else if line := strings.TrimRight(text, "\r\n"); !s.readLibtest(line) && !s.readUnittest(line) {
 		s.readTAP(line)
 	}
 	_, err := io.WriteString(s.text, text)
@@ -73,10 +74,12 @@ func lazy(pattern string) func() *regexp.Regexp {
 }
 
 var (
-	cargoTarget = lazy(`^ +(?:Running (?:unittests )?(\S+) \(.*/(\w+)-[0-9a-f]{16}\)|(Doc-tests) (\S+))$`)
-	libtestLine = lazy(`^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED)$`)
-	tapLine     = lazy(`^( *)(?:# Subtest: (.*)|(ok|not ok)(?: \d+)?(?: -)?(?: (.*))?)$`)
-	tapComment  = lazy(`(?i)(?:^|\s)# *(skip|todo|time=).*`)
+	cargoTarget   = lazy(`^ +(?:Running (?:unittests )?(\S+) \(.*/(\w+)-[0-9a-f]{16}\)|(Doc-tests) (\S+))$`)
+	libtestLine   = lazy(`^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED)$`)
+	unittestStart = lazy(`^(test\w*) \(([\w.]+)\)(?:$| \.\.\. )`)
+	unittestEnd   = lazy(`(?:^| \.\.\. )(ok|FAIL|ERROR|skipped .*|expected failure|unexpected success)$`)
+	tapLine       = lazy(`^( *)(?:# Subtest: (.*)|(ok|not ok)(?: \d+)?(?: -)?(?: (.*))?)$`)
+	tapComment    = lazy(`(?i)(?:^|\s)# *(skip|todo|time=).*`)
 )
 
 func (s *Stream) readLibtest(line string) bool {
@@ -89,6 +92,23 @@ func (s *Stream) readLibtest(line string) bool {
 		s.results.add(m[2] == "ok", s.target, m[1])
 	}
 	return m != nil
+}
+
+// readUnittest takes a result that follows its test's name, on that line or after what the test has printed.
+func (s *Stream) readUnittest(line string) bool {
+	if m := unittestStart().FindStringSubmatch(line); m != nil {
+		s.unit = strings.TrimSuffix(m[2], "."+m[1]) + "." + m[1]
+	}
+	if s.unit == "" {
+		return false
+	}
+	if m := unittestEnd().FindStringSubmatch(line); m != nil {
+		if !strings.HasPrefix(m[1], "skipped") {
+			s.results.add(m[1] == "ok" || m[1] == "expected failure", s.unit)
+		}
+		s.unit = ""
+	}
+	return true
 }
 
 func (s *Stream) readTAP(line string) {
