@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/mine"
 	"github.com/ablate/ablate/internal/testkit"
 )
 
@@ -47,6 +48,11 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	trial := run + "/trials/raise-tax/guide/1/"
 	documents := map[string][]byte{"comparison": output(t, "compare", run, "--json"), "report": output(t, "report", run, "--json")}
 	documents["preflight"] = output(t, "preflight", example, "--json")
+	documents["init"] = output(t, "init", t.TempDir(), "--json")
+	documents["mine"], _ = json.Marshal(mine.Result{
+		Tasks:      []mine.Task{{Warnings: []mine.Warning{{Kind: "thin_prompt"}}}},
+		PassedOver: []mine.PassedOver{{Reason: mine.Merge}}, Warnings: []string{},
+	})
 	documents["mcp"], _ = json.Marshal(evidence.ServerLine{Server: "s", Tools: []evidence.ServerTool{{Name: "t", Schema: []byte("{}")}}})
 	for name, file := range map[string]string{
 		"experiment": example + "ablate.yaml", "task": example + "tasks/raise-tax/task.yaml", "script": example + "model.yaml",

@@ -34,7 +34,7 @@ func (m *miner) write(ctx context.Context, c *candidate, parent, repo string) (d
 	}
 	setup := m.exp.Mine.Setup
 	if setup.Run == "" {
-		setup = m.project.Setup(files, m.newest)
+		setup = m.project.Setup(files, m.newest, m.Test)
 	}
 	var y yamlText
 	y.comment(fmt.Sprintf("Mined from commit %.12s of %s.", c.id, c.date))

@@ -22,7 +22,7 @@ var golang = language{
 		}
 		return "go test ./..."
 	},
-	setup: func(then, now Files) experiment.Setup {
+	setup: func(then, now Files, _ string) experiment.Setup {
 		s := experiment.Setup{Inputs: []string{"**/go.{mod,sum,work,work.sum}"}, Run: "go mod download"}
 		if then.has("vendor/modules.txt") {
 			s.Inputs, s.Run = append(s.Inputs, "vendor"), "go version"

@@ -110,7 +110,7 @@ func (p packageFile) runner() string {
 	return ""
 }
 
-func nodeSetup(f, _ Files) experiment.Setup {
+func nodeSetup(f, _ Files, _ string) experiment.Setup {
 	p := readPackage(f, ".")
 	name, version := manager(f)
 	if len(p.Dependencies)+len(p.DevDependencies) == 0 && p.Workspaces == nil && name == "npm" {

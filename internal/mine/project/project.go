@@ -56,8 +56,8 @@ type language struct {
 	// workspace reports whether a folder installs for the projects below it too.
 	workspace func(Files) bool
 	test      func(Files) string
-	// setup is given the files of a task's commit, and the newest.
-	setup func(then, now Files) experiment.Setup
+	// setup is given the files of a task's commit, the newest, and the test command.
+	setup func(then, now Files, test string) experiment.Setup
 }
 
 var languages = []*language{&golang, &node, &python, &rust}
@@ -151,11 +151,11 @@ func (p Project) Test(files Files) string {
 }
 
 // Setup returns what installs the dependencies of a commit. now holds the newest files.
-func (p Project) Setup(then, now Files) experiment.Setup {
+func (p Project) Setup(then, now Files, test string) experiment.Setup {
 	if p.language == nil {
 		return experiment.Setup{}
 	}
-	s := p.setup(then.in(p.Dir), now.in(p.Dir))
+	s := p.setup(then.in(p.Dir), now.in(p.Dir), test)
 	if p.Dir != "." && s.Run != "" {
 		s.Run = "mkdir -p " + quote(p.Dir) + " && " + p.inDir(s.Run)
 		if s.Then != "" {

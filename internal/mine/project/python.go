@@ -106,7 +106,7 @@ func (p pyproject) requirements() (all []string) {
 // pins turns a lock file into constraints, but for the packages of which it has several versions.
 const pins = `awk -F'"' '/^name = /{n=$2} /^version = "/{v[n]=$2; c[n]++} END{for(n in v) if(c[n]==1) print n "==" v[n]}' `
 
-func pythonSetup(f, _ Files) experiment.Setup {
+func pythonSetup(f, _ Files, test string) experiment.Setup {
 	const venv, install = `python3 -m venv ~/.venv || exit`, "~/.venv/bin/pip install --quiet --no-cache-dir "
 	var p pyproject
 	_ = toml.Unmarshal([]byte(f.Read("pyproject.toml")), &p) // pip will say what is wrong with it
@@ -122,7 +122,13 @@ func pythonSetup(f, _ Files) experiment.Setup {
 	installable := (p.Build.Requires != nil || f.has("setup.py") || p.Project.Name != "" && len(f.matching("src")) > 0) &&
 		(p.Tool.Poetry.PackageMode == nil || *p.Tool.Poetry.PackageMode)
 	if wanted == nil && len(files) == 0 && !installable {
-		s.Run = lines(`python3 -c 'import pytest' 2>/dev/null && exit`, venv, install+"pytest")
+		there := "command -v pytest"
+		if !strings.Contains(test, "pytest") {
+			return experiment.Setup{}
+		} else if strings.Contains(test, "-m pytest") {
+			there = "python3 -c 'import pytest' 2>/dev/null"
+		}
+		s.Run = lines(there+" && exit", venv, install+"pytest")
 		return s
 	}
 	if installable {
@@ -137,7 +143,10 @@ func pythonSetup(f, _ Files) experiment.Setup {
 		}
 		s.Then = install + "--no-build-isolation -e " + target + " 2>/dev/null || " + install + "-e " + target
 	}
-	arguments, gather, pinned := quote(append(wanted, "pytest")...), "", ""
+	if !slices.Contains(wanted, "pytest") {
+		wanted = append(wanted, "pytest")
+	}
+	arguments, gather, pinned := quote(wanted...), "", ""
 	if len(files) > 0 { // without the lines that name the project's own folders, which are not there yet
 		gather = `for f in ` + quote(files...) + `; do sed -E '/^(-e +)?(\.|file:)/d' "$f" >"$f.tmp"; done`
 		for _, name := range files {

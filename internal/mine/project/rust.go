@@ -16,7 +16,7 @@ var rust = language{
 		}
 		return "cargo test"
 	},
-	setup: func(_, _ Files) experiment.Setup {
+	setup: func(_, _ Files, _ string) experiment.Setup {
 		// Cargo reads no manifest without its targets. What stand-ins for those do not let it fetch is fetched later.
 		return experiment.Setup{
 			Inputs: []string{"**/Cargo.{toml,lock}", "**/.cargo", "rust-toolchain{,.toml}"},
