@@ -16,14 +16,16 @@ import (
 // try runs the tests of some commits. A first run of each side shows which tests count, and then each task is
 // verified as it will be kept, so that a run need not do that again.
 func (m *miner) try(ctx context.Context, batch []*candidate) error {
-	err := m.verify(ctx, batch, 1, (*candidate).measure)
+	verifier := &runner.Verifier{}
+	defer verifier.Close()
+	err := m.verify(ctx, verifier, batch, 1, (*candidate).measure)
 	// A test that wavers, or whose name does, is left out, and the task gets one more chance.
 	for _, last := range []bool{false, true} {
 		if err != nil {
 			break
 		}
 		var again []*candidate
-		err = m.verify(ctx, batch, 2, func(c *candidate, v runner.Verification) {
+		err = m.verify(ctx, verifier, batch, 2, func(c *candidate, v runner.Verification) {
 			switch {
 			case v.Holds:
 			case !last && c.dropUnsteady(v):
@@ -40,7 +42,7 @@ func (m *miner) try(ctx context.Context, batch []*candidate) error {
 }
 
 // verify gives the runner an experiment of the candidates that are still standing.
-func (m *miner) verify(ctx context.Context, batch []*candidate, times int, judge func(*candidate, runner.Verification)) error {
+func (m *miner) verify(ctx context.Context, verifier *runner.Verifier, batch []*candidate, times int, judge func(*candidate, runner.Verification)) error {
 	batch = slices.DeleteFunc(slices.Clone(batch), func(c *candidate) bool { return c.passed != nil })
 	if len(batch) == 0 {
 		return nil
@@ -59,7 +61,7 @@ func (m *miner) verify(ctx context.Context, batch []*candidate, times int, judge
 	}
 	o := m.Runner
 	o.Verifications = times
-	all, err := runner.Verify(ctx, &e, o)
+	all, err := verifier.Verify(ctx, &e, o)
 	for i := 0; err == nil && i < len(all); i++ {
 		judge(batch[i], all[i])
 	}

@@ -59,15 +59,38 @@ func (v Verification) Err() error {
 
 // Verify grades each task's reference solution, and doing nothing, with no agent and no model.
 func Verify(ctx context.Context, e *experiment.Experiment, o Options) ([]Verification, error) {
+	var v Verifier
+	defer v.Close()
+	return v.Verify(ctx, e, o)
+}
+
+// A Verifier verifies drafts of the same tasks in turn, and sets each workspace up only once. Close it after use.
+type Verifier struct{ r *runner }
+
+// Close removes what was set up.
+func (v *Verifier) Close() {
+	if v.r != nil {
+		v.r.close()
+	}
+}
+
+// Verify is as the function. All but the tasks must be as in the first call.
+func (v *Verifier) Verify(ctx context.Context, e *experiment.Experiment, o Options) ([]Verification, error) {
 	draft, err := plan.BuildTasks(ctx, e, o.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	r := &runner{Options: o, exp: e, draft: draft}
-	defer r.close()
-	if err := r.openHost(ctx, trial.NoProbe); err != nil {
+	if v.r == nil {
+		v.r = &runner{Options: o, exp: e, draft: draft}
+		err = v.r.openHost(ctx, trial.NoProbe)
+	} else {
+		defer draft.Close()
+		err = v.r.draft.Store.Import(draft.Store, draft.Layers()...)
+	}
+	if err != nil {
 		return nil, err
 	}
+	r := v.r
 	all := make([]Verification, len(draft.Tasks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(o.Jobs)
