@@ -182,7 +182,7 @@ func (m *miner) settle(ctx context.Context) (err error) {
 	if m.Test = strings.TrimSpace(cmp.Or(m.Test, m.project.Test(m.newest))); m.Test == "" {
 		return hint.With(errors.New("the repository shows no test command"), "name one with --test COMMAND, or as mine.test in %s", experiment.FileName)
 	}
-	m.tests, m.harness = slices.Concat(project.Tests(), m.exp.Mine.TestFiles), m.project.Harness(m.Test)
+	m.tests, m.harness = slices.Concat(m.project.Tests(), m.exp.Mine.TestFiles), m.project.Harness(m.Test)
 	return nil
 }
 

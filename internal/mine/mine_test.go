@@ -60,6 +60,20 @@ func TestATestThatWaversIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestATestThatIsPartOfTheFixIsNotAskedFor(t *testing.T) {
+	side := func(passed bool, tests map[string]bool) []evidence.Grade {
+		return []evidence.Grade{{Checks: []evidence.CheckResult{{Passed: &passed, Tests: tests}}}}
+	}
+	m := &miner{project: project.Find(project.Files{Names: []string{"Cargo.toml"}, Read: func(string) string { return "" }}, ".")}
+	c := &candidate{added: "#[test]\nfn rounds() {"}
+	m.measure(c, runner.Verification{Nothing: side(false, nil), Reference: side(true, map[string]bool{
+		"a src/lib.rs tests::old": true, "a src/lib.rs tests::rounds": true, "a Doc-tests src/lib.rs - round": true, "t tests/t.rs rounds": true,
+	})})
+	if want := []string{"a src/lib.rs tests::old", "t tests/t.rs rounds"}; !slices.Equal(c.fixed, want) {
+		t.Errorf("got %q", c.fixed)
+	}
+}
+
 func TestInitWritesWhatItFound(t *testing.T) {
 	testkit.Need(t, "git")
 	dir := testkit.Files(t, map[string]string{

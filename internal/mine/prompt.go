@@ -51,6 +51,7 @@ func (m *miner) review(ctx context.Context, c *candidate) error {
 	if n := len(strings.Fields(text)); n < fewestWords {
 		c.warn("thin_prompt", "the message has only %s", count(n, "word"))
 	}
+	c.added = strings.Join(source, "\n")
 	source, tests = code(source), code(tests)
 	if line := quoted(text, source); line != "" {
 		c.warn("gives_fix", "the message holds a line of the fix: %s", line)

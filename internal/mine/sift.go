@@ -26,6 +26,7 @@ type candidate struct {
 	commit
 	source, tests []string
 	harness       []string // the other files that it changes and that the agent need not
+	added         string   // to the source
 	warnings      []Warning
 
 	// fixed are the tests that fail before it and pass after, and kept those that pass on both sides.

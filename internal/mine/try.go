@@ -18,7 +18,7 @@ import (
 func (m *miner) try(ctx context.Context, batch []*candidate) error {
 	verifier := &runner.Verifier{}
 	defer verifier.Close()
-	err := m.verify(ctx, verifier, batch, 1, (*candidate).measure)
+	err := m.verify(ctx, verifier, batch, 1, m.measure)
 	// A test that wavers, or whose name does, is left out, and the task gets one more chance.
 	for _, last := range []bool{false, true} {
 		if err != nil {
@@ -69,7 +69,7 @@ func (m *miner) verify(ctx context.Context, verifier *runner.Verifier, batch []*
 }
 
 // measure finds the tests that a commit mends, and those that it keeps.
-func (c *candidate) measure(v runner.Verification) {
+func (m *miner) measure(c *candidate, v runner.Verification) {
 	if v.Reason == runner.SetupFails || v.Reason == runner.CheckBroken {
 		c.passOver(v.Reason, strings.TrimSpace(v.Detail+"\n"+v.Mend))
 		return
@@ -77,7 +77,8 @@ func (c *candidate) measure(v runner.Verification) {
 	before, after := v.Nothing[0].Checks[0], v.Reference[0].Checks[0]
 	var broken, failing []string
 	for _, name := range slices.Sorted(maps.Keys(after.Tests)) {
-		switch {
+		switch _, ran := before.Tests[name]; {
+		case !ran && m.project.InFix(name, c.added):
 		case after.Tests[name] && before.Tests[name]:
 			c.kept = append(c.kept, name)
 		case after.Tests[name]:

@@ -75,7 +75,7 @@ func lazy(pattern string) func() *regexp.Regexp {
 
 var (
 	cargoTarget   = lazy(`^ +(?:Running (?:unittests )?(\S+) \(.*/(\w+)-[0-9a-f]{16}\)|(Doc-tests) (\S+))$`)
-	libtestLine   = lazy(`^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED)$`)
+	libtestLine   = lazy(`^test (.+?)(?: \(line \d+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED)$`)
 	unittestStart = lazy(`^(test\w*) \(([\w.]+)\)(?:$| \.\.\. )`)
 	unittestEnd   = lazy(`(?:^| \.\.\. )(ok|FAIL|ERROR|skipped .*|expected failure|unexpected success)$`)
 	tapLine       = lazy(`^( *)(?:# Subtest: (.*)|(ok|not ok)(?: \d+)?(?: -)?(?: (.*))?)$`)

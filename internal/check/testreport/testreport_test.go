@@ -38,7 +38,9 @@ ok 3 - twin
 test adds ... ok
 test panics - should panic ... FAILED
 test slow ... ignored
-`, Results{"a tests/a.rs adds": true, "a tests/a.rs panics": false}},
+   Doc-tests a
+test src/lib.rs - add (line 12) ... ok
+`, Results{"a Doc-tests src/lib.rs - add": true, "a tests/a.rs adds": true, "a tests/a.rs panics": false}},
 		"unittest": {`test_a (m.C.test_a) ... ok
 test_b (m.C)
 Says what it does. ... FAIL

@@ -14,6 +14,7 @@ import (
 
 var golang = language{
 	name: "Go", manifests: []string{"go.mod", "go.work"}, extensions: []string{".go"},
+	tests:     []string{testFolders, "**/*_test.go", "**/*.golden"},
 	harness:   []string{"**/go.{mod,sum,work,work.sum}", "**/vendor"},
 	workspace: func(f Files) bool { return f.has("go.work") },
 	test: func(f Files) string {

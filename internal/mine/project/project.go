@@ -51,6 +51,10 @@ type language struct {
 	name       string
 	manifests  []string // any of which marks a project's folder
 	extensions []string
+	// tests holds the patterns of its test files, if those are stricter than the usual.
+	tests []string
+	// inFix reports whether a test may be written in the lines that a commit adds to its source.
+	inFix func(test, added string) bool
 	// harness holds what steers the test runner, or what it loads unasked.
 	harness []string
 	// workspace reports whether a folder installs for the projects below it too.
@@ -62,10 +66,9 @@ type language struct {
 
 var languages = []*language{&golang, &node, &python, &rust}
 
-var testFiles = []string{
-	"**/{test,tests,spec,testdata,__tests__,__snapshots__,__mocks__,__fixtures__}",
-	"**/{test,tests,conftest,test_*,*_test,*_tests,*_spec,*.test,*.test-d,*.spec}.*",
-}
+const testFolders = "**/{test,tests,testdata,test_data,__tests__,__snapshots__,__mocks__,__fixtures__}"
+
+var testFiles = []string{testFolders, "spec", "**/{test,tests,conftest,test_*,*_test,*_tests,*_spec,*.test,*.test-d,*.spec}.*"}
 
 // A Project is a folder of a repository that has a manifest. The zero Project is of an unknown language.
 type Project struct {
@@ -115,7 +118,7 @@ func vendored(name string) bool {
 func (l *language) owner(files Files, dir string) (found string) {
 	for ; ; dir = path.Dir(dir) {
 		if slices.ContainsFunc(l.manifests, func(name string) bool { return files.has(path.Join(dir, name)) }) &&
-			!experiment.MatchesPath(dir, testFiles[:1]) && (found == "" || l.workspace != nil && l.workspace(files.in(dir))) {
+			!experiment.MatchesPath(dir, []string{testFolders}) && (found == "" || l.workspace != nil && l.workspace(files.in(dir))) {
 			found = dir
 		}
 		if dir == "." {
@@ -179,7 +182,17 @@ func (p Project) inDir(line string) string {
 }
 
 // Tests returns the patterns of the files that hold tests.
-func Tests() []string { return slices.Clone(testFiles) }
+func (p Project) Tests() []string {
+	if p.language != nil && p.tests != nil {
+		return slices.Clone(p.tests)
+	}
+	return slices.Clone(testFiles)
+}
+
+// InFix reports whether a test may be written in the lines that a commit adds to its source. No other solution would have it.
+func (p Project) InFix(test, added string) bool {
+	return p.language != nil && p.inFix != nil && p.inFix(test, added)
+}
 
 // Harness returns the patterns of the files that steer a test command, or that it runs.
 func (p Project) Harness(line string) (patterns []string) {

@@ -31,7 +31,7 @@ func TestAProjectIsKnownByItsFiles(t *testing.T) {
 				"package.json": jest, "page.js": "",
 			},
 			test: "go test ./...", has: []string{"go mod download", "example.com/mx os testing"}, lacks: []string{"m/b"},
-			steers: "b/main_test.go", free: "b/contest.go",
+			steers: "b/main_test.go", free: "spec/tests.go",
 		},
 		"go in a folder": {
 			files: texts{"the api/go.mod": "", "the api/a_test.go": ""},
@@ -93,7 +93,7 @@ func TestAProjectIsKnownByItsFiles(t *testing.T) {
 		if _, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(lines(s.Run, s.Then, p.Named(line, files))), ""); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
-		if restored := slices.Concat(Tests(), p.Harness(line)); !experiment.MatchesPath(c.steers, restored) || experiment.MatchesPath(c.free, restored) {
+		if restored := slices.Concat(p.Tests(), p.Harness(line)); !experiment.MatchesPath(c.steers, restored) || experiment.MatchesPath(c.free, restored) {
 			t.Errorf("%s: %q are put back", name, restored)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 
 var python = language{
 	name: "Python", manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"}, extensions: []string{".py"},
+	// Only a doctest has a dotted name of its own.
+	inFix: func(test, _ string) bool { return regexp.MustCompile(`^\S+ \w+(\.\w+)+$`).MatchString(test) },
 	harness: []string{
 		"**/{pyproject.toml,setup.cfg,tox.ini,pytest.ini,.pytest.ini,pytest.toml,.pytest.toml}",
 		// Python would load these in place of the runner, or before it.

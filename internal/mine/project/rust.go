@@ -8,6 +8,12 @@ import (
 
 var rust = language{
 	name: "Rust", manifests: []string{"Cargo.toml"}, extensions: []string{".rs"},
+	// A tests.rs is a module, which only runs if the source names it.
+	tests: []string{testFolders, "**/tests.rs", "**/*.snap"},
+	inFix: func(test, added string) bool {
+		return strings.Contains(test, " Doc-tests ") || strings.Contains(test, " src/") && (strings.Contains(added, "mod tests;") ||
+			strings.Contains(added, "fn "+test[strings.LastIndexAny(test, " :")+1:]+"("))
+	},
 	harness:   []string{"**/Cargo.{toml,lock}", "**/.cargo", "**/rust-toolchain{,.toml}", "**/target"},
 	workspace: isCargoWorkspace,
 	test: func(f Files) string {
