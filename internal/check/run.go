@@ -94,7 +94,11 @@ func (g *grader) stage(ctx context.Context, restore []string) (err error) {
 		if g.env, err = g.Open(ctx); err != nil {
 			return err
 		}
-		if err := g.env.CopyIn(ctx, sandbox.Workspace, g.Result.Walk(nil)); err != nil {
+		image, err := g.Result.Image()
+		if err == nil {
+			err = g.env.Fill(ctx, sandbox.Workspace, image)
+		}
+		if err != nil {
 			g.env.Close()
 			g.env = nil
 			return err

@@ -23,7 +23,7 @@ func (e *local) Exec(ctx context.Context, cmd Cmd) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	e.link.hasRun.Store(true)
+	e.runs.Add(1)
 	killsBefore, diskWasFull := e.oomKills(), e.scratch.WatchDisk()
 	id, wait, err := e.link.ask(supervisor.Message{
 		Op: supervisor.OpExec, Args: cmd.Args, Dir: filepath.Join(e.Path(Workspace), cmd.Dir),

@@ -8,7 +8,6 @@ import (
 	"os"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -20,7 +19,6 @@ type link struct {
 	process *os.Process
 	conn    *net.UnixConn
 	gone    chan struct{} // closed when the supervisor's end is
-	hasRun  atomic.Bool   // whether it has started any command
 
 	sending sync.Mutex
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
@@ -28,6 +29,13 @@ type local struct {
 	caps           Capabilities
 	folders        map[Area]*tree.Folder
 	link           *link
+	owner          *local       // of its workspace, if that is another
+	guests         atomic.Int64 // counts the open sandboxes on its workspace
+	spares         *tree.Spares // nil unless every process is sure to end with the sandbox
+
+	// runs counts the commands. The others hold its value at the last sweep, and by area at the unlocking after that.
+	runs, swept atomic.Int64
+	unlocked    sync.Map
 
 	oomKills func() int   // by the kernel, if a control group counts them
 	release  func() error // called last
@@ -39,6 +47,9 @@ type local struct {
 func newLocal(s *scratch.Dir, caps Capabilities, env []string, owner *local) (*local, error) {
 	e := &local{scratch: s, dir: s.Next(), caps: caps, env: env, folders: map[Area]*tree.Folder{}, oomKills: func() int { return 0 }}
 	e.onHost = map[Area]string{}
+	if e.owner = owner; owner != nil {
+		owner.guests.Add(1)
+	}
 	err := os.Mkdir(e.dir, 0o700)
 	for _, area := range areas {
 		dir := filepath.Join(e.dir, string(area))
@@ -74,36 +85,47 @@ func (e *local) Self() string               { return e.self }
 func (e *local) Capabilities() Capabilities { return e.caps }
 
 func (e *local) Beside(ctx context.Context, limits Limits) (Env, error) {
-	e.link.hasRun.Store(true) // what runs there can lock the workspace too
+	e.runs.Add(1) // what runs there can lock the workspace too
 	return e.open(ctx, limits, e)
+}
+
+func (e *local) Fill(ctx context.Context, area Area, image *tree.Image) error {
+	if e.spares == nil || e.owner != nil && area == Workspace {
+		return e.CopyIn(ctx, area, image.Entries())
+	}
+	return e.spares.Fill(ctx, e.folders[area], image)
 }
 
 func (e *local) CopyIn(ctx context.Context, area Area, src tree.Source) error {
 	if err := e.unlock(area); err != nil {
 		return err
 	}
-	return e.folders[area].Lay(func(yield func(tree.Entry, error) bool) {
-		for entry, err := range src {
-			if !yield(entry, errors.Join(err, ctx.Err())) {
-				return
-			}
-		}
-	})
+	return e.folders[area].Lay(tree.Until(ctx, src))
 }
 
 // unlock undoes any chmod by which a command shut its own user out of an area.
 func (e *local) unlock(area Area) error {
-	if !e.link.hasRun.Load() {
+	runs := e.runs.Load()
+	if last, _ := e.unlocked.Load(area); runs == 0 || last == runs {
 		return nil
 	}
-	if err := os.Chmod(e.onHost[area], 0o755); err != nil {
-		return err
+	still := e.swept.Load() == runs && e.guests.Load() == 0 && e.owner == nil
+	err := os.Chmod(e.onHost[area], 0o755)
+	if err == nil {
+		err = e.folders[area].Unlock()
 	}
-	return e.folders[area].Unlock()
+	if err == nil && still {
+		e.unlocked.Store(area, runs)
+	}
+	return err
 }
 
 func (e *local) Sweep(ctx context.Context) error {
+	runs := e.runs.Load()
 	_, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSweep})
+	if err == nil {
+		e.swept.Store(runs)
+	}
 	return err
 }
 
@@ -169,9 +191,15 @@ func (e *local) Close() (err error) {
 		if e.link != nil {
 			e.link.close()
 		}
+		if e.owner != nil {
+			e.owner.guests.Add(-1)
+		}
 		for area, folder := range e.folders {
-			folder.Close()
 			_ = os.Chmod(e.onHost[area], 0o755) // if it matters, Remove fails
+			if e.spares != nil && e.guests.Load() == 0 {
+				e.spares.Keep(folder)
+			}
+			folder.Close()
 		}
 		err = tree.Remove(e.dir)
 		if e.release != nil {

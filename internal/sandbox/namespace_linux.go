@@ -16,6 +16,7 @@ import (
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
 	"github.com/ablate/ablate/internal/sandbox/view"
 	"github.com/ablate/ablate/internal/scratch"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 const (
@@ -34,6 +35,7 @@ type namespaces struct {
 	env     []string
 	cgroups *cgroups // nil where this user may make none
 	caps    Capabilities
+	spares  *tree.Spares
 }
 
 func newNamespaces(ctx context.Context, host Host) (Backend, error) {
@@ -46,6 +48,7 @@ func newNamespaces(ctx context.Context, host Host) (Backend, error) {
 		return nil, err
 	}
 	n := &namespaces{Dir: s, root: s.Next(), env: view.Environ(host.Getenv)}
+	n.spares = tree.NewSpares(s.Next(), tree.Owner{User: insideID, Group: insideID})
 	shown := self
 	if len(host.Blank) > 0 {
 		shown = s.Next()
@@ -120,7 +123,7 @@ func (n *namespaces) open(ctx context.Context, limits Limits, owner *local) (Env
 }
 
 func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
-	e.self, e.open, e.inside = insideSelf, n.open, map[Area]string{}
+	e.self, e.open, e.inside, e.spares = insideSelf, n.open, map[Area]string{}, n.spares
 	for _, area := range areas {
 		e.inside[area] = path.Join(insideDir, string(area))
 	}

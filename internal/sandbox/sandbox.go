@@ -29,6 +29,9 @@ type Env interface {
 	Listen(ctx context.Context) (net.Listener, error)
 	// Dial connects to a port of the sandbox's loopback.
 	Dial(ctx context.Context, port int) (net.Conn, error)
+	// Fill makes an empty area hold an image, before any command has run. It does what CopyIn of the image's
+	// entries would, by whatever means is quickest.
+	Fill(ctx context.Context, area Area, image *tree.Image) error
 	// CopyIn lays files over an area.
 	CopyIn(ctx context.Context, area Area, src tree.Source) error
 	// Beside opens another sandbox on the same workspace, which shares nothing else with this one. Close it first.

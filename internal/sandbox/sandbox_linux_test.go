@@ -106,7 +106,42 @@ func TestSnapshotReadsWhatACommandLocked(t *testing.T) {
 		if len(index) != 2 || index["d/f"].Size != 5 {
 			t.Errorf("got %v", index)
 		}
+		for range 2 {
+			shell(t, env, "chmod 0 d")
+			testkit.Must(t, env.Sweep(t.Context()))
+			folder, err = env.Snapshot(t.Context(), Workspace)
+			testkit.Must(t, err)
+			if d, _ := folder.Entry("d"); d.Mode != 0o700 {
+				t.Errorf("locked again, and left at %v", d.Mode)
+			}
+		}
 	})
+}
+
+func TestALargeWorkspaceIsOrdinaryAndNewEachTime(t *testing.T) {
+	var files []tree.Entry
+	for i := range 1000 {
+		files = append(files, tree.Text(fmt.Sprintf("d%d/f%d", i%10, i), "first"))
+	}
+	listing, err := tree.List(t.Context(), tree.Of(files...))
+	testkit.Must(t, err)
+	b, image := backend(t, Namespace, Host{}), tree.NewImage(listing)
+	var kept []string
+	for _, area := range []Area{Workspace, Home} {
+		env := open(t, b, Limits{})
+		testkit.Must(t, env.Fill(t.Context(), area, image))
+		cd := "cd " + env.Path(area) + "; "
+		expect(t, env, cd+`find . -mindepth 1 -printf '%y %m %u %g\n' | sort | uniq -c | xargs; find . -links +1 -type f; cat d1/f1 d2/f2`,
+			"10 d 755 agent agent 1000 f 644 agent agent\nfirstfirst")
+		// The inode shows that mv renamed the folder, and did not copy it.
+		expect(t, env, cd+`i=$(stat -c %i d3); mv d3 moved; test $i = $(stat -c %i moved) && ln d1/f1 hard && echo more >>hard && cat d1/f1`, "firstmore")
+		out, _ := shell(t, env, cd+`stat -c '%i %w' d9/f9; exec 3>>d2/f2; chmod 0 d4 .; while :; do echo late >&3; done &`)
+		kept = append(kept, out)
+		testkit.Must(t, env.Close())
+	}
+	if tree.ShowsChanges(t.TempDir()) && kept[0] != kept[1] {
+		t.Errorf("an untouched file was copied again: %q", kept)
+	}
 }
 
 func TestNothingSurvivesASweepOrAClose(t *testing.T) {

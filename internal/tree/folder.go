@@ -16,7 +16,10 @@ import (
 const MaxDepth = 128
 
 // A Folder is a tree on disk. No operation on it reaches outside.
-type Folder struct{ root *os.Root }
+type Folder struct {
+	root *os.Root
+	laid *laid // nil unless it was filled from a spare
+}
 
 // Open opens an existing folder.
 func Open(dir string) (*Folder, error) {
@@ -24,7 +27,7 @@ func Open(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Folder{root}, nil
+	return &Folder{root: root}, nil
 }
 
 // Close releases the folder and leaves its files.
@@ -46,18 +49,21 @@ func (f *Folder) Entry(name string) (Entry, bool) {
 // for which skip, if given, is true.
 func (f *Folder) Walk(skip func(name string) bool) Source {
 	return func(yield func(Entry, error) bool) {
-		if err := f.walk(f.root, "", skip, yield); err != nil && !errors.Is(err, fs.SkipAll) {
+		if err := f.walk(f.root, Entry{}, skip, yield); err != nil && !errors.Is(err, fs.SkipAll) {
 			yield(Entry{}, err)
 		}
 	}
 }
 
-func (f *Folder) walk(dir *os.Root, prefix string, skip func(string) bool, yield func(Entry, error) bool) error {
+func (f *Folder) walk(dir *os.Root, parent Entry, skip func(string) bool, yield func(Entry, error) bool) (err error) {
+	prefix := parent.Path
 	if strings.Count(prefix, "/") >= MaxDepth {
 		return fmt.Errorf("%w: folders nest deeper than %d", ErrTooLarge, MaxDepth)
 	}
-	names, err := list(dir)
-	if err != nil {
+	var names []string
+	if parent.known != nil {
+		names = f.laid.image.names(prefix)
+	} else if names, err = list(dir); err != nil {
 		return err
 	}
 	for _, base := range names {
@@ -79,7 +85,7 @@ func (f *Folder) walk(dir *os.Root, prefix string, skip func(string) bool, yield
 		if err != nil {
 			return err
 		}
-		err = f.walk(sub, name, skip, yield)
+		err = f.walk(sub, e, skip, yield)
 		sub.Close()
 		if err != nil {
 			return err
@@ -105,7 +111,7 @@ func (f *Folder) describe(dir *os.Root, base, name string) (e Entry, ok bool, er
 	if err != nil {
 		return e, false, err
 	}
-	e = Entry{Path: name, Mode: info.Mode().Perm()}
+	e = Entry{Path: name, Mode: info.Mode().Perm(), known: f.laid.known(name, info)}
 	switch info.Mode().Type() {
 	case fs.ModeDir:
 		e.Kind = Dir
@@ -145,14 +151,25 @@ func (f *Folder) Unlock() error {
 	return nil
 }
 
+// clear deletes all that the folder holds.
+func (f *Folder) clear() error {
+	names, err := list(f.root)
+	for _, name := range names {
+		err = errors.Join(err, f.root.RemoveAll(name))
+	}
+	return err
+}
+
 // Remove deletes a folder even if its owner has locked parts of it.
 func Remove(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	if f, err := Open(dir); err == nil {
-		_ = f.Unlock() // whatever stays locked is the error below
-		f.Close()
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() && os.Chmod(dir, 0o700) == nil {
+		if f, err := Open(dir); err == nil {
+			_ = f.Unlock() // whatever stays locked is the error below
+			f.Close()
+		}
 	}
 	return os.RemoveAll(dir)
 }

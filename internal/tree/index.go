@@ -86,6 +86,9 @@ func (x Index) Holds(e Entry) (bool, error) {
 	if !ok || old.Kind != e.Kind || old.Size != e.Size {
 		return false, nil
 	}
+	if e.known != nil {
+		return *e.known == old, nil
+	}
 	now, err := stamp(e, io.Discard)
 	return now == old, err
 }

@@ -19,17 +19,23 @@ func (f *Folder) Lay(src Source) error {
 		if err != nil {
 			return err
 		}
-		if !filepath.IsLocal(e.Path) || path.Clean(e.Path) != e.Path || e.Path == "." {
-			return fmt.Errorf("%q is not a path inside the folder", e.Path)
+		if err := checkPath(e.Path); err != nil {
+			return err
 		}
-		parts := strings.Split(e.Path, "/")
-		dir, err := c.enter(parts[:len(parts)-1])
+		dir, base, err := c.reach(e.Path)
 		if err == nil {
-			err = put(dir, parts[len(parts)-1], e)
+			err = put(dir, base, e)
 		}
 		if err != nil {
 			return fmt.Errorf("writing %s: %w", e.Path, err)
 		}
+	}
+	return nil
+}
+
+func checkPath(name string) error {
+	if !filepath.IsLocal(name) || path.Clean(name) != name || name == "." {
+		return fmt.Errorf("%q is not a path inside the folder", name)
 	}
 	return nil
 }
@@ -45,6 +51,13 @@ func (c *cursor) leave(depth int) {
 		dir.Close()
 	}
 	c.names, c.dirs = c.names[:depth], c.dirs[:depth+1]
+}
+
+// reach returns the folder that holds a path, and the path's last part.
+func (c *cursor) reach(name string) (*os.Root, string, error) {
+	parts := strings.Split(name, "/")
+	dir, err := c.enter(parts[:len(parts)-1])
+	return dir, parts[len(parts)-1], err
 }
 
 func (c *cursor) enter(names []string) (*os.Root, error) {

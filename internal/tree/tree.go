@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -33,6 +34,10 @@ type Entry struct {
 	ModTime time.Time   // of a File; zero means the moment at which it is laid
 	// WriteTo writes a File's content. It may be called again, or later, only if the entry came from a Folder.
 	WriteTo func(io.Writer) error
+	// Reread, if set, writes the same at any later time. Whoever replaces WriteTo with other content must clear it.
+	Reread func(io.Writer) error
+
+	known *Stamp // of an entry that is untouched since its Folder was filled from a spare
 }
 
 // A Source yields the entries of a tree, a folder before what it holds. It ends at its first error.
@@ -81,6 +86,17 @@ func Edit(src Source, edit func(*Entry) bool) Source {
 				continue
 			}
 			if !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+// Until returns src, ended by an error once ctx has ended.
+func Until(ctx context.Context, src Source) Source {
+	return func(yield func(Entry, error) bool) {
+		for e, err := range src {
+			if err = errors.Join(err, ctx.Err()); !yield(e, err) || err != nil {
 				return
 			}
 		}

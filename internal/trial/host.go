@@ -39,6 +39,8 @@ type Host struct {
 	access   memo[Access] // by the arm's hash: a scripted model keeps count over all its trials
 	versions memo[string] // by agent
 	found    memo[bool]
+	listings recent[*tree.Listing]
+	images   recent[*tree.Image]
 }
 
 // A memo computes each of its values once.
@@ -133,19 +135,30 @@ func (h *Host) open(ctx context.Context, limits experiment.Limits, layers []evid
 
 // fill lays the layers in a sandbox. If it cannot, it closes the sandbox.
 func (h *Host) fill(ctx context.Context, env sandbox.Env, layers []evidence.Placed) (_ indexes, err error) {
-	filled := indexes{sandbox.Workspace: {}, sandbox.Home: {}}
-	for i, placed := range layers {
-		area, src := sandbox.Area(placed.Area), h.Inputs.Place(placed, h.Secrets)
-		if i == 0 {
-			src = tree.Edit(src, backdate)
-		}
-		if err = fmt.Errorf("there is no area %q", area); filled[area] != nil {
-			err = env.CopyIn(ctx, area, filled[area].Track(src))
-		}
+	defer func() {
 		if err != nil {
 			env.Close()
+		}
+	}()
+	filled := indexes{sandbox.Workspace: {}, sandbox.Home: {}}
+	for _, placed := range layers {
+		if filled[sandbox.Area(placed.Area)] == nil {
+			return nil, fmt.Errorf("there is no area %q", placed.Area)
+		}
+	}
+	for area := range filled {
+		own := only(area, layers)
+		if len(own) == 0 {
+			continue
+		}
+		image, err := h.image(ctx, own, own[0] == layers[0])
+		if err == nil {
+			err = env.Fill(ctx, area, image)
+		}
+		if err != nil {
 			return nil, err
 		}
+		filled[area] = image.Index()
 	}
 	return filled, nil
 }
@@ -174,14 +187,6 @@ func (h *Host) keep(ctx context.Context, env sandbox.Env, area sandbox.Area, fil
 		return nil, err
 	}
 	return []evidence.Placed{{Area: string(area), Layer: l}}, err
-}
-
-// backdate makes the workspace's own files older than what setup built from them, so that nothing is built again.
-func backdate(e *tree.Entry) bool {
-	if e.ModTime.IsZero() {
-		e.ModTime = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
-	}
-	return true
 }
 
 // Reserved reports whether a variable is one that each trial sets for itself, and an arm must not.

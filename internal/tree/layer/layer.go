@@ -122,7 +122,11 @@ func read(file string, secrets *secret.Set, yield func(tree.Entry, error) bool) 
 	}
 	defer f.Close()
 	var r io.Reader = bufio.NewReader(f)
-	if strings.HasSuffix(file, ".zst") {
+	var offset counter
+	compressed := strings.HasSuffix(file, ".zst")
+	if !compressed {
+		r = io.TeeReader(r, &offset)
+	} else {
 		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
 		if err != nil {
 			return err
@@ -143,9 +147,25 @@ func read(file string, secrets *secret.Set, yield func(tree.Entry, error) bool) 
 			_, err := io.CopyBuffer(w, archive, buffer)
 			return err
 		})
+		if e.Kind == tree.File && !compressed && h.PAXRecords[secretsRecord] == "" {
+			e.Reread = section(file, int64(offset), h.Size)
+		}
 		if err != nil || !yield(e, nil) {
 			return err
 		}
+	}
+}
+
+// section returns a function that writes a part of a file.
+func section(file string, offset, size int64) func(io.Writer) error {
+	return func(w io.Writer) error {
+		f, err := os.Open(file)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		_, err = io.CopyN(w, io.NewSectionReader(f, offset, size), size)
+		return err
 	}
 }
 
