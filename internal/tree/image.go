@@ -144,14 +144,4 @@ func (m *Image) Index() Index {
 }
 
 // Entries yields what to lay in an empty folder for it to hold the image.
-func (m *Image) Entries() Source {
-	return func(yield func(Entry, error) bool) {
-		for _, layer := range m.layers {
-			for e, err := range layer {
-				if !yield(e, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
-}
+func (m *Image) Entries() Source { return Join(m.layers...) }
