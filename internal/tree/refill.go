@@ -28,11 +28,11 @@ type refill struct {
 func (f *Folder) refill(ctx context.Context, m *Image, s *spare, owner Owner) (err error) {
 	r := &refill{laid: &laid{image: m, spare: s, blobs: make([]blob, len(m.nodes))}, ctx: ctx, pending: map[*Listing]int{}}
 	old, err := r.gather()
-	defer old.Close()
 	defer s.blanks.dir.Close()
 	if err != nil {
 		return err
 	}
+	defer old.Close()
 	top, err := f.root.Open(".")
 	if err != nil {
 		return err

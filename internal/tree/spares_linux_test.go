@@ -138,7 +138,7 @@ var edits = []func(a, b string) error{
 	func(a, _ string) error { return unix.Mkfifo(a+".pipe", 0o644) },
 	func(a, _ string) error { return os.MkdirAll(a+".d/deep", 0o755) },
 	func(a, b string) error { return os.Link(a, b+".hard") },
-	func(a, b string) error { return unix.Rename(a, b) },
+	unix.Rename,
 	func(a, b string) error { return unix.Rename(a, b+".moved") },
 	func(a, b string) error {
 		return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
@@ -205,8 +205,8 @@ func TestAFolderFromASpareIsAPlainCopyWhateverWasDoneBefore(t *testing.T) {
 		}
 		for range random.IntN(16) {
 			n, a, b := random.IntN(len(edits)), pick(), pick()
-			if real, err := filepath.EvalSymlinks(dir + a); err == nil && tree.Within(real, dir) {
-				if real, err = filepath.EvalSymlinks(filepath.Dir(dir + b)); err == nil && tree.Within(real, dir) {
+			if resolved, err := filepath.EvalSymlinks(dir + a); err == nil && tree.Within(resolved, dir) {
+				if resolved, err = filepath.EvalSymlinks(filepath.Dir(dir + b)); err == nil && tree.Within(resolved, dir) {
 					same(fmt.Sprint("the success of edit ", n), edits[n](plainDir+a, plainDir+b) == nil, edits[n](dir+a, dir+b) == nil)
 				}
 			}
@@ -239,8 +239,8 @@ func TestAFolderFromASpareIsAPlainCopyWhateverWasDoneBefore(t *testing.T) {
 }
 
 func isReal(name string) bool {
-	real, err := filepath.EvalSymlinks(name)
-	return err == nil && real == name
+	resolved, err := filepath.EvalSymlinks(name)
+	return err == nil && resolved == name
 }
 
 func statx(t *testing.T, name string) (s unix.Statx_t) {
