@@ -48,6 +48,10 @@ type Adapter struct {
 	// Looks lists where it finds each kind of file, as patterns: below the workspace, or with ~/ the home folder.
 	// The first of each is the one to recommend. A kind that it does not know has none.
 	Looks map[Kind][]string
+	// Hides gives, for an instruction file, those beside it that it reads in that one's place.
+	Hides map[string][]string
+	// Imports is set if it loads the files that an instruction file names after an @.
+	Imports bool
 	// Companions are the tools that it offers, or withholds, only because it has a skill, a sub-agent or a server.
 	Companions []string
 	// ToolName returns the name under which it offers a server's tool to the model. If nil, that is ToolName's.
@@ -186,6 +190,8 @@ type Outcome struct {
 	// Trouble is what the agent says went wrong, and Claim what kind of thing that was.
 	Trouble string
 	Claim   Claim
+	// Recovered is set if it went on after an error, for which it will exit with status 1 all the same.
+	Recovered bool
 	// Loaded is what it says that it started with, by kind, if it says. Problems are its own words on what it could
 	// not load.
 	Loaded   map[Kind][]string
@@ -197,6 +203,9 @@ type Outcome struct {
 type HookRun struct {
 	Event  string // such as SessionStart
 	Output string // the start of the text that the hook gave for the model
+	// Failure says how it failed, if it did. To block on purpose is no failure.
+	Failure string
+	Broken  bool // the failure is such that it has not done its work, as when its program is not there
 }
 
 // A Claim is the kind of an agent's trouble.
@@ -210,6 +219,7 @@ const (
 	ContextOverflow
 	NeverAsked // it ended without a turn, as when a hook blocks the prompt
 	Refused    // it ended because it denied itself the permission for a tool
+	Looped     // it gave up on a model that repeated itself
 )
 
 // MaxAnswer bounds an answer. Of a longer one, half of this is kept from each end.

@@ -13,6 +13,7 @@ var builtinAgent = Adapter{
 		Instructions: {"AGENTS.md", "CLAUDE.md", "~/.agents/AGENTS.md"},
 		Skill:        {".agents/skills/*/SKILL.md", ".claude/skills/*/SKILL.md", "~/.agents/skills/*/SKILL.md"},
 	},
+	Hides:    map[string][]string{"CLAUDE.md": {"AGENTS.md"}},
 	ToolName: builtin.ToolName,
 	Start: func(l Launch) (Command, error) {
 		args := []string{l.Self, BuiltinCommand, "--protocol", l.Protocol, "--model", l.Model}

@@ -30,6 +30,8 @@ var claudeCode = Adapter{
 		Plugin:       {"~/" + claudePlugins + "/*/" + claudeManifest},
 		Server:       {".mcp.json"},
 	},
+	Hides:      map[string][]string{"AGENTS.md": {"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}},
+	Imports:    true,
 	Companions: []string{"ListMcpResourcesTool", "ReadMcpResourceTool", "ReadMcpResourceDirTool", "WaitForMcpServers"},
 	ToolName:   plainToolName,
 	Start:      startClaude,

@@ -35,6 +35,7 @@ var codex = Adapter{
 		Hooks:    {".codex/hooks.json", "~/.codex/hooks.json", "~/.codex/plugins/cache/*/*/*/" + pluginHooks},
 		Plugin:   {"~/.codex/plugins/cache/*/*/*/" + codexManifest, "~/.codex/plugins/cache/*/*/*/" + claudeManifest},
 	},
+	Hides:      map[string][]string{"AGENTS.md": {"AGENTS.override.md"}},
 	Companions: []string{"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource", "tool_search"},
 	ToolName:   codexToolName,
 	Start:      startCodex,

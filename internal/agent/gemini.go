@@ -36,6 +36,7 @@ var gemini = Adapter{
 		Hooks:    {geminiSettings, "~/" + geminiSettings, "~/.gemini/extensions/*/" + pluginHooks},
 		Plugin:   {"~/.gemini/extensions/*/" + geminiManifest},
 	},
+	Imports:    true,
 	Companions: []string{"activate_skill", "list_mcp_resources", "read_mcp_resource"},
 	ToolName:   geminiToolName,
 	Start:      startGemini,

@@ -55,7 +55,9 @@ func (g *geminiJSON) judge(e gjson.Result) {
 		g.claim, g.trouble = ContextOverflow, message
 	case failed && strings.HasPrefix(message, "[API Error") && !strings.HasPrefix(e.Get("error.type").Str, "Fatal"):
 		g.claim, g.trouble = APIFailure, message
-	case failed || strings.HasPrefix(g.warning, "Loop detected"):
+	case strings.HasPrefix(g.warning, "Loop detected"):
+		g.claim, g.trouble = Looped, g.warning
+	case failed:
 		g.claim, g.trouble = OwnFailure, cmp.Or(message, g.warning)
 	case !g.acted && e.Get("stats.total_tokens").Int() == 0:
 		g.claim, g.trouble = NeverAsked, g.warning

@@ -26,6 +26,7 @@ var openCode = Adapter{
 		Subagent: {".opencode/agents/**/*.md", ".opencode/agent/**/*.md", "~/" + openCodeHome + "/{agents,agent}/**/*.md"},
 		Plugin:   {"~/" + openCodeHome + "/skills/*/" + claudeManifest},
 	},
+	Hides:      map[string][]string{"CLAUDE.md": {"AGENTS.md"}},
 	Companions: []string{"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"},
 	ToolName:   openCodeToolName,
 	Start:      startOpenCode,

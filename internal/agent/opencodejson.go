@@ -16,6 +16,7 @@ type openCodeJSON struct {
 	last    answer
 	claim   Claim
 	trouble string
+	erred   bool // in any step
 }
 
 func newOpenCodeJSON() Transcript { return readLines(&openCodeJSON{}) }
@@ -23,7 +24,7 @@ func newOpenCodeJSON() Transcript { return readLines(&openCodeJSON{}) }
 func (o *openCodeJSON) event(e gjson.Result) {
 	switch part := e.Get("part"); e.Get("type").Str {
 	case "step_start":
-		*o = openCodeJSON{inStep: true} // it has got past any trouble
+		*o = openCodeJSON{inStep: true, erred: o.erred} // it has got past any trouble
 	case "text":
 		if o.last.text != nil {
 			o.last.add("\n")
@@ -43,7 +44,7 @@ func (o *openCodeJSON) event(e gjson.Result) {
 }
 
 func (o *openCodeJSON) failed(name, message string) {
-	o.inStep, o.done, o.trouble = false, true, clip(cmp.Or(message, name))
+	o.inStep, o.done, o.erred, o.trouble = false, true, true, clip(cmp.Or(message, name))
 	switch {
 	case name == "ContextOverflowError":
 		o.claim = ContextOverflow
@@ -61,4 +62,8 @@ func (o *openCodeJSON) progress() Progress {
 	return Progress{Working: o.inStep, Done: o.done, MayResume: true}
 }
 
-func (o *openCodeJSON) outcome() Outcome { return o.last.result(o.done, o.claim, o.trouble) }
+func (o *openCodeJSON) outcome() Outcome {
+	result := o.last.result(o.done, o.claim, o.trouble)
+	result.Recovered = o.erred && o.done && o.claim == NoTrouble
+	return result
+}

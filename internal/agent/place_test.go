@@ -186,3 +186,23 @@ func TestGeminiHearsAHookAsClaudeCodeWould(t *testing.T) {
 		}
 	}
 }
+
+func TestAPluginMustHaveItsPartsWhereAgentsLook(t *testing.T) {
+	for _, c := range []struct {
+		name, text string
+		servers    bool
+		want       string
+	}{
+		{name: "skills/s/SKILL.md"},
+		{name: "commands/go.md"},
+		{name: "README.md", servers: true},
+		{name: claudeManifest, text: `{"skills": "./more"}`},
+		{name: "skill/s/SKILL.md", want: "it has no skill"},
+		{name: "skills/s.md", want: "it has no skill"},
+		{name: ".claude-plugin/skills/s/SKILL.md", servers: true, want: "no agent looks at .claude-plugin/skills/s/SKILL.md"},
+	} {
+		if err := folder("kit", map[string]string{c.name: c.text})[0].CheckPlugin(c.servers); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v", c.name, err)
+		}
+	}
+}

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tidwall/gjson"
 
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
@@ -19,6 +21,9 @@ const (
 	pluginRoot  = "CLAUDE_PLUGIN_ROOT"
 	maxPart     = 4 << 20 // of a plugin's file that has to be translated
 )
+
+// manifestParts are the keys by which a manifest adds to what is in the usual places.
+var manifestParts = []string{"skills", "agents", "hooks", "commands", "outputStyles", "lspServers", "monitors", "userConfig", "dependencies"}
 
 // A bundle is a plugin in Claude Code's layout, taken apart for another agent.
 type bundle struct {
@@ -64,7 +69,7 @@ func (h *home) unpack(p Folder, root, native string) (b bundle) {
 			err = errors.New("it is not JSON")
 		default:
 			b.rest.Entries = append(b.rest.Entries, e)
-			for _, key := range []string{"skills", "agents", "hooks", "commands", "outputStyles", "lspServers", "monitors", "userConfig", "dependencies"} {
+			for _, key := range manifestParts {
 				for _, place := range gjson.Get(text, key).Array() {
 					if !usualPlace(key, path.Clean(place.Str)) {
 						h.refuse(key+" in the manifest of the plugin "+p.Name, "keep to skills/, agents/ and %s, or use agent: claude-code", pluginHooks)
@@ -109,4 +114,38 @@ func parseSubagent(name, text string) (SubagentFile, error) {
 		return s, fmt.Errorf("its name %q has more than letters, digits, - and _", s.Name)
 	}
 	return s, nil
+}
+
+// pluginParts are the places of a plugin from which some agent loads something, other than its MCP servers.
+var pluginParts = []string{
+	"SKILL.md", "skills/**/SKILL.md", "agents/**/*.md", "commands/**", pluginHooks, "{output-styles,workflows,monitors,bin}/**",
+	".lsp.json", "settings.json", geminiManifest,
+}
+
+// CheckPlugin returns an error for a plugin that an agent would load without a word, and get less from than was meant.
+func (f Folder) CheckPlugin(hasServers bool) error {
+	const layout = "put skills/NAME/SKILL.md, agents/, commands/ and hooks/hooks.json at the top of the plugin, beside %s"
+	loads, misplaced := hasServers, ""
+	for _, e := range f.Entries {
+		isPart := func(name string) bool {
+			return e.Kind != tree.Dir && slices.ContainsFunc(pluginParts, func(part string) bool { return doublestar.MatchUnvalidated(part, name) })
+		}
+		if e.Path == claudeManifest || e.Path == codexManifest {
+			// A manifest may name other places, or hold a part itself.
+			text, _ := content(e) // one that cannot be read names none
+			if slices.ContainsFunc(manifestParts, func(key string) bool { return gjson.Get(text, key).Exists() }) {
+				return nil
+			}
+		} else if dir, rest, _ := strings.Cut(e.Path, "/"); (dir == path.Dir(claudeManifest) || dir == path.Dir(codexManifest)) && isPart(rest) {
+			misplaced = e.Path
+		}
+		loads = loads || isPart(e.Path)
+	}
+	switch {
+	case misplaced != "":
+		return hint.With(fmt.Errorf("no agent looks at %s", misplaced), layout, path.Dir(claudeManifest))
+	case !loads:
+		return hint.With(errors.New("it has no skill, sub-agent, command, hook or server where an agent looks"), layout, path.Dir(claudeManifest))
+	}
+	return nil
 }

@@ -2,8 +2,11 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 )
@@ -104,8 +107,24 @@ func readHook(e gjson.Result) HookRun {
 	case e.Get("exit_code").Int() != 0 || !slices.Contains(speakingEvents, event):
 		text = ""
 	}
-	return HookRun{Event: clip(event), Output: clip(text)}
+	run := HookRun{Event: clip(event), Output: clip(text)}
+	code, said := e.Get("exit_code").Int(), strings.TrimSpace(e.Get("stderr").Str)
+	if code == 0 || text != "" {
+		return run
+	}
+	// Status 2 blocks, but it is also what an interpreter gives for a script that it cannot read. At the start of a
+	// session nothing can be blocked, and nothing that the model did can be the cause.
+	why := cannotRun().FindString(said)
+	run.Broken = code == 126 || code == 127 || why != "" || event == "SessionStart" && e.Get("outcome").Str != "cancelled"
+	if run.Broken || code != 2 {
+		run.Failure = clip(strings.TrimSuffix(fmt.Sprintf("status %d: %s", code, cmp.Or(why, said[strings.LastIndexByte(said, '\n')+1:])), ": "))
+	}
+	return run
 }
+
+var cannotRun = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\A\S*(sh|python[\d.]*): (\d+: )?(?i:cannot open|can't open) .*`)
+})
 
 // readResult looks past subtype, which says "success" even when the API failed.
 func readResult(e gjson.Result, lastCall string) Outcome {

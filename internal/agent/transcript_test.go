@@ -25,8 +25,20 @@ W {"type":"system","subtype":"hook_started","hook_id":"h"}
 D {"type":"result","result":"ok","num_turns":1}`, Outcome{
 		Answer: "ok", Given: true, Tools: []string{"Bash"}, Problems: []string{"corrupt manifest", "MCP server b: failed"},
 		Loaded: map[Kind][]string{Skill: {}, Subagent: {"Plan"}, Memory: {"/m"}, Plugin: {"kit"}, Server: {"a"}},
-		Hooks:  []HookRun{{"SessionStart", "hello"}, {"PreToolUse", ""}, {"PostToolUse", "more"}},
+		Hooks:  []HookRun{{Event: "SessionStart", Output: "hello"}, {Event: "PreToolUse"}, {Event: "PostToolUse", Output: "more"}},
 	}},
+	{"claude-code", "tells a hook that blocks from one that fails", `
+. {"type":"system","subtype":"hook_response","hook_event":"PreToolUse","stderr":"You cannot open that.","exit_code":2}
+. {"type":"system","subtype":"hook_response","hook_event":"PreToolUse","stderr":"sh: 0: cannot open a.sh: No such file\n","exit_code":2}
+. {"type":"system","subtype":"hook_response","hook_event":"PostToolUse","stderr":"/bin/sh: 1: tidy: not found\n","exit_code":127}
+. {"type":"system","subtype":"hook_response","hook_event":"Stop","stderr":"a.go:1\n1 issue","exit_code":1}
+. {"type":"system","subtype":"hook_response","hook_event":"SessionStart","exit_code":1}`, Outcome{Hooks: []HookRun{
+		{Event: "PreToolUse"},
+		{Event: "PreToolUse", Failure: "status 2: sh: 0: cannot open a.sh: No such file", Broken: true},
+		{Event: "PostToolUse", Failure: "status 127: /bin/sh: 1: tidy: not found", Broken: true},
+		{Event: "Stop", Failure: "status 1: 1 issue"},
+		{Event: "SessionStart", Failure: "status 1", Broken: true},
+	}}},
 	{"claude-code", "goes on after a denial", `
 W {"type":"assistant","message":{"content":[{"type":"tool_use","id":"1"}]}}
 . {"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"1"}]}}
@@ -71,7 +83,7 @@ W {"type":"text","part":{"text":"A summary."}}
 D {"type":"step_finish","part":{"reason":"stop"}}
 W {"type":"step_start"}
 W {"type":"text","part":{"text":"ok"}}
-D {"type":"step_finish","part":{"reason":"stop"}}`, Outcome{Answer: "ok", Given: true}},
+D {"type":"step_finish","part":{"reason":"stop"}}`, Outcome{Answer: "ok", Given: true, Recovered: true}},
 	{"opencode", "rejects a tool by itself", `
 W {"type":"step_start"}
 W {"type":"tool_use","part":{"tool":"glob","state":{"status":"error","error":"The user rejected permission"}}}
@@ -104,7 +116,7 @@ D {"type":"result","status":"success","stats":{"total_tokens":0}}`, Outcome{Give
 	{"gemini", "gives up on a loop", `
 W {"type":"tool_use","tool_id":"1"}
 W {"type":"error","message":"Loop detected"}
-D {"type":"result","status":"success"}`, Outcome{Given: true, Claim: OwnFailure, Trouble: "Loop detected"}},
+D {"type":"result","status":"success"}`, Outcome{Given: true, Claim: Looped, Trouble: "Loop detected"}},
 	{"gemini", "loses the API", `
 D {"type":"result","status":"error","error":{"type":"Error","message":"[API Error: unwell]"}}`,
 		Outcome{Given: true, Claim: APIFailure, Trouble: "[API Error: unwell]"}},

@@ -30,10 +30,11 @@ type Piece struct {
 	Bytes     int      `json:"bytes,omitempty" doc:"About how much of it the model got."`
 	CutAt     int      `json:"cut_at_line,omitempty" doc:"The first line that did not arrive."`
 	Lost      bool     `json:"difference_lost,omitempty" doc:"It came in part, and without any of the lines that set it apart."`
-	Tolerated bool     `json:"tolerated,omitempty" doc:"It is part of a whole set-up, which differs from the other arm's although it did not arrive whole."`
+	Tolerated bool     `json:"tolerated,omitempty" doc:"It did not arrive whole, and the arms differ all the same."`
 	Used      *bool    `json:"used,omitempty" doc:"Whether the agent opened, called or ran it. Absent where that cannot be seen."`
 	Detail    string   `json:"detail,omitempty" doc:"What happened to it, or the likely reason."`
 	Mend      string   `json:"mend,omitempty"`
+	Warning   string   `json:"warning,omitempty" doc:"What may keep it from working as was meant, although the trial stands."`
 }
 
 // A Search says which pieces were found in a trial's requests. What to look for depends on the other arms, so a
@@ -63,6 +64,19 @@ func (t *Trial) AddSearch(s Search) error {
 	return errors.Join(appendLine(f, encode(s)), f.Close())
 }
 
+// warnings returns those of the pieces, if there was a search.
+func (s *Search) warnings() (texts []string) {
+	if s == nil {
+		return nil
+	}
+	for _, p := range s.Pieces {
+		if p.Warning != "" {
+			texts = append(texts, p.Warning)
+		}
+	}
+	return texts
+}
+
 // fault returns the reason for which a trial of this arm is invalid, or "".
 func (s *Search) fault(arm string) (reason, detail string) {
 	for _, p := range s.Pieces {
@@ -77,10 +91,12 @@ func (s *Search) fault(arm string) (reason, detail string) {
 func (p Piece) Fault(arm string) (reason, detail string) {
 	switch {
 	case p.Tolerated:
+	case p.Arm == arm && p.Delivery == Missing && p.Kind == "hooks":
+		return ReasonNotDelivered, "the change was not delivered: " + p.Name + " did not work; " + p.Detail
 	case p.Arm == arm && p.Delivery == Missing:
 		return ReasonNotDelivered, strings.TrimSuffix("the change was not delivered: "+p.Name+" was in no request to the model; "+p.Detail, "; ")
 	case p.Arm == arm && p.Lost:
-		return ReasonNotDelivered, "the change was not delivered: " + p.Name + " came in part; " + p.Detail
+		return ReasonNotDelivered, "the change was not delivered: " + p.Name + " came without what sets it apart; " + p.Detail
 	case p.Arm != arm && (p.Delivery == Delivered || p.Delivery == OnDemand):
 		return ReasonLeaked, fmt.Sprintf("the %s of arm %s reached the model in this arm too", p.Name, p.Arm)
 	}

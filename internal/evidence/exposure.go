@@ -2,8 +2,11 @@ package evidence
 
 import (
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ablate/ablate/internal/experiment"
 )
@@ -88,4 +91,18 @@ func (e *Exposure) served() (models []string) {
 		models = append(models, model)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(models)))
+}
+
+// snapshot matches the end of a model's name that only says which release of it is meant.
+var snapshot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([-@:](\d{3,}|\d\d-\d\d|latest)|-0)+$`) })
+
+// swapped returns a model that was asked for, and another that answered in its place, if there is one.
+func (e *Exposure) swapped() (asked, served string) {
+	family := func(model string) string { return snapshot().ReplaceAllString(strings.ToLower(path.Base(model)), "") }
+	for _, model := range e.models {
+		if asked, served, ok := strings.Cut(model, ServedAs); ok && family(asked) != family(served) {
+			return asked, served
+		}
+	}
+	return "", ""
 }

@@ -108,7 +108,7 @@ type Event struct {
 	Waited   float64         `json:"waited_seconds,omitempty"`
 	Server   string          `json:"server,omitempty"`
 	Tool     string          `json:"tool,omitempty" doc:"A server's is mcp__SERVER__TOOL, however the agent spells it."`
-	Hook     string          `json:"hook,omitempty" doc:"The event for which a hook ran. Its output is the detail."`
+	Hook     string          `json:"hook,omitempty" doc:"The event for which a hook ran. Its output, or how it failed, is the detail."`
 	Input    json.RawMessage `json:"input,omitempty"`
 	Tools    []string        `json:"tools,omitempty" doc:"Those that are newly on offer, a server's, or the names of what the agent loaded."`
 	Host     string          `json:"host,omitempty"`
@@ -133,6 +133,8 @@ const (
 	EventServerCall = "mcp_call"
 	EventPrepared   = "prepared"
 	EventHook       = "hook_ran"
+	EventHookFailed = "hook_failed"
+	EventHookBroken = "hook_broken" // it failed before it could do its work
 	EventLoaded     = "loaded"
 	EventProblem    = "not_loaded"
 	EventFailure    = "request_failed"

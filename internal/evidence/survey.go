@@ -64,7 +64,7 @@ func (s *survey) add(p Planned, t *Trial) {
 		s.shared[key].Add(&t.Seal)
 	}
 	s.trials[t.Slot] = s.shared[key]
-	for _, text := range t.Warnings {
+	for _, text := range slices.Concat(t.Warnings, t.Search(p.Arm.RivalsHash).warnings()) {
 		// What follows in brackets may differ from trial to trial, and the first stands for all.
 		gist, _, _ := strings.Cut(text, " (")
 		i := slices.IndexFunc(s.noted, func(n noted) bool { return n.arm == t.Arm && strings.HasPrefix(n.text, gist) })
@@ -230,6 +230,8 @@ func (r *Run) warnings(s *survey) []string {
 		ours := s.exposures[arm.ID].served()
 		if len(ours) > 1 {
 			warn("The model changed in the trials of %s: %s.", arm.ID, strings.Join(ours, ", "))
+		} else if asked, served := s.exposures[arm.ID].swapped(); served != "" {
+			warn("The trials of %s asked for the model %s, and the provider says that it served %s.", arm.ID, asked, served)
 		}
 		if b := r.Plan.Arm(arm.Baseline); b != nil && b.Model != arm.Model && len(ours) > 0 && slices.Equal(ours, s.exposures[b.ID].served()) {
 			warn("%s and %s name different models, and %s answered both.", arm.ID, b.ID, ours[0])

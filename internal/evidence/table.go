@@ -33,6 +33,7 @@ const (
 	ReasonStalled         = "stalled"
 	ReasonContextOverflow = "context_overflow"
 	ReasonCrashed         = "crashed"
+	ReasonLoop            = "loop_detected"
 	ReasonRefused         = "permission_refused"
 
 	// What broke, in an Error.

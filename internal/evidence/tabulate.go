@@ -52,6 +52,7 @@ func (r *Run) Table() (*Table, error) {
 		row.Detail = secret.Mask(row.Detail)
 		for i := range row.Pieces {
 			row.Pieces[i].Detail = secret.Mask(row.Pieces[i].Detail)
+			row.Pieces[i].Warning = secret.Mask(row.Pieces[i].Warning)
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ablate/ablate/internal/hint"
 )
@@ -55,10 +57,15 @@ func IsServerName(name string) bool {
 	return IsVariableName("_"+strings.ReplaceAll(name, "-", "_")) && name != "" && len(name) <= 48 && !strings.Contains(name, "__")
 }
 
+// address matches what starts with a scheme, or with a host and a port.
+var address = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\w+://|[\w.-]+:\d+(/|$)|localhost/)`) })
+
 // Complete checks a server, and spells out its short form.
 func (s *Server) Complete() error {
 	if text := string(s.Short); strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://") {
 		s.URL = s.Short
+	} else if address().MatchString(text) {
+		return hint.With(errors.New("it is neither a command nor an HTTP address"), "start the address with http:// or https://; a server is reached over streamable HTTP or SSE")
 	} else if text != "" {
 		s.Command = s.Short
 	}

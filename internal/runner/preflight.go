@@ -171,7 +171,11 @@ func (r *runner) preflight(ctx context.Context, how func(*evidence.Arm) trial.Pr
 		if err := byID[t.Arm].take(t, &specs[i], where); err != nil {
 			return nil, err
 		}
-		for _, text := range t.Warnings {
+		warnings := slices.Clone(t.Warnings)
+		for _, p := range byID[t.Arm].Pieces {
+			warnings = append(warnings, p.Warning)
+		}
+		for _, text := range slices.DeleteFunc(warnings, func(text string) bool { return text == "" }) {
 			r.noteOnce(fmt.Sprintf("warning: in arm %s, %s", t.Arm, text))
 		}
 		os.RemoveAll(t.Dir)
@@ -218,6 +222,8 @@ func (a *ArmPreflight) take(t *evidence.Trial, spec *trial.Spec, where string) e
 		case p.Arm != a.ID:
 			continue
 		case p.Tolerated:
+		case p.Delivery == evidence.Missing && p.Kind == string(agent.Hooks):
+			a.problem(fmt.Sprintf("%s will not work%s: %s", p.Name, where, p.Detail), p.Mend)
 		case p.Delivery == evidence.Missing:
 			a.problem(fmt.Sprintf("%s does not reach the model%s: %s", p.Name, where, p.Detail), p.Mend)
 		case p.Delivery == evidence.Partial:

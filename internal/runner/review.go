@@ -37,7 +37,7 @@ func (r *runner) review(ctx context.Context, i int, arms []inspected) (warnings 
 		return nil, err
 	}
 	more, err := r.headStarts(ctx, task, arms)
-	return slices.Concat(warnings, more, unverifiable(arms)), err
+	return slices.Concat(warnings, more, unverifiable(arms), hidden(arms)), err
 }
 
 // sharesServers refuses to compare a context's .mcp.json with a workspace's. The gateway runs the one's servers, and
@@ -88,13 +88,23 @@ func (r *runner) canStart(ctx context.Context, task *evidence.Task, a inspected)
 	return nil
 }
 
+// hidden warns of the instruction files that two arms have, and the agent reads in only one.
+func hidden(arms []inspected) (warnings []string) {
+	for _, a := range arms {
+		for _, b := range rivals(a, arms) {
+			warnings = append(warnings, a.setup.Hidden(b.setup)...)
+		}
+	}
+	return slices.Compact(warnings)
+}
+
 // unverifiable warns of the contexts whose arrival at the model no request can show.
 func unverifiable(arms []inspected) (warnings []string) {
 	for _, a := range arms {
 		adapter, _ := agent.Lookup(a.arm.Agent.Name) // the plan has tried it
 		differs := slices.ContainsFunc(rivals(a, arms), func(b inspected) bool { return b.arm.Context != a.arm.Context })
 		if a.arm.Context != "" && differs && !adapter.Opaque && !slices.ContainsFunc(a.pieces, func(p delivery.Piece) bool {
-			return !p.Nested && p.Kind != delivery.Prompt && p.Kind != delivery.File
+			return p.Imported || !p.Nested && p.Kind != delivery.Prompt && p.Kind != delivery.File
 		}) {
 			warnings = append(warnings, fmt.Sprintf("Nothing shows that the context of %s reaches the model at the start: "+
 				"it has no instruction file, skill, sub-agent, hook or server where the agent starts.", a.arm.Name))

@@ -142,6 +142,7 @@ func (r *runner) pieces(task *evidence.Task, a inspected, arms []inspected) []de
 	for _, p := range all {
 		had := len(p.Lines)
 		p.Lines = slices.DeleteFunc(p.Lines, func(l delivery.Line) bool { return r.host.Secrets.Text(l.Text) != l.Text })
+		p.Traces = slices.DeleteFunc(p.Traces, func(text string) bool { return r.host.Secrets.Text(text) != text })
 		if len(p.Lines) > 0 || had == 0 {
 			kept = append(kept, p)
 		}

@@ -14,7 +14,7 @@ var masks = sync.OnceValue(func() (masks []mask) {
 	for _, m := range [][2]string{
 		{`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`, "[credential]"},
 		{`://[^/\s@]+@`, "://[credential]@"},
-		{`\b(sk-[\w*-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|npm_\w{20,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`, "[credential]"},
+		{issued, "[credential]"},
 		{`(?i)\b(bearer\s+)[\w.~+/=-]{12,}`, "${1}[credential]"},
 		{`(?i)((?:key|token|secret|password|passwd)\\?["']?\s*=\s*\\?["']?)[\w.~+/=-]{8,}`, "${1}[credential]"},
 		{`[\w.+-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}\b`, "[e-mail]"},

@@ -121,14 +121,18 @@ func (a *attempt) judge(e end) {
 		ending.Reason, ending.Detail = evidence.ReasonContextOverflow, lastLine(e.outcome.Trouble)
 	case e.outcome.Claim == agent.Refused && e.gateway.Turns > 0:
 		ending.Reason, ending.Detail = evidence.ReasonRefused, lastLine(e.outcome.Trouble)
+	case e.outcome.Claim == agent.Looped && e.gateway.Turns > 0:
+		ending.Reason, ending.Detail = evidence.ReasonLoop, e.lastWords("the agent gave up")
 	case e.outcome.Claim == agent.APIFailure && e.gateway.Turns == 0:
 		// Once a model has answered, the gateway knows better, or an agent could print its way to a retry.
 		*ending = evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonProvider, Detail: "the agent reports: " + lastLine(e.outcome.Trouble)}
 	case e.gateway.Turns == 0 && (e.outcome.Claim != agent.NoTrouble || !e.outcome.Given):
 		// No model saw the task, so this says nothing of how well the set-up guides one.
 		*ending = evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonAgent, Detail: e.lastWords("the agent ended before it asked the model")}
-	case e.outcome.Claim != agent.NoTrouble && e.outcome.Claim != agent.NeverAsked || e.killed == nil && e.exit.Code != 0:
+	case e.killed == nil && e.exit.Code != 0 && (e.exit.Code != 1 || !e.outcome.Recovered):
 		ending.Reason, ending.Detail = evidence.ReasonCrashed, e.lastWords(fmt.Sprint("the agent exited with status ", e.exit.Code))
+	case e.outcome.Claim != agent.NoTrouble && e.outcome.Claim != agent.NeverAsked:
+		ending.Reason, ending.Detail = evidence.ReasonCrashed, e.lastWords("the agent says that it failed")
 	}
 }
 

@@ -170,6 +170,12 @@ func (o *observer) claims(said agent.Outcome) {
 		o.record.Event(evidence.Event{Source: evidence.FromAgent, Type: evidence.EventProblem, Detail: problem})
 	}
 	for _, hook := range said.Hooks {
-		o.record.Event(evidence.Event{Source: evidence.FromAgent, Type: evidence.EventHook, Hook: hook.Event, Detail: hook.Output})
+		kind := evidence.EventHook
+		if hook.Broken {
+			kind = evidence.EventHookBroken
+		} else if hook.Failure != "" {
+			kind = evidence.EventHookFailed
+		}
+		o.record.Event(evidence.Event{Source: evidence.FromAgent, Type: kind, Hook: hook.Event, Detail: hook.Output + hook.Failure})
 	}
 }

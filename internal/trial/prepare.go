@@ -134,6 +134,9 @@ func (h *Host) runPrepare(ctx context.Context, main sandbox.Env, arm *evidence.A
 	if refused := s.hatch.refusals(); refused != "" {
 		failure = hint.With(failure, "it was refused %s: add that to prepare.allow", refused)
 	}
+	if strings.Contains(strings.ToLower(output), "read-only file system") {
+		failure = hint.With(failure, "a server can write only in its home folder and the workspace: point it there, by its env or its arguments")
+	}
 	if arm.Prepare.Optional {
 		status, _, _ := strings.Cut(failure.Error(), "\n")
 		return output, []string{"its optional prepare failed, so its servers may lack what it loads (" + strings.TrimSuffix(status+": "+lastLine(output), ": ") + ")"}, nil

@@ -100,6 +100,9 @@ func (b *builder) plugin(ctx context.Context, dir string, a *evidence.Arm) (f ag
 			lists, f.Entries = append(lists, text), slices.Delete(f.Entries, i, i+1)
 		}
 	}
+	if err := f.CheckPlugin(len(lists) > 0); err != nil {
+		return f, err
+	}
 	var whole evidence.Layer
 	if len(lists) > 0 {
 		if whole, err = b.Store.Put(tree.Plain(tree.Of(f.Entries...)), evidence.Plain, b.Secrets); err != nil {

@@ -33,19 +33,22 @@ type Setup struct {
 	Arm    *evidence.Arm
 	Prompt string // the arm's, expanded
 	files  map[string]file
+	// present holds the links and the Markdown files, which an import may name.
+	present map[string]tree.Kind
 }
 
 type file struct {
-	kind  agent.Kind
-	text  string
-	sum   [sha256.Size]byte
-	given bool // by the arm's own keys or context, and not by the task or a setup command
+	kind    agent.Kind
+	text    string
+	sum     [sha256.Size]byte
+	garbled bool // it is not UTF-8
+	given   bool // by the arm's own keys or context, and not by the task or a setup command
 }
 
 // Lay adds a layer to the set-up. Of the files that are no agent's, it keeps those in wanted.
 func (s *Setup) Lay(p evidence.Placed, src tree.Source, wanted map[string]bool) error {
 	if s.files == nil {
-		s.files = map[string]file{}
+		s.files, s.present = map[string]file{}, map[string]tree.Kind{}
 	}
 	for e, err := range src {
 		if err != nil {
@@ -57,8 +60,12 @@ func (s *Setup) Lay(p evidence.Placed, src tree.Source, wanted map[string]bool) 
 		}
 		if e.Kind == tree.Gone {
 			maps.DeleteFunc(s.files, func(other string, _ file) bool { return tree.Within(other, name) })
+			maps.DeleteFunc(s.present, func(other string, _ tree.Kind) bool { return tree.Within(other, name) })
 		}
 		delete(s.files, name)
+		if e.Kind == tree.Link || e.Kind == tree.File && isMarkdown(name) {
+			s.present[name] = e.Kind
+		}
 		f := file{kind: kindOf(name), given: p.Layer == s.Arm.Context || p.Layer == s.Arm.Home}
 		if e.Kind != tree.File || f.kind == File && !wanted[name] && (!strings.Contains(name, "skills/") || installed(name)) {
 			continue
@@ -76,12 +83,17 @@ func (s *Setup) Lay(p evidence.Placed, src tree.Source, wanted map[string]bool) 
 		if decoded, err := textfile.Decode([]byte(text.String())); err == nil {
 			f.text = string(decoded)
 		} else if f.kind != File {
-			f.text = strings.ToValidUTF8(text.String(), "\uFFFD")
+			f.text, f.garbled = strings.NewReplacer("\uFEFF", "", "\r\n", "\n").Replace(string([]rune(text.String()))), true
 		}
 		hash.Sum(f.sum[:0])
 		s.files[name] = f
 	}
 	return nil
+}
+
+func (s *Setup) adapter() agent.Adapter {
+	adapter, _ := agent.Lookup(s.Arm.Agent.Name) // the plan has tried it
+	return adapter
 }
 
 // installed reports whether a path is among packages and caches, whose own agent files are nobody's set-up.
@@ -148,7 +160,7 @@ func (s *Setup) Shape() string {
 
 // Bare returns the set-up without what its arm names, for an arm that has no other to differ from.
 func (s *Setup) Bare() *Setup {
-	bare := &Setup{Arm: &evidence.Arm{Setting: evidence.Setting{Agent: s.Arm.Agent}}, files: maps.Clone(s.files)}
+	bare := &Setup{Arm: &evidence.Arm{Setting: evidence.Setting{Agent: s.Arm.Agent}}, files: maps.Clone(s.files), present: s.present}
 	maps.DeleteFunc(bare.files, func(_ string, f file) bool { return f.given })
 	return bare
 }

@@ -28,8 +28,12 @@ func (w *Watcher) Result(cut bool) []evidence.Piece {
 			p.file(&r)
 		case p.Kind == agent.Skill || p.Kind == agent.Subagent:
 			p.onRequest(&r)
+			w.deferred(p, &r)
 		default:
 			p.atStart(&r)
+		}
+		if p.Arm == w.arm.ID && !w.adapter.Opaque && !cut && w.asked {
+			p.apart(&r)
 		}
 		// Absence proves nothing of an agent that may act on a file without sending it.
 		if blind := w.adapter.Opaque || cut; !w.asked || p.Arm == w.arm.ID && blind && r.Delivery == evidence.Missing {
@@ -38,10 +42,10 @@ func (w *Watcher) Result(cut bool) []evidence.Piece {
 			}
 		}
 		if p.Arm == w.arm.ID && r.Delivery == evidence.Missing {
-			if p.Nested {
+			if p.Nested && r.Mend == "" {
 				r.Delivery, r.Detail = evidence.OnDemand, ""
 			} else {
-				r.Detail, r.Mend = cmp.Or(r.Detail, p.Why)+w.ownWords(p), p.Mend
+				r.Detail, r.Mend = cmp.Or(r.Detail, p.Why)+w.ownWords(p), cmp.Or(r.Mend, p.Mend)
 			}
 		}
 		found = append(found, r)
@@ -65,7 +69,7 @@ func (w *Watcher) tolerate(found []evidence.Piece) {
 		switch r := &found[i]; {
 		case p.Arm != w.arm.ID:
 		case r.Delivery == evidence.Partial:
-			r.Tolerated = w.arm.Baseline == "" && !r.Lost
+			r.Tolerated = r.Tolerated || w.arm.Baseline == "" && !r.Lost
 		case r.Delivery == evidence.Missing:
 			// The candidate's trials show whether its own version arrives.
 			replaced := slices.ContainsFunc(w.pieces, func(q *watched) bool { return q.Arm != p.Arm && q.Path == p.Path && q.Name == p.Name })
@@ -140,6 +144,41 @@ func (p *watched) atStart(r *evidence.Piece) {
 	}
 }
 
+// apart judges what sets a piece apart, where that is not among its plain lines.
+func (p *watched) apart(r *evidence.Piece) {
+	if r.Warning = cmp.Or(r.Warning, p.Warning); p.mangled != "" {
+		r.Warning = fmt.Sprintf("the agent took @%s in %s for an import, and put an error in its place; write it in backticks", p.mangled, p.Name)
+	}
+	switch {
+	case r.Delivery == evidence.Missing || r.Delivery == evidence.Partial:
+	case p.Dangling != nil:
+		r.Delivery, r.Lost = evidence.Partial, p.Dangling.Own
+		r.Detail = fmt.Sprintf("line %d imports %s, which is not there", p.Dangling.Number, p.Dangling.Text)
+		r.Mend = "correct the path, which starts at the importing file, or add that file to the context; what is no import goes in backticks"
+	case p.traced && r.Delivery == evidence.Unobserved:
+		r.Delivery = evidence.Delivered
+	case p.Kind != agent.Instructions && !p.listed:
+	case len(p.Traces) > 0 && !p.traced:
+		r.Delivery, r.Lost, r.Tolerated = evidence.Partial, true, p.Minor
+		r.Detail, r.Mend = "it differs from the other arm's only in a comment, front matter or an import, and the agent left that out", "put the change in its plain text"
+		if p.Kind != agent.Instructions {
+			r.Detail = "it differs from the other arm's only in its description, and the agent left that out"
+			r.Mend = "put the change near the start of the description; Codex sends none for a skill unless the context's .codex/config.toml has omit_skill_descriptions = false under [features]"
+		}
+		if p.Minor {
+			r.Warning = "the edit to " + p.Name + " was not tested: " + r.Detail
+		}
+	}
+}
+
+// deferred judges a sub-agent that the agent lists only in a tool for which the model has not searched.
+func (w *Watcher) deferred(p *watched, r *evidence.Piece) {
+	if p.Kind == agent.Subagent && r.Delivery == evidence.Missing && w.searches && !w.spawns && !p.Ignored &&
+		p.description() != "" && len(p.Lines) > 1 && w.ownWords(p) == "" {
+		r.Delivery, r.Detail = evidence.OnDemand, "it is listed only once the model searches for the tool that spawns sub-agents"
+	}
+}
+
 // onRequest judges a skill or a sub-agent. A tool's result counts once it is listed, since that is how it is loaded.
 func (p *watched) onRequest(r *evidence.Piece) {
 	found := p.given
@@ -149,11 +188,11 @@ func (p *watched) onRequest(r *evidence.Piece) {
 	body, own := p.count(found, isBody), p.count(found, isOwn)
 	// What it shares with the other arm may be there for another reason.
 	opened := 2*body.found > body.lines && (p.listed || own.found > 0)
-	r.Used, r.Bytes = new(p.listed && p.invoked || opened), p.count(p.given, func(Line) bool { return true }).bytes
+	r.Used, r.Bytes = new(p.listed && p.invoked() || opened), p.count(p.given, func(Line) bool { return true }).bytes
 	switch {
 	case opened && body.all(), p.count(p.given, isOwn).all() && p.listed:
 		r.Delivery, r.Bytes = evidence.Delivered, max(r.Bytes, body.bytes)
-	case opened && p.invoked:
+	case opened && p.invoked():
 		p.cutAt(r, body.firstLost)
 		r.Mend, r.Lost = "", own.lines > 0 && own.found == 0
 	case p.listed:
@@ -165,8 +204,8 @@ func (p *watched) onRequest(r *evidence.Piece) {
 
 func (p *watched) file(r *evidence.Piece) {
 	given, seen := p.count(p.given, isOwn), p.count(p.seen, isOwn)
-	if r.Delivery = evidence.Unobserved; p.Path != "" {
-		r.Used = new(p.invoked || 2*seen.found > seen.lines)
+	if r.Delivery = evidence.Unobserved; p.Path != "" && !p.Settings {
+		r.Used = new(p.invoked() || 2*seen.found > seen.lines)
 	}
 	if given.all() && given.bytes >= damning {
 		r.Delivery, r.Bytes, r.Used = evidence.Delivered, given.bytes, nil
@@ -185,6 +224,20 @@ func (w *Watcher) hooks(p *watched, r *evidence.Piece) {
 	for i, line := range p.Lines {
 		if p.given[i] || p.seen[i] && r.Used != nil && *r.Used {
 			r.Delivery, r.Used, r.Bytes = evidence.Delivered, new(true), max(r.Bytes, len(line.Text))
+		}
+	}
+	for _, e := range w.failed {
+		switch {
+		case !slices.Contains(p.Events, e.Hook):
+		case e.Type == evidence.EventHookBroken && !slices.Contains(p.Crowded, e.Hook):
+			if r.Delivery = evidence.Missing; r.Used != nil && *r.Used {
+				r.Delivery = evidence.Partial
+			}
+			r.Detail, r.Warning = fmt.Sprintf("its %s hook failed with %s", e.Hook, e.Detail), ""
+			r.Mend = "a hook runs in the sandbox, from the workspace, and must exit with 0: put its script in the arm's context, and install its programs with setup"
+			return
+		default:
+			r.Warning = cmp.Or(r.Warning, fmt.Sprintf("a %s hook failed (%s)", e.Hook, e.Detail))
 		}
 	}
 }

@@ -26,6 +26,20 @@ type Piece struct {
 	Lines  []Line `json:"lines,omitempty"`
 	// Events are those for which it has a hook.
 	Events []string `json:"events,omitempty"`
+	// Crowded are those of the events for which both arms have some other hook, whose failure looks the same.
+	Crowded []string `json:"crowded,omitempty"`
+	// Traces is set where the arms' versions differ only in what an agent may leave out, such as a comment. One of
+	// these texts is in a request if it did not.
+	Traces []string `json:"traces,omitempty"`
+	// Minor is set for such a piece where the arms differ in more than that.
+	Minor bool `json:"minor,omitempty"`
+	// Imports are the words after an @ that only this arm has. Dangling is the first that names a Markdown file which
+	// is not there, and is Own if nothing else sets the piece apart.
+	Imports  []string `json:"imports,omitempty"`
+	Dangling *Line    `json:"dangling,omitempty"`
+	// Imported is set for a plain file that instructions import, and Settings for one of an agent's own.
+	Imported bool `json:"imported,omitempty"`
+	Settings bool `json:"settings,omitempty"`
 	// Nested is set for what the agent loads only when it works in some other folder, or on some files.
 	Nested bool `json:"nested,omitempty"`
 	// Ignored is set for a file that is in no place where the agent looks, or that it cannot read.
@@ -41,6 +55,11 @@ type Piece struct {
 	// Why gives the likely reason, should it not arrive, and Mend what to do then.
 	Why  string `json:"why,omitempty"`
 	Mend string `json:"mend,omitempty"`
+	// Warning is what the files alone show to be amiss.
+	Warning string `json:"warning,omitempty"`
+
+	faint  bool // see Traces, which is empty in the arm that only lacks something
+	copied bool // the other arm has its text under another name
 }
 
 // A Line is a text to look for.
@@ -62,11 +81,18 @@ func Pieces(task *evidence.Task, s *Setup, rivals []*Setup) (all []Piece) {
 			// A context that changes nothing was there already, in the arm that should lack it.
 			ours, theirs = difference(task, s, rival, rival.Arm.Context == ""), difference(task, rival, s, s.Arm.Context == "")
 		}
-		for _, p := range slices.Concat(theirs, ours) {
+		for _, p := range weigh(slices.Concat(theirs, ours), s.Arm, rival.Arm) {
 			i := slices.IndexFunc(all, func(q Piece) bool { return q.Arm == p.Arm && q.Name == p.Name && q.Path == p.Path })
 			if i < 0 {
 				all = append(all, p)
-			} else if len(p.Lines) == len(all[i].Lines) {
+				continue
+			}
+			if all[i].Minor = all[i].Minor || p.Minor; p.Traces == nil || all[i].Traces == nil {
+				all[i].Traces = nil
+			} else {
+				all[i].Traces = append(all[i].Traces, p.Traces...)
+			}
+			if len(p.Lines) == len(all[i].Lines) {
 				for n, line := range p.Lines {
 					all[i].Lines[n].Own = all[i].Lines[n].Own || line.Own
 				}
@@ -107,7 +133,10 @@ func difference(task *evidence.Task, s, rival *Setup, declared bool) (pieces []P
 				// The arm names it as its change, and the other has it all by another way.
 				p.Lines, p.Twin, own = mark(p.Lines, ""), true, true
 			}
-			if own || f.given || f.kind != agent.Instructions {
+			if !same {
+				s.contrast(&p, rival)
+			}
+			if own || f.given || f.kind != agent.Instructions || p.Traces != nil {
 				pieces = append(pieces, p)
 			}
 		}
@@ -176,13 +205,13 @@ func (s *Setup) same(name string, rival *Setup) bool {
 	if s.files[name].sum != rival.files[name].sum || s.skillOf(name) != name {
 		return s.files[name].sum == rival.files[name].sum
 	}
-	return s.sameFolder(path.Dir(name), rival)
+	return s.sameFolder(path.Dir(name), rival, "")
 }
 
-func (s *Setup) sameFolder(dir string, rival *Setup) bool {
+func (s *Setup) sameFolder(dir string, rival *Setup, except string) bool {
 	for _, files := range []map[string]file{s.files, rival.files} {
 		for name := range files {
-			if tree.Within(name, dir) && s.files[name].sum != rival.files[name].sum {
+			if name != except && tree.Within(name, dir) && s.files[name].sum != rival.files[name].sum {
 				return false
 			}
 		}
@@ -221,7 +250,10 @@ func (s *Setup) plainFiles(names []string, rival *Setup, known string) (pieces [
 	for _, name := range names[:min(len(names), mostFiles)] {
 		lines := mark(split(s.files[name].text, File), known+normal(rival.files[name].text))
 		lines = slices.DeleteFunc(lines, func(l Line) bool { return !l.Own })
-		pieces = append(pieces, Piece{Name: name, Kind: File, Path: name, Lines: lines[:min(len(lines), 200)]})
+		pieces = append(pieces, Piece{
+			Name: name, Kind: File, Path: name, Lines: lines[:min(len(lines), 200)],
+			Imported: s.adapter().Imports && s.imported(name), Settings: isSettings(name), Warning: s.overridden(name, rival),
+		})
 	}
 	if more := len(names) - mostFiles; more > 0 {
 		pieces = append(pieces, Piece{Name: fmt.Sprintf("%d more files", more), Kind: File})

@@ -74,7 +74,7 @@ func mark(lines []Line, known string) []Line {
 // piece reads an agent file. It reports false for one that turns out to be none, as settings without hooks.
 func (s *Setup) piece(name string, rival *Setup, workdir string) (p Piece, ok bool) {
 	f := s.files[name]
-	adapter, _ := agent.Lookup(s.Arm.Agent.Name) // the plan has tried it
+	adapter := s.adapter()
 	p = Piece{Name: name, Kind: f.kind, Path: name, Lines: split(f.text, f.kind), Ignored: !adapter.Opaque && !looks(adapter, f.kind, name, true)}
 	front, _ := yamlfile.FrontMatter(f.text)
 	if dir, _, _ := strings.Cut("/"+path.Dir(name)+"/", "/."); !strings.HasPrefix(name, home) {
@@ -86,23 +86,28 @@ func (s *Setup) piece(name string, rival *Setup, workdir string) (p Piece, ok bo
 		if !p.hooks(f.text, rival.files[name].text) {
 			return p, false
 		}
+		p.Crowded, p.Warning = s.crowded(p.Events, rival), s.overridden(name, rival)
 	case agent.Instructions:
 		if strings.HasPrefix(name, home) && f.given {
 			p.Name = string(agent.Instructions)
 		}
-		if len(p.Lines) == 0 {
+		if strings.TrimSpace(f.text) == "" {
 			return p, false
 		}
-		p.Loose = imports().MatchString(p.Lines[0].Text)
+		p.Loose = len(p.Lines) == 0 || imports().MatchString(p.Lines[0].Text)
 	default:
-		p.listed(f.text, front)
+		front = p.listed(f.text, front)
+	}
+	if f.garbled {
+		p.Warning = name + " is not UTF-8, so the model gets other text than was meant; save it with that encoding"
 	}
 	s.explain(&p, adapter, front)
 	return p, true
 }
 
 // listed fills in a skill or a sub-agent, which is listed by its name and description and loaded when asked for.
-func (p *Piece) listed(text string, front map[string]any) {
+// It returns its settings.
+func (p *Piece) listed(text string, front map[string]any) map[string]any {
 	if path.Ext(p.Path) == ".toml" {
 		_ = toml.Unmarshal([]byte(text), &front) // one that is broken is not listed, and that is found
 		body, _ := front["developer_instructions"].(string)
@@ -119,6 +124,7 @@ func (p *Piece) listed(text string, front map[string]any) {
 	if description, _ := front["description"].(string); normal(description) != "" {
 		p.Lines = append([]Line{{Text: normal(description)}}, p.Lines...)
 	}
+	return front
 }
 
 // hooks fills in the events whose hooks differ from the rival's, and what their commands plainly print.
@@ -151,6 +157,41 @@ func (p *Piece) hooks(text, rivals string) bool {
 		return true
 	})
 	return len(p.Events) > 0
+}
+
+// crowded returns those of some events for which both set-ups have the same command.
+func (s *Setup) crowded(events []string, rival *Setup) (shared []string) {
+	for name, f := range s.files {
+		for _, event := range events {
+			if f.kind != agent.Hooks {
+				break
+			}
+			query := "hooks." + event + ".#.hooks.#.command|@flatten"
+			theirs := stringsOf(gjson.Get(rival.files[name].text, query))
+			if slices.ContainsFunc(stringsOf(gjson.Get(f.text, query)), func(command string) bool { return slices.Contains(theirs, command) }) {
+				shared = append(shared, event)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(shared)))
+}
+
+// isSettings reports whether a file is one that an agent reads for itself, and not for the model.
+func isSettings(name string) bool {
+	return agent.InSetup(name) && slices.Contains([]string{"settings.json", "settings.local.json", "config.toml", "opencode.json", "opencode.jsonc"}, path.Base(name))
+}
+
+// overridden warns of settings that choose a model, since the agent is started with the arm's.
+func (s *Setup) overridden(name string, rival *Setup) string {
+	model := func(text string) string {
+		var settings struct{ Model string }
+		_ = toml.Unmarshal([]byte(text), &settings) // it may be JSON
+		return cmp.Or(settings.Model, gjson.Get(text, "model.name").Str, gjson.Get(text, "model").Str)
+	}
+	if ours := model(s.files[name].text); isSettings(name) && !s.adapter().Opaque && ours != "" && ours != model(rival.files[name].text) {
+		return fmt.Sprintf("the model that %s names has no effect; name it under the arm's model", name)
+	}
+	return ""
 }
 
 // explain gives a piece the likely reason for its not arriving.

@@ -25,8 +25,11 @@ type Watcher struct {
 	servers map[string]evidence.ServerLine
 	called  map[string]bool // servers
 	loaded  map[string][]string
-	hooked  map[string]bool // events
-	trouble []string        // the agent's own words on what it could not load
+	hooked  map[string]bool  // events
+	failed  []evidence.Event // of hooks
+	// searches is set if the model must search for tools, and spawns once it has one for sub-agents.
+	searches, spawns bool
+	trouble          []string // the agent's own words on what it could not load
 }
 
 // A watched piece has what has been seen of it.
@@ -36,7 +39,10 @@ type watched struct {
 	given, seen []bool
 	listed      bool
 	mentioned   map[string]bool // of a server's tools
-	invoked     bool
+	traced      bool            // one of its Traces was given
+	mangled     string          // an import that the agent replaced by its complaint
+	// calls holds the ids of those that asked for it, by name or else by path, and have not failed.
+	calls map[string]bool
 }
 
 // NewWatcher returns a watcher for a trial of this arm.
@@ -47,7 +53,7 @@ func NewWatcher(arm *evidence.Arm, adapter agent.Adapter, pieces []Piece) *Watch
 	}
 	for _, p := range pieces {
 		p.Lines = slices.Clone(p.Lines)
-		w.pieces = append(w.pieces, &watched{Piece: p, given: make([]bool, len(p.Lines)), seen: make([]bool, len(p.Lines)), mentioned: map[string]bool{}})
+		w.pieces = append(w.pieces, &watched{Piece: p, given: make([]bool, len(p.Lines)), seen: make([]bool, len(p.Lines)), mentioned: map[string]bool{}, calls: map[string]bool{}})
 	}
 	return w
 }
@@ -68,6 +74,8 @@ func (w *Watcher) Event(e evidence.Event) {
 		w.loaded[e.Detail] = e.Tools
 	case evidence.EventProblem:
 		w.trouble = append(w.trouble, e.Detail)
+	case evidence.EventHookFailed, evidence.EventHookBroken:
+		w.failed = append(w.failed, e)
 	case evidence.EventHook:
 		w.hooked[e.Hook] = true
 		for _, p := range w.pieces {
@@ -94,6 +102,7 @@ func (w *Watcher) Exchange(x *wire.Exchange) {
 			w.search(t.Name, true)
 			continue
 		}
+		w.searches, w.spawns = w.searches || t.Kind == "tool_search", w.spawns || strings.HasSuffix(t.Name, "spawn_agent")
 		if first {
 			w.offered[t.Name] = len(t.Name) + len(t.Description) + len(t.Schema)
 		}
@@ -107,12 +116,19 @@ func (w *Watcher) Exchange(x *wire.Exchange) {
 		}
 		for _, result := range m.Results {
 			w.search(result.Text, false)
+			for _, p := range w.pieces {
+				if _, ours := p.calls[result.CallID]; ours && p.refused(result) {
+					delete(p.calls, result.CallID)
+				}
+			}
 		}
 	}
 	for _, call := range x.Reply.Calls {
 		values := stringsOf(gjson.ParseBytes(call.Input))
 		for _, p := range w.pieces {
-			p.invoked = p.invoked || p.askedForBy(strings.ToLower(call.Name), values)
+			if byName, byPath := p.askedForBy(strings.ToLower(call.Name), values); byName || byPath {
+				p.calls[call.ID] = byName
+			}
 		}
 	}
 }
@@ -131,13 +147,36 @@ func stringsOf(v gjson.Result) (all []string) {
 }
 
 // askedForBy reports whether a tool call loads the piece, by name or by path.
-func (p *watched) askedForBy(tool string, values []string) bool {
-	byName := p.Kind == agent.Skill && strings.Contains(tool, "skill") ||
+func (p *watched) askedForBy(tool string, values []string) (byName, byPath bool) {
+	loads := p.Kind == agent.Skill && strings.Contains(tool, "skill") ||
 		p.Kind == agent.Subagent && (strings.Contains(tool, "agent") || tool == "task")
-	return slices.ContainsFunc(values, func(v string) bool {
-		return byName && strings.TrimPrefix(v[strings.LastIndexByte(v, ':')+1:], "/") == p.Handle ||
-			p.Kind == agent.Skill && strings.Contains(v, "/"+p.Handle+"/SKILL.md") || p.Kind == File && p.Path != "" && strings.Contains(v, p.Path)
-	})
+	for _, v := range values {
+		byName = byName || loads && strings.TrimPrefix(v[strings.LastIndexByte(v, ':')+1:], "/") == p.Handle
+		byPath = byPath || p.Kind == agent.Skill && strings.Contains(v, "/"+p.Handle+"/SKILL.md") || p.Kind == File && p.Path != "" && strings.Contains(v, p.Path)
+	}
+	return byName, byPath
+}
+
+// refused reports whether a call that asked for the piece did not get it. Not every agent marks a result as an error,
+// and a script that was run may end in one.
+func (p *watched) refused(result wire.ToolResult) bool {
+	if p.Kind != File {
+		return p.Kind == agent.Skill && p.calls[result.CallID] && result.IsError
+	}
+	text := strings.ToLower(result.Text)
+	return strings.Contains(text, strings.ToLower(p.Path)+": no such file") ||
+		result.IsError && slices.ContainsFunc([]string{"no such file", "does not exist", "file not found"}, func(words string) bool { return strings.Contains(text, words) })
+}
+
+// invoked reports whether the model asked for the piece, and was not refused. A path may be a wrong guess, so of a
+// skill some text must have come back.
+func (p *watched) invoked() bool {
+	for _, byName := range p.calls {
+		if byName || p.Kind == File || p.count(p.seen, isBody).found > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *Watcher) isNew(text string, given bool) bool {
@@ -166,8 +205,15 @@ func (w *Watcher) search(text string, given bool) {
 				p.seen[i], p.given[i] = true, given
 			}
 		}
-		if given {
-			w.findListing(p, text, flat)
+		if !given {
+			continue
+		}
+		w.findListing(p, text, flat)
+		p.traced = p.traced || slices.ContainsFunc(p.Traces, func(trace string) bool { return strings.Contains(flat, trace) })
+		for _, word := range p.Imports {
+			if p.mangled == "" && strings.Contains(flat, "<!-- Import failed: "+word) {
+				p.mangled = word
+			}
 		}
 	}
 }
