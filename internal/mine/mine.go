@@ -128,7 +128,7 @@ func Tasks(ctx context.Context, o Options) (_ *Result, err error) {
 	if m.repo, err = openRepository(ctx, cmp.Or(o.Repo, ".")); err != nil {
 		return nil, err
 	}
-	defer m.repo.close()
+	defer m.repo.Close()
 	if err := m.settle(ctx); err != nil {
 		return nil, err
 	}

@@ -1,17 +1,14 @@
 package mine
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
@@ -22,10 +19,7 @@ import (
 // A repository is read through git's plumbing, which runs none of its hooks, filters or drivers and changes nothing.
 type repository struct {
 	top string
-
-	batch   *exec.Cmd
-	request io.WriteCloser
-	reply   *bufio.Reader
+	*plan.Objects
 }
 
 func git(ctx context.Context, dir string, args ...string) (string, error) {
@@ -53,35 +47,15 @@ func openRepository(ctx context.Context, dir string) (r *repository, err error) 
 	if _, err := r.git(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"); err != nil {
 		return nil, hint.With(errors.New("the repository has no commit yet"), "tasks come from commits that change both source and tests; until there are some, write tasks by hand")
 	}
-	r.batch = plan.GitCommand(ctx, r.top, "cat-file", "--batch")
-	if r.request, err = r.batch.StdinPipe(); err != nil {
-		return nil, err
-	}
-	out, err := r.batch.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	r.reply = bufio.NewReader(out)
-	return r, r.batch.Start()
-}
-
-func (r *repository) close() {
-	r.request.Close()
-	_ = r.batch.Wait() // all that it said has been read
+	r.Objects, err = plan.OpenObjects(ctx, r.top)
+	return r, err
 }
 
 // object returns an object's content, or "" if git has none.
 func (r *repository) object(id string) string {
-	fmt.Fprintln(r.request, id)
-	header, _ := r.reply.ReadString('\n')
-	fields := strings.Fields(header)
-	if len(fields) != 3 {
-		return ""
-	}
-	size, _ := strconv.ParseInt(fields[2], 10, 64)
 	var content strings.Builder
-	_, _ = io.CopyN(&content, r.reply, size+1) // and a line end
-	return strings.TrimSuffix(content.String(), "\n")
+	_ = r.Write(&content, id) // the runner will say so, if a task needs it
+	return content.String()
 }
 
 func (r *repository) files(ctx context.Context, commit string) (project.Files, error) {

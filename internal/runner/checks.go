@@ -29,11 +29,12 @@ func (r *runner) reviewChecks(ctx context.Context, task *evidence.Task, doc *yam
 	for n, c := range task.Checks {
 		var warning string
 		var err error
-		if c.File != nil {
+		switch {
+		case c.File != nil:
 			warning, err = k.file(c.File)
-		} else if c.Run != "" {
+		case c.Run != "":
 			warning, err = k.command(ctx, c.Run)
-		} else if c.Tests != nil {
+		case c.Tests != nil:
 			warning, err = k.command(ctx, c.Tests.Run)
 		}
 		if err != nil {

@@ -30,7 +30,7 @@ func (d *Draft) splitCommit(ctx context.Context, task experiment.Task, t *eviden
 	if err != nil {
 		return err
 	}
-	defer repo.close()
+	defer repo.Close()
 	files, err := d.commitTree(ctx, repo, source)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -27,10 +26,7 @@ import (
 type repository struct {
 	dir    string
 	commit string
-
-	batch   *exec.Cmd
-	request io.WriteCloser
-	reply   *bufio.Reader
+	*Objects
 }
 
 // GitCommand returns a git command for the repository that holds dir, which asks no question.
@@ -70,16 +66,8 @@ func (d *Draft) openRepository(ctx context.Context, s experiment.Source) (r *rep
 	if r.commit, err = d.git(ctx, r.dir, "rev-parse", "--quiet", "--verify", ref+"^{commit}"); err != nil {
 		return nil, hint.With(fmt.Errorf("the repository has no commit %s", cmp.Or(s.Ref, "yet")), "name a commit, tag or branch that it has; a shallow clone may need git fetch --unshallow")
 	}
-	r.batch = GitCommand(ctx, r.dir, "cat-file", "--batch")
-	if r.request, err = r.batch.StdinPipe(); err != nil {
-		return nil, err
-	}
-	out, err := r.batch.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	r.reply = bufio.NewReader(out)
-	return r, r.batch.Start()
+	r.Objects, err = OpenObjects(ctx, r.dir)
+	return r, err
 }
 
 // fetch brings a ref into a new repository, and returns its name there.
@@ -93,29 +81,6 @@ func (d *Draft) fetch(ctx context.Context, dir, url, ref string) (string, error)
 	// A server cannot be asked for a short hash, nor always for a whole one.
 	_, err := d.git(ctx, dir, "fetch", "--quiet", "--tags", "--", url, "+refs/heads/*:refs/heads/*")
 	return ref, err
-}
-
-func (r *repository) close() {
-	r.request.Close()
-	_ = r.batch.Process.Kill() // it may be part way through an object
-	_ = r.batch.Wait()
-}
-
-// blob returns the function that writes an object's content.
-func (r *repository) blob(id string, size int64) func(io.Writer) error {
-	return func(w io.Writer) error {
-		if _, err := fmt.Fprintln(r.request, id); err != nil {
-			return err
-		}
-		if header, err := r.reply.ReadString('\n'); err != nil || !strings.Contains(header, " blob ") {
-			return fmt.Errorf("git cannot read the object %s", id)
-		}
-		if _, err := io.CopyN(w, r.reply, size); err != nil {
-			return err
-		}
-		_, err := r.reply.Discard(1)
-		return err
-	}
 }
 
 // commitTree returns the commit's files, without what is private among them.
@@ -133,7 +98,7 @@ func (d *Draft) commitTree(ctx context.Context, r *repository, s experiment.Sour
 			continue
 		}
 		size, _ := strconv.ParseInt(fields[3], 10, 64)
-		e := tree.Entry{Path: name, Mode: 0o644, Size: size, WriteTo: r.blob(fields[2], size)}
+		e := tree.Entry{Path: name, Mode: 0o644, Size: size, WriteTo: func(w io.Writer) error { return r.Write(w, fields[2]) }}
 		switch fields[0] {
 		case "100755":
 			e.Mode = 0o755

@@ -47,7 +47,7 @@ func (d *Draft) source(ctx context.Context, s experiment.Source, as role) (resul
 		if err != nil {
 			return result, err
 		}
-		defer repo.close()
+		defer repo.Close()
 		if src, err = d.commitTree(ctx, repo, s); err != nil {
 			return result, err
 		}
