@@ -289,7 +289,7 @@ func (m *miner) existing() map[string]string {
 // record adds a commit to the result, and writes its task if it has a new one.
 func (m *miner) record(ctx context.Context, c *candidate, existing string) error {
 	r := m.result
-	switch r.Commits++; {
+	switch {
 	case existing != "":
 		r.Tasks = append(r.Tasks, Task{ID: existing, Commit: c.id, Subject: c.subject, Existed: true})
 	case c.passed != nil:
@@ -305,6 +305,7 @@ func (m *miner) record(ctx context.Context, c *candidate, existing string) error
 		r.Tasks = append(r.Tasks, Task{ID: c.name(), Commit: c.id, Subject: c.subject, FailToPass: len(c.fixed), PassToPass: len(c.kept), Warnings: c.warnings})
 		m.Runner.Progress.Note(fmt.Sprintf("kept %s, task %d of %d", c.name(), len(r.Tasks), m.Limit))
 	}
+	r.Commits++
 	return nil
 }
 
