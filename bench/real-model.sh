@@ -4,7 +4,8 @@
 #   bench/real-model.sh [MODEL.gguf]
 #
 # It needs llama-server and curl on the PATH. With no file it also needs llama-quantize and Hugging Face's hf, and takes
-# SmolLM2-360M-Instruct. The run is left in the folder that it prints.
+# SmolLM2-360M-Instruct, which can ramble until its context is full. For a model that takes tools, set CONTEXT=8192.
+# The run is left in the folder that it prints.
 set -euo pipefail
 model=${1:+$(realpath "$1")}
 cd "$(dirname "$0")/.."
@@ -21,7 +22,7 @@ fi
 go build -o "$work/ablate" ./cmd/ablate
 
 name=$(basename "$model" .gguf)
-llama-server --model "$model" --alias "$name" --host 127.0.0.1 --port "$port" --jinja --ctx-size 8192 --parallel 1 --n-predict 256 >"$work/server.log" 2>&1 &
+llama-server --model "$model" --alias "$name" --host 127.0.0.1 --port "$port" --jinja --ctx-size "${CONTEXT:-512}" --parallel 1 >"$work/server.log" 2>&1 &
 server=$!
 trap 'kill $server' EXIT
 until curl -fs "http://127.0.0.1:$port/health" >/dev/null; do
