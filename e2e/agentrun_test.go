@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/testkit"
 	"github.com/ablate/ablate/internal/wire"
@@ -65,7 +66,7 @@ func runAgent(t *testing.T, dir, out string, env []string, more ...string) agent
 	testkit.Must(t, json.Unmarshal(ablate(t, dir, env, append([]string{"run", "--out", out, "--json", "--jobs", "2"}, more...)...), &r))
 	opened, err := evidence.Open(r.dir)
 	testkit.Must(t, err)
-	table, err := opened.Table()
+	table, err := opened.Table(contract.Judge)
 	testkit.Must(t, err)
 	r.rows = table.Rows
 	return r

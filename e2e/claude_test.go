@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/testkit"
@@ -96,7 +97,7 @@ func TestClaudeCodeFixesARepositoryThroughTheLivePath(t *testing.T) {
 			}
 			opened, err := evidence.Open(dir + "/run")
 			testkit.Must(t, err)
-			table, err := opened.Table()
+			table, err := opened.Table(contract.Judge)
 			testkit.Must(t, err)
 			for metric, want := range map[string]int64{
 				experiment.MetricTokensIn: usage.Input, experiment.MetricTokensOut: usage.Output,

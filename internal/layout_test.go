@@ -17,7 +17,7 @@ var rows = [][]string{
 	{"sandbox", "wire", "mcp", "stats"},
 	{"experiment"},
 	{"evidence"},
-	{"gateway", "agent", "check", "scripted", "replay", "compare", "formats"},
+	{"gateway", "agent", "check", "scripted", "replay", "compare", "contract", "formats"},
 	{"trial"},
 	{"runner", "report"},
 	{"mine", "prune"},

@@ -63,6 +63,8 @@ type Adapter struct {
 	// as for a title. It is asked about each request of one trial, one at a time. If nil, all are of the main
 	// conversation.
 	Classify func() func(http.Header, *wire.Request) (thread string, side bool)
+	// Delegation says how it hands work to sub-agents, if it has any.
+	Delegation Delegation
 	// Read returns a reader for its standard output.
 	Read func() Transcript
 }

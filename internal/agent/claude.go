@@ -39,7 +39,8 @@ var claudeCode = Adapter{
 		class := h.Get("X-Claude-Code-Request-Class")
 		return h.Get("X-Claude-Code-Agent-Id"), class == "auxiliary" || class == "compaction"
 	}),
-	Read: newStreamJSON,
+	Delegation: claudeDelegation,
+	Read:       newStreamJSON,
 }
 
 var claudeEvents = strings.Fields(`SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure PostToolBatch

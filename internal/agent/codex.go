@@ -46,7 +46,8 @@ var codex = Adapter{
 		kind := gjson.Get(h.Get("X-Codex-Turn-Metadata"), "request_kind").Str
 		return thread, r.Compact || kind != "" && kind != "turn"
 	}),
-	Read: newCodexJSON,
+	Delegation: codexDelegation,
+	Read:       newCodexJSON,
 }
 
 func codexToolName(server, tool string) string {

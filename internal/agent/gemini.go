@@ -41,6 +41,7 @@ var gemini = Adapter{
 	ToolName:   geminiToolName,
 	Start:      startGemini,
 	Classify:   stateless(classifyGemini),
+	Delegation: geminiDelegation,
 	Read:       newGeminiJSON,
 }
 

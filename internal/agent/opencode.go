@@ -31,6 +31,7 @@ var openCode = Adapter{
 	ToolName:   openCodeToolName,
 	Start:      startOpenCode,
 	Classify:   classifyOpenCode,
+	Delegation: openCodeDelegation,
 	Read:       newOpenCodeJSON,
 }
 

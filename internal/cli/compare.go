@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/formats"
 	"github.com/ablate/ablate/internal/hint"
@@ -76,7 +77,7 @@ func readTable(name string) (*evidence.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return run.Table()
+	return run.Table(contract.Judge)
 }
 
 // save writes what --out asks for. That names a folder if it is one, or ends in a slash or has no extension;

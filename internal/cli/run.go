@@ -15,6 +15,7 @@ import (
 
 	"github.com/ablate/ablate/examples"
 	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
@@ -170,7 +171,7 @@ func (a *app) unchanged(why error) error {
 
 // conclude writes a run's report, and prints its verdict and then what last adds.
 func (a *app) conclude(run *evidence.Run, last func(io.Writer, *evidence.Table)) error {
-	t, err := run.Table()
+	t, err := run.Table(contract.Judge)
 	if err != nil {
 		return err
 	}

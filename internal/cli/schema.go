@@ -28,6 +28,7 @@ type format struct {
 var schemas = []format{
 	{"experiment", "ablate.yaml", experiment.File{}},
 	{"task", "task.yaml", experiment.TaskFile{}},
+	{"contract", "contract.yaml", experiment.Contract{}},
 	{"script", "the scripted model's model.yaml", scripted.Script{}},
 	{"run", "run.json", evidence.Manifest{}},
 	{"spend", "a line of spend.jsonl", evidence.LedgerEntry{}},

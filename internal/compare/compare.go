@@ -50,6 +50,7 @@ func Compare(t *evidence.Table, o Options) (*Result, error) {
 		for _, c := range newJudge(t, goal, pairings).comparisons() {
 			if wanted(c.Candidate) {
 				c.Changes, c.Warnings = changes(t, c.Baseline, c.Candidate), append(c.Warnings, r.Warnings...)
+				c.Conduct = conduct(t, c.Baseline, c.Candidate)
 				r.Comparisons = append(r.Comparisons, c)
 			}
 		}

@@ -95,6 +95,7 @@ type Comparison struct {
 	Outcomes   map[string]Effect `json:"outcomes" doc:"The named outcomes, each with a verdict of its own."`
 	Ratios     map[string]Ratio  `json:"ratios" doc:"The costs, by metric."`
 	Changes    []Change          `json:"changes,omitempty" doc:"The delivery and uptake of each piece in which the arms differ."`
+	Conduct    *Conduct          `json:"conduct,omitempty" doc:"Under a contract: conformance, and a label and the findings for each task."`
 	Needs      *Needs            `json:"needs,omitempty" doc:"What it would take to settle a run that is too small."`
 	Warnings   []string          `json:"warnings" doc:"Sentences to read before acting on the verdict."`
 }

@@ -33,6 +33,7 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 	note(lost > 0, true, "%d missing or damaged trials were run again", lost)
 	note(old.Goal != plan.Goal, true, "the goal changed")
 	note(old.Seed != plan.Seed, plan.StopEarly, "the seed changed")
+	note(Hash(old.Contract) != Hash(plan.Contract), true, "the contract changed")
 	note(old.Budget != plan.Budget, false, "the budget changed")
 	note(Hash(old.Prices) != Hash(plan.Prices) && len(old.Prices)+len(plan.Prices) > 0, false, "the prices changed")
 	for _, task := range plan.Tasks {
@@ -40,6 +41,7 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 		resize(was == nil, "task %s was added", task.ID)
 		if was != nil {
 			note(was.Hash != task.Hash, true, "task %s changed", task.ID)
+			note(was.Hash == task.Hash && Hash(was.Case) != Hash(task.Case), true, "the workflow of task %s changed", task.ID)
 			note(was.Hash == task.Hash && was.ChecksHash != task.ChecksHash, true, "the checks of task %s changed", task.ID)
 		}
 	}

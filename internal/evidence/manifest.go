@@ -85,12 +85,13 @@ type Plan struct {
 	Install   experiment.Install          `json:"install,omitzero"`
 	Mounts    []string                    `json:"mounts,omitempty" doc:"The host's folders that the sandbox shows. Their content is not stored."`
 	// Variables lets a later grading put their values back where the evidence has markers.
-	Variables []string `json:"variables,omitempty" doc:"The names of the variables whose values are kept out of the evidence."`
-	Keys      []string `json:"keys,omitempty" doc:"The names of the variables that hold its providers' keys."`
-	Subset    bool     `json:"subset,omitempty" doc:"Flags left out some of the experiment's tasks or arms."`
-	Axes      []string `json:"axes,omitempty"`
-	Tasks     []Task   `json:"tasks"`
-	Arms      []Arm    `json:"arms"`
+	Variables []string             `json:"variables,omitempty" doc:"The names of the variables whose values are kept out of the evidence."`
+	Keys      []string             `json:"keys,omitempty" doc:"The names of the variables that hold its providers' keys."`
+	Subset    bool                 `json:"subset,omitempty" doc:"Flags left out some of the experiment's tasks or arms."`
+	Contract  *experiment.Contract `json:"contract,omitempty"`
+	Axes      []string             `json:"axes,omitempty"`
+	Tasks     []Task               `json:"tasks"`
+	Arms      []Arm                `json:"arms"`
 }
 
 // A Layer names a tar file in the run's inputs/layers folder, by the SHA-256 of its content. Empty means no files.
@@ -104,12 +105,14 @@ type Task struct {
 	Given
 	Commit string `json:"commit,omitempty" doc:"The commit that the workspace was taken from."`
 	Grading
+	Case          *experiment.Case     `json:"workflow,omitempty"`
 	Solution      *experiment.Solution `json:"solution,omitempty"`
 	SolutionFiles Layer                `json:"solution_files,omitempty"`
 }
 
 // Given is the part of a task that the agent gets.
 type Given struct {
+	Watch     *Watch           `json:"watch,omitempty"`
 	Prompt    string           `json:"prompt"`
 	Workspace Layer            `json:"workspace,omitempty"`
 	Git       History          `json:"git,omitempty" doc:"For a repository: one_commit, or own where it keeps its history."`

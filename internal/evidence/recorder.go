@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,13 +39,14 @@ type Recorder struct {
 	dir     string
 	secrets *secret.Set
 
-	mu     sync.Mutex
-	err    error
-	files  map[string]*recorded
-	logs   map[string]*log
-	cut    map[string]bool
-	events int
-	parts  map[[sha256.Size]byte]int
+	mu         sync.Mutex
+	err        error
+	files      map[string]*recorded
+	logs       map[string]*log
+	cut        map[string]bool
+	events     []Event
+	eventBytes int
+	parts      map[[sha256.Size]byte]int
 }
 
 // NewRecorder starts a bundle in a new folder under staging.
@@ -135,18 +138,51 @@ func (r *Recorder) Log(name string, limit int64) io.Writer {
 	return r.logs[name]
 }
 
-// Event appends an event, and gives it its number and time.
+// Event adds an event. One without a time is of this moment.
 func (r *Recorder) Event(e Event) {
 	_ = r.do(func() error {
-		r.events++
-		e.Seq, e.Time = r.events, time.Now().UTC()
-		if r.file(EventsFile).size > maxEvents {
-			if r.cut[EventsFile], e.Input = true, nil; e.Type == EventFailure || e.Type == EventServerCall {
+		if e.Time.IsZero() {
+			e.Time = time.Now()
+		}
+		r.eventBytes += 400 + len(e.Input) + len(e.Text) + len(e.Detail) + len(e.Path) + len(strings.Join(e.Args, "    "))
+		if r.eventBytes > maxEvents {
+			// What is left is bounded by the limit on turns.
+			if r.cut[EventsFile], e.Input, e.Text = true, nil, ""; e.Type == EventFailure || e.Source != FromHarness && e.Source != FromWire {
 				return nil
 			}
 		}
-		return r.line(EventsFile, e)
+		r.events = append(r.events, e)
+		return nil
 	})
+}
+
+// Arrange puts the events so far in the order of their times, and replaces them by what edit makes of those. Sources
+// report with different delays, so what caused what can be told only at the end.
+func (r *Recorder) Arrange(edit func([]Event) []Event) {
+	r.mu.Lock()
+	events := r.events
+	r.events = nil
+	r.mu.Unlock()
+	events = edit(InOrder(events)) // which may wait for one who is adding an event
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.events = append(events, r.events...)
+}
+
+// InOrder sorts events by time, and keeps the order of those that share one.
+func InOrder(events []Event) []Event {
+	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	return events
+}
+
+func (r *Recorder) writeEvents() error {
+	out := bufio.NewWriter(r.file(EventsFile))
+	for i, e := range InOrder(r.events) {
+		// By the monotonic clock, so that no setting of the time puts them out of order.
+		e.Seq, e.Time, e.Basis = i+1, r.events[0].Time.Add(e.Time.Sub(r.events[0].Time)).UTC(), BasisOf(e)
+		_, _ = out.Write(append(r.secrets.JSON(encode(e)), '\n')) // Flush has the error
+	}
+	return out.Flush()
 }
 
 func (r *Recorder) line(name string, v any) error {
@@ -184,7 +220,7 @@ func (r *Recorder) Changes(changes []tree.Entry) {
 func (r *Recorder) Seal(seal Seal) (*Trial, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	errs := []error{r.err}
+	errs := []error{r.err, r.writeEvents()}
 	for name, l := range r.logs {
 		if errs = append(errs, l.capped.Close()); l.capped.Cut() {
 			r.cut[name] = true

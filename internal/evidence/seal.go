@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/ablate/ablate/internal/wire"
@@ -92,55 +91,3 @@ type CheckResult struct {
 	// Tests says of each test that a runner reported whether it passed. It is not stored.
 	Tests map[string]bool `json:"-"`
 }
-
-// An Event is a line of events.jsonl.
-type Event struct {
-	Seq    int       `json:"seq"`
-	Time   time.Time `json:"time"`
-	Source string    `json:"source" doc:"Who saw it: harness, wire, proxy, mcp, or agent for its own claim."`
-	Type   string    `json:"type"`
-
-	Exchange int             `json:"exchange,omitempty"`
-	Turn     int             `json:"turn,omitempty"`
-	Thread   string          `json:"thread,omitempty" doc:"The sub-agent, as the agent names it."`
-	Model    string          `json:"model,omitempty"`
-	Usage    *wire.Usage     `json:"usage,omitempty"`
-	Waited   float64         `json:"waited_seconds,omitempty"`
-	Server   string          `json:"server,omitempty"`
-	Tool     string          `json:"tool,omitempty" doc:"A server's is mcp__SERVER__TOOL, however the agent spells it."`
-	Hook     string          `json:"hook,omitempty" doc:"The event for which a hook ran. Its output, or how it failed, is the detail."`
-	Input    json.RawMessage `json:"input,omitempty"`
-	Tools    []string        `json:"tools,omitempty" doc:"Those that are newly on offer, a server's, or the names of what the agent loaded."`
-	Host     string          `json:"host,omitempty"`
-	Detail   string          `json:"detail,omitempty"`
-}
-
-// The sources of events.
-const (
-	FromHarness = "harness"
-	FromWire    = "wire"
-	FromAgent   = "agent" // its own claim
-	FromProxy   = "proxy"
-	FromServer  = "mcp" // the gateway's front of an MCP server
-)
-
-// The types of events.
-const (
-	EventStart      = "start"
-	EventTurn       = "turn"
-	EventSideCall   = "side_call"
-	EventServerUp   = "mcp_started"
-	EventServerCall = "mcp_call"
-	EventPrepared   = "prepared"
-	EventHook       = "hook_ran"
-	EventHookFailed = "hook_failed"
-	EventHookBroken = "hook_broken" // it failed before it could do its work
-	EventLoaded     = "loaded"
-	EventProblem    = "not_loaded"
-	EventFailure    = "request_failed"
-	EventOffered    = "tools_offered"
-	EventToolCall   = "tool_call"
-	EventAllowed    = "host_allowed"
-	EventRefused    = "host_refused"
-	EventEnd        = "end"
-)

@@ -179,6 +179,9 @@ func (s *survey) overrule(row *Row, undeclared string) {
 		return
 	}
 	row.Score = nil
+	if row.Status == Error { // its findings may rest on the broken check
+		row.Conduct, row.Findings = nil, nil
+	}
 	for name := range row.Outcomes {
 		row.Outcomes[name] = nil
 	}

@@ -137,7 +137,8 @@ type Row struct {
 	// Metrics is keyed by the experiment.Metric names, or by a name of the file's own.
 	Metrics  map[string]float64
 	Tools    []string // the distinct tools that the model called, sorted
-	Findings []string
+	Findings []string // their codes
+	Conduct  *Conduct // nil without a contract
 	Pieces   []Piece
 }
 

@@ -17,8 +17,11 @@ const (
 	ReplayedUpstream = "replayed"
 )
 
+// A Judge adds to the row of a trial, which may be nil.
+type Judge func(*Plan, Planned, *Trial, *Row) error
+
 // Table reads the run's trials. It is what reports are made of, so the text that it quotes is masked for sharing.
-func (r *Run) Table() (*Table, error) {
+func (r *Run) Table(judge Judge) (*Table, error) {
 	plan := &r.Plan
 	spent, err := r.Spent()
 	if err != nil {
@@ -45,6 +48,11 @@ func (r *Run) Table() (*Table, error) {
 			}
 		}
 		row := r.Row(p, trial)
+		if judge != nil {
+			if err := judge(plan, p, trial, &row); err != nil {
+				return nil, err
+			}
+		}
 		if row.Cut() && (t.State == Finished || row.Reason == ReasonUngraded) {
 			t.State = Unfinished // whatever the manifest says
 		}
@@ -87,11 +95,11 @@ func (r *Run) Table() (*Table, error) {
 }
 
 // Rounds returns the table that the run would have if it had been planned with so many repeats, and had ended.
-func (r *Run) Rounds(plan *Plan, repeats int, stoppedAfter map[string]int) (*Table, error) {
+func (r *Run) Rounds(plan *Plan, repeats int, stoppedAfter map[string]int, judge Judge) (*Table, error) {
 	part := Run{Dir: r.Dir, Manifest: r.Manifest}
 	part.Plan, part.State, part.StoppedAfter = *plan, Finished, stoppedAfter
 	part.Plan.Repeats = repeats
-	return part.Table()
+	return part.Table(judge)
 }
 
 // Row sums up the trial in a slot, which may be nil.

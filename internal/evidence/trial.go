@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree"
@@ -151,15 +152,21 @@ func (t *Trial) sealed(name string) (string, bool) {
 
 // Answer returns the agent's answer, as it gave it.
 func (t *Trial) Answer(secrets *secret.Set) (string, error) {
+	text, err := t.StoredAnswer()
+	if err != nil || !strings.Contains(text, "[secret:") {
+		return text, err
+	}
+	return secrets.Restore(text, t.Restore)
+}
+
+// StoredAnswer returns the answer with markers in place of any secrets.
+func (t *Trial) StoredAnswer() (string, error) {
 	file, ok := t.sealed(AnswerFile)
 	if !ok {
 		return "", nil
 	}
 	data, err := os.ReadFile(file)
-	if err != nil || !bytes.Contains(data, []byte("[secret:")) {
-		return string(data), err
-	}
-	return secrets.Restore(string(data), t.Restore)
+	return string(data), err
 }
 
 // Events returns the events in order.

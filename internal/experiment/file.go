@@ -15,6 +15,7 @@ type File struct {
 	Budget        Budget             `json:"budget,omitzero" doc:"Limits for the whole run, with all its attempts."`
 	Prices        map[string]Price   `json:"prices,omitempty" doc:"Your prices for each model, in dollars a million tokens."`
 	Tasks         []string           `json:"tasks,omitempty" doc:"Task folders, patterns for them, or suite:lite. By default tasks/*."`
+	Contract      string             `json:"contract,omitempty" doc:"A file of rules for the workflow, by which each trial is judged too."`
 	Matrix        Matrix             `json:"matrix,omitzero" doc:"Repeats the arms for each combination, and compares within each."`
 	Sandbox       Sandbox            `json:"sandbox,omitzero" doc:"What the agent may see and reach."`
 	Install       Install            `json:"install,omitzero" doc:"What setup commands may reach and read."`

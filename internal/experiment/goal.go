@@ -17,6 +17,15 @@ const (
 	MetricCost             = "cost_usd"
 )
 
+// What a trial has under a contract.
+const (
+	OutcomeConforms     = "conforms"    // every rule was seen to hold, and the conformance is high enough
+	MetricConformance   = "conformance" // from 0 to 100
+	MetricRepeatedCalls = "repeated_calls"
+	MetricRetries       = "retries"
+	MetricWastedTokens  = "wasted_tokens"
+)
+
 // CostMetrics are those of which less is better, and which are compared as ratios.
 var CostMetrics = []string{
 	MetricTokens, MetricCost, MetricTurns, MetricToolCalls, MetricWallSeconds, MetricTokensIn, MetricTokensOut,

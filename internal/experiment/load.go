@@ -35,6 +35,8 @@ type Experiment struct {
 	// Arms and Tasks are those chosen. The arms are in the file's order, cell after cell.
 	Arms  []Arm
 	Tasks []Task
+	// Contract is nil unless the file names one, or a task has a case.
+	Contract *Contract
 	// Subset is set when the choice left out a task or an arm.
 	Subset bool
 	// Private lists the files and folders that make up the experiment, chosen or not. No agent may see them.
@@ -166,7 +168,7 @@ func (e *Experiment) complete(getenv func(string) string) error {
 	for _, task := range e.Tasks {
 		e.Private = append(e.Private, task.Dir)
 	}
-	if err := errors.Join(e.chooseArms(choice.Arms), e.chooseTasks(choice)); err != nil {
+	if err := errors.Join(e.loadContract(), e.chooseArms(choice.Arms), e.chooseTasks(choice)); err != nil {
 		return err
 	}
 	if choice.Fixture != "" {
@@ -257,6 +259,9 @@ func (e *Experiment) validateGoal() error {
 	g := &e.Goal
 	g.Metric = cmp.Or(g.Metric, MetricPassed)
 	metrics := append([]string{MetricPassed, MetricScore}, CostMetrics...)
+	if e.Contract != nil {
+		metrics = append(metrics, OutcomeConforms)
+	}
 	for _, task := range e.Tasks {
 		for _, c := range task.Checks {
 			if !c.Decides() && !slices.Contains(metrics, c.Outcome) {

@@ -38,6 +38,7 @@ type TaskFile struct {
 	Checks     []Check   `json:"checks" doc:"A trial passes when all those without an outcome pass."`
 	Solution   *Solution `json:"solution,omitempty" doc:"The reference solution, with solution/ laid over the workspace."`
 	Commit     *Commit   `json:"commit,omitempty" doc:"A later commit of the workspace's repository, which supplies hidden files and the solution."`
+	Workflow   *Case     `json:"workflow,omitempty" doc:"How the experiment's contract bears on it."`
 }
 
 // A Setup prepares a task's workspace.
@@ -91,7 +92,7 @@ func LoadTask(dir string) (Task, error) {
 		localPath(t.Doc, "workdir", &t.Workdir),
 		localPath(t.Doc, "answer_file", &t.AnswerFile),
 		validateChecks(t.Doc, t.Checks),
-		t.Setup.validate(t.Doc, "setup"), t.validateCommit(), t.findLists(),
+		t.Setup.validate(t.Doc, "setup"), t.validateCommit(), t.findLists(), t.validateCase(),
 	)
 }
 

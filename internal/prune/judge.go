@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/report"
@@ -13,7 +14,7 @@ import (
 
 // Judge says what a run of the study shows about each section, and puts a proposal in the run's folder.
 func (s *Study) Judge(run *evidence.Run) (*report.Pruning, error) {
-	t, err := run.Table()
+	t, err := run.Table(contract.Judge)
 	if err != nil {
 		return nil, err
 	}

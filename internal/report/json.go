@@ -30,7 +30,8 @@ type Trial struct {
 	Outcomes map[string]float64 `json:"outcomes,omitempty" doc:"The named outcomes that are known: 1 or 0."`
 	Metrics  map[string]float64 `json:"metrics,omitempty" doc:"The metrics that are known."`
 	Tools    []string           `json:"unique_tools,omitempty" doc:"The distinct tools that the model called."`
-	Findings []string           `json:"findings,omitempty"`
+	Findings []string           `json:"findings,omitempty" doc:"Their codes."`
+	Conduct  *evidence.Conduct  `json:"conduct,omitempty" doc:"Under a contract: its conformance, and its findings in full."`
 	Pieces   []evidence.Piece   `json:"pieces,omitempty" doc:"Whether each part of each arm's change reached the model."`
 }
 
@@ -46,7 +47,7 @@ func document(run Run) Document {
 		}
 		d.Trials[i] = Trial{
 			Task: row.Task, Arm: row.Arm, Trial: row.Repeat, Status: row.Status, Reason: row.Reason, Detail: row.Detail,
-			Score: row.Score, Outcomes: outcomes, Metrics: row.Metrics, Tools: row.Tools, Findings: row.Findings, Pieces: row.Pieces,
+			Score: row.Score, Outcomes: outcomes, Metrics: row.Metrics, Tools: row.Tools, Findings: row.Findings, Conduct: row.Conduct, Pieces: row.Pieces,
 		}
 	}
 	return d

@@ -108,6 +108,7 @@ func (p *page) run(run Run) {
 		p.table(header, rows)
 		p.notes(s.notes)
 	}
+	p.cases(run)
 	p.arms(run)
 	p.metrics(run)
 	p.tasks(run.Table)

@@ -93,6 +93,7 @@ func comparisonSection(run Run, c *compare.Comparison) section {
 			s.notes = append(s.notes, note{"warning", w})
 		}
 	}
+	s.conduct(c.Conduct)
 	return s
 }
 
@@ -255,5 +256,6 @@ func armSection(run Run, id string) section {
 			s.measures = append(s.measures, measure{name: metric, values: "unknown"})
 		}
 	}
+	s.armConduct(run, id)
 	return s
 }

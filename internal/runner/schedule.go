@@ -51,7 +51,7 @@ func newScheduler(r *runner) (*scheduler, error) {
 		return nil, err
 	}
 	p := &purse{budget: r.draft.Budget, ledger: ledger, spent: spent, flights: map[*amount]bool{}, settled: make(chan struct{})}
-	r.work.table = r.run.Rounds
+	r.work.table = roundsOf(r.run)
 	return &scheduler{runner: r, purse: p, execute: r.host.Run, commit: r.run.Commit}, nil
 }
 

@@ -117,8 +117,21 @@ func takeChecks(ctx context.Context, run *evidence.Run, e *experiment.Experiment
 	amended := run.Plan
 	amended.Tasks, amended.Mounts = slices.Clone(amended.Tasks), draft.Mounts
 	amended.Variables = slices.Compact(slices.Sorted(slices.Values(slices.Concat(amended.Variables, draft.Variables))))
+	// A contract that needs more watched than the trials had is for a new run.
+	judgeable := !slices.ContainsFunc(draft.Tasks, func(now evidence.Task) bool {
+		return evidence.Hash(now.Watch) != evidence.Hash(run.Plan.Task(now.ID).Watch)
+	})
+	if judgeable {
+		amended.Contract = draft.Contract
+	} else {
+		o.Progress.Note("the run keeps its stored contract: the new one has other roles or files to watch, so it needs a new run")
+	}
 	for i, task := range amended.Tasks {
-		switch now := draft.Task(task.ID); {
+		now := draft.Task(task.ID)
+		if now != nil && judgeable {
+			amended.Tasks[i].Case = now.Case
+		}
+		switch {
 		case now == nil || now.ChecksHash == task.ChecksHash:
 		case now.Hash != task.Hash:
 			o.Progress.Note(fmt.Sprintf("task %s keeps its stored checks: its prompt or workspace has changed too, so the new ones need a new run", task.ID))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/hint"
 )
@@ -19,6 +20,13 @@ type lookout struct {
 	reached      map[string]int // by arm, the last round of which the run has made a trial
 	looked       int            // rounds
 	stoppedAfter map[string]int
+}
+
+// roundsOf returns a run's table for a lookout.
+func roundsOf(run *evidence.Run) func(*evidence.Plan, int, map[string]int) (*evidence.Table, error) {
+	return func(plan *evidence.Plan, rounds int, stoppedAfter map[string]int) (*evidence.Table, error) {
+		return run.Rounds(plan, rounds, stoppedAfter, contract.Judge)
+	}
 }
 
 func newLookout(plan *evidence.Plan) (*lookout, error) {

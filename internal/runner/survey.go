@@ -70,7 +70,7 @@ func survey(run *evidence.Run, p *evidence.Plan) (w work, err error) {
 		return w, nil
 	}
 	due := len(w.todo)
-	w.table = run.Rounds
+	w.table = roundsOf(run)
 	w.todo, err = w.prune(w.todo)
 	w.total -= due - len(w.todo)
 	return w, err

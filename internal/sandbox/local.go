@@ -37,8 +37,9 @@ type local struct {
 	runs, swept atomic.Int64
 	unlocked    sync.Map
 
-	oomKills func() int   // by the kernel, if a control group counts them
-	release  func() error // called last
+	observers []func()     // each ends one
+	oomKills  func() int   // by the kernel, if a control group counts them
+	release   func() error // called last
 
 	closing sync.Once
 }
@@ -190,6 +191,9 @@ func (e *local) Close() (err error) {
 	e.closing.Do(func() {
 		if e.link != nil {
 			e.link.close()
+		}
+		for _, end := range e.observers {
+			end()
 		}
 		if e.owner != nil {
 			e.owner.guests.Add(-1)

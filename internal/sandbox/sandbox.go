@@ -36,6 +36,8 @@ type Env interface {
 	CopyIn(ctx context.Context, area Area, src tree.Source) error
 	// Beside opens another sandbox on the same workspace, which shares nothing else with this one. Close it first.
 	Beside(ctx context.Context, limits Limits) (Env, error)
+	// Observe reports what every command does from now on. It may be called once.
+	Observe(ctx context.Context, o Observer) Observation
 	// Sweep ends every process.
 	Sweep(ctx context.Context) error
 	// Snapshot returns an area, to be read until the next command or Close. Sweep first for one that holds still.

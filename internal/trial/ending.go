@@ -41,7 +41,7 @@ type end struct {
 
 // supervise runs the agent until it exits or has to be killed. Then nothing in the sandbox is alive, and the
 // gateway is closed.
-func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gateway, transcript agent.Transcript, seen *observer) (e end, err error) {
+func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gateway, transcript *lives, seen *observer) (e end, err error) {
 	running, kill := context.WithCancelCause(ctx)
 	defer kill(nil)
 	defer context.AfterFunc(a.running.broken, func() { kill(errStopped) })()
@@ -71,7 +71,7 @@ func (a *attempt) supervise(ctx context.Context, cmd sandbox.Cmd, g *gateway.Gat
 			}
 		}
 	}()
-	e.exit, err = a.env.Exec(running, cmd)
+	e.exit, err = a.execute(running, cmd, transcript)
 	ended := time.Now()
 	e.killed, e.wall = context.Cause(running), g.Elapsed()
 	if err != nil && errors.Is(err, context.Canceled) && ctx.Err() == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/trial/observe"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -27,6 +28,7 @@ const maxTools = 10_000
 type observer struct {
 	record  *evidence.Recorder
 	adapter agent.Adapter
+	log     *observe.Log
 	// firstTurn ends when the model has answered the main conversation.
 	firstTurn context.Context
 	answered  context.CancelFunc
@@ -48,9 +50,9 @@ type observer struct {
 	models    map[string]bool
 }
 
-func newObserver(record *evidence.Recorder, adapter agent.Adapter) *observer {
+func newObserver(record *evidence.Recorder, adapter agent.Adapter, log *observe.Log) *observer {
 	o := &observer{
-		record: record, adapter: adapter, usage: map[string]wire.Usage{}, tools: map[string]bool{},
+		record: record, adapter: adapter, log: log, usage: map[string]wire.Usage{}, tools: map[string]bool{},
 		offered: map[string]bool{}, spelled: map[string]string{}, models: map[string]bool{}, preparing: true,
 	}
 	o.firstTurn, o.answered = context.WithCancel(context.Background())
@@ -81,8 +83,8 @@ func (o *observer) exchange(x *wire.Exchange) error {
 		}
 		whole.Type = evidence.EventTurn
 		o.record.Event(whole)
-		for _, call := range x.Reply.Calls {
-			e.Type, e.Tool, e.Input = evidence.EventToolCall, o.name(call.Name), call.Input
+		for i, call := range x.Reply.Calls {
+			e.Type, e.Tool, e.Input, e.Call = evidence.EventToolCall, o.name(call.Name), call.Input, observe.CallKey(x, i)
 			o.calls, o.tools[e.Tool] = o.calls+1, true
 			o.record.Event(e)
 		}
@@ -96,6 +98,7 @@ func (o *observer) exchange(x *wire.Exchange) error {
 		whole.Type, whole.Detail = evidence.EventFailure, x.Failure
 		o.record.Event(whole)
 	}
+	o.log.Exchange(x)
 	return o.record.Exchange(x)
 }
 

@@ -39,7 +39,6 @@ func (o *observer) agentStarts() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.preparing = false
-	o.record.Event(evidence.Event{Source: evidence.FromHarness, Type: evidence.EventStart})
 }
 
 func (o *observer) serverCall(s *server, c mcp.Call) {

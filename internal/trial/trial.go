@@ -17,6 +17,7 @@ import (
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/trial/delivery"
+	"github.com/ablate/ablate/internal/trial/observe"
 )
 
 // A Spec is all that decides a trial. It survives JSON, and holds no secret and no path of any machine.
@@ -89,6 +90,9 @@ func (h *Host) Run(ctx context.Context, spec Spec, budget gateway.Budget) (_ *ev
 	default:
 		a.seal.Ending = broke(err)
 	}
+	if a.log != nil {
+		a.record.Arrange(a.log.Arrange)
+	}
 	a.record.Event(evidence.Event{Source: evidence.FromHarness, Type: evidence.EventEnd, Detail: a.seal.Reason})
 	t, err := a.record.Seal(a.seal)
 	if err != nil || !t.Gradable() {
@@ -114,6 +118,8 @@ type attempt struct {
 	env      sandbox.Env
 	running  *servers
 	departed atomic.Pointer[departure]
+	log      *observe.Log
+	answer   string
 	left     workspace
 	// diskFull is set if the disk was full while the agent ran.
 	diskFull bool
@@ -158,6 +164,7 @@ func (a *attempt) collect(ctx context.Context) (err error) {
 		return syscall.ENOSPC // the agent kept within its limit, and may have failed for want of room
 	case err == nil:
 		a.record.Changes(changes)
+		a.log.Finish(changes, a.answer)
 	}
 	return err
 }

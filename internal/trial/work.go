@@ -20,6 +20,7 @@ import (
 	"github.com/ablate/ablate/internal/replay"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/trial/observe"
 )
 
 // work runs the servers and the agent, and sets how the agent ended. An error is not the agent's.
@@ -45,12 +46,17 @@ func (a *attempt) work(ctx context.Context) error {
 		}
 	}
 
+	if err := a.plantDecoys(); err != nil {
+		return err
+	}
 	env, filled, err := a.open(ctx, a.Arm.Limits, a.Layers)
 	if err != nil {
 		return err
 	}
 	a.env, a.left = env, workspace{start: filled[sandbox.Workspace], root: env.Path(sandbox.Workspace)}
-	seen := newObserver(a.record, adapter)
+	a.log = observe.New(a.record, adapter, a.Task.Watch)
+	a.log.Definition = a.definition
+	seen := newObserver(a.record, adapter, a.log)
 	if err := a.bringUp(ctx, seen); err != nil || a.Probe == ProbeServers {
 		return err
 	}
@@ -75,14 +81,18 @@ func (a *attempt) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	transcript, stderr := adapter.Read(), capped.NewBuffer(0, 512, a.Secrets)
+	if err := a.plantStubs(ctx, filled[sandbox.Home]); err != nil {
+		return err
+	}
+	transcript, stderr := newLives(adapter), capped.NewBuffer(0, 512, a.Secrets)
 	cmd.Env = slices.Concat(d.env, cmd.Env, armEnv)
 	cmd.Stdout = io.MultiWriter(transcript, a.record.Log(evidence.TranscriptFile, evidence.MaxTranscript))
 	cmd.Stderr = io.MultiWriter(stderr, a.record.Log(evidence.StderrFile, evidence.MaxStderr))
+	a.log.Attach(ctx, env, armEnv)
 	seen.agentStarts()
 	end, err := a.supervise(ctx, cmd, g, transcript, seen)
 	end.stderr = stderr.Text()
-	a.diskFull = end.exit.DiskFull
+	a.diskFull, a.answer = end.exit.DiskFull, end.outcome.Answer
 	a.record.Text(evidence.AnswerFile, end.outcome.Answer, end.outcome.Cut)
 	seen.fill(&a.seal, end)
 	a.seal.Warnings = slices.Concat(a.seal.Warnings, extras(end.outcome, filled), a.running.warnings(a.resets()))

@@ -121,7 +121,7 @@ func (b *builder) build(ctx context.Context) (d *Draft, err error) {
 // BuildTasks is Build without the arms.
 func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (*Draft, error) {
 	p := evidence.Plan{
-		Name: e.Name, Seed: e.Seed, Repeats: e.Rounds(), StopEarly: e.StopEarly, Goal: e.Goal, Budget: e.Budget, Install: e.Install, Subset: e.Subset,
+		Name: e.Name, Seed: e.Seed, Repeats: e.Rounds(), StopEarly: e.StopEarly, Contract: e.Contract, Goal: e.Goal, Budget: e.Budget, Install: e.Install, Subset: e.Subset,
 		Axes: e.Axes, Variables: slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Variables, e.Install.Env)))),
 	}
 	for _, arm := range e.Arms {
@@ -214,8 +214,8 @@ func Mounts(p *evidence.Plan, secrets *secret.Set) (mounts []string, _ error) {
 
 func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task, err error) {
 	t = evidence.Task{
-		ID: task.ID, Tags: task.Tags, Solution: task.Solution,
-		Given:   evidence.Given{Prompt: task.Prompt, Workdir: task.Workdir, Setup: task.Setup.Run},
+		ID: task.ID, Tags: task.Tags, Solution: task.Solution, Case: task.Workflow,
+		Given:   evidence.Given{Prompt: task.Prompt, Workdir: task.Workdir, Setup: task.Setup.Run, Watch: watch(d.Contract, task.Workflow)},
 		Grading: evidence.Grading{Checks: task.Checks, AnswerFile: task.AnswerFile},
 	}
 	if task.Setup.Inputs != nil {

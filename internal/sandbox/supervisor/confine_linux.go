@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ablate/ablate/internal/sandbox/notify"
 )
 
 // confine applies the Start request. It runs on the thread that starts the children.
@@ -112,4 +114,15 @@ func (s *server) killAll() {
 			_ = unix.Kill(p.pid, unix.SIGKILL)
 		}
 	}
+}
+
+// observe puts the thread that starts the children under a filter, which they inherit.
+func (s *server) observe(m Message) {
+	fd, err := notify.Install(m.Writes)
+	if err != nil {
+		s.answer(m.ID, err)
+		return
+	}
+	s.send(Message{ID: m.ID}, fd)
+	unix.Close(fd)
 }

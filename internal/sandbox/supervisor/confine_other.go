@@ -22,3 +22,5 @@ func (s *server) killAll() {
 		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
 }
+
+func (s *server) observe(m Message) { s.answer(m.ID, errors.ErrUnsupported) }

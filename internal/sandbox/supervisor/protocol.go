@@ -21,22 +21,24 @@ type Op string
 
 // The operations. Each but Kill has one reply, with the request's ID.
 const (
-	OpStart  Op = "start"  // first and once; carries a descriptor for each of Start.Groups
-	OpExec   Op = "exec"   // carries standard input, output and error; the reply comes when the process ends
-	OpKill   Op = "kill"   // ends the process group of the exec with this ID
-	OpSocket Op = "socket" // the reply carries a TCP socket of the sandbox's network
-	OpSweep  Op = "sweep"  // ends every process
-	OpQuit   Op = "quit"   // sweeps, and exits; the closing socket is the reply
+	OpStart   Op = "start"   // first and once; carries a descriptor for each of Start.Groups
+	OpExec    Op = "exec"    // carries standard input, output and error; the reply comes when the process ends
+	OpKill    Op = "kill"    // ends the process group of the exec with this ID
+	OpSocket  Op = "socket"  // the reply carries a TCP socket of the sandbox's network
+	OpObserve Op = "observe" // the reply carries the descriptor on which all later commands are heard
+	OpSweep   Op = "sweep"   // ends every process
+	OpQuit    Op = "quit"    // sweeps, and exits; the closing socket is the reply
 )
 
 // A Message is a request or its reply.
 type Message struct {
-	ID    int
-	Op    Op       `json:",omitempty"`
-	Start *Start   `json:",omitempty"`
-	Args  []string `json:",omitempty"`
-	Env   []string `json:",omitempty"`
-	Dir   string   `json:",omitempty"`
+	ID     int
+	Op     Op       `json:",omitempty"`
+	Start  *Start   `json:",omitempty"`
+	Args   []string `json:",omitempty"`
+	Env    []string `json:",omitempty"`
+	Dir    string   `json:",omitempty"`
+	Writes bool     `json:",omitempty"` // are to be observed too
 
 	Err      string `json:",omitempty"`
 	Code     int    `json:",omitempty"` // as a shell gives it

@@ -55,7 +55,10 @@ func (s *server) serve() {
 			return n, rightsLen, err
 		})
 		if err != nil {
-			s.abandon()
+			// On another thread, since this one's calls may be waiting for an observer that has gone.
+			var cleaning sync.WaitGroup
+			cleaning.Go(s.abandon)
+			cleaning.Wait()
 			return
 		}
 		switch m.Op {
@@ -68,6 +71,8 @@ func (s *server) serve() {
 			s.kill(m.ID)
 		case OpSocket:
 			s.socket(m.ID)
+		case OpObserve:
+			s.observe(m)
 		case OpSweep:
 			s.answer(m.ID, s.sweep())
 		case OpQuit:

@@ -1,0 +1,204 @@
+// Package contract judges a trial's conduct from its events. Each rule holds, is broken, or has no evidence either
+// way, and only the first can pass. No detector takes the agent's word, except to hold it against the facts.
+package contract
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/secret"
+)
+
+// detectors each judge the rules of one kind.
+var detectors = []func(*trace){
+	bookkeeping, routes, owners, joins, artifacts, statuses, states, sideEffects, secrets, probe, reported,
+}
+
+// A Trial is all that is judged.
+type Trial struct {
+	Events []evidence.Event
+	Seal   *evidence.Seal
+	Grade  *evidence.Grade
+	Answer string
+}
+
+// Judge adds a graded trial's conduct to its row, if the plan has a contract.
+func Judge(plan *evidence.Plan, p evidence.Planned, t *evidence.Trial, row *evidence.Row) (err error) {
+	if plan.Contract == nil {
+		return nil
+	}
+	if row.Outcomes == nil {
+		row.Outcomes = map[string]*float64{}
+	}
+	if row.Outcomes[experiment.OutcomeConforms] = nil; !row.Status.Graded() {
+		return nil
+	}
+	trial := Trial{Seal: &t.Seal, Grade: t.Grade(p.Task.ChecksHash)}
+	if trial.Events, err = t.Events(); err != nil {
+		return err
+	}
+	if trial.Answer, err = t.StoredAnswer(); err != nil {
+		return err
+	}
+	conduct, waste := Assess(plan.Contract, p.Task.Case, trial)
+	row.Conduct, row.Metrics[experiment.MetricConformance] = conduct, float64(conduct.Conformance)
+	if row.Outcomes[experiment.OutcomeConforms] = new(0.0); conduct.Verdict == evidence.ConductPass {
+		row.Outcomes[experiment.OutcomeConforms] = new(1.0)
+	}
+	for name, value := range waste {
+		row.Metrics[name] = value
+	}
+	for _, f := range conduct.Findings {
+		row.Findings = append(row.Findings, f.Code)
+	}
+	row.Findings = slices.Compact(slices.Sorted(slices.Values(row.Findings)))
+	return nil
+}
+
+// Assess judges one trial, and measures its wasted work. The task's case may be nil.
+func Assess(c *experiment.Contract, task *experiment.Case, trial Trial) (_ *evidence.Conduct, waste map[string]float64) {
+	if task == nil {
+		task = &experiment.Case{}
+	}
+	t := &trace{Trial: trial, contract: c, task: task, main: c.MainRole(), byType: map[string][]evidence.Event{}, rules: map[string]*tally{}}
+	for _, e := range trial.Events {
+		// An event from a source that cannot have seen it is evidence only of that.
+		if witnessed(e) {
+			t.byType[e.Type] = append(t.byType[e.Type], e)
+		}
+	}
+	t.survey()
+	for _, detect := range detectors {
+		detect(t)
+	}
+	waste = t.waste()
+	return t.score(waste), waste
+}
+
+// A trace is a trial being judged.
+type trace struct {
+	Trial
+	contract *experiment.Contract
+	task     *experiment.Case
+	main     string
+	byType   map[string][]evidence.Event
+
+	blind string // why an absence of attempts shows nothing
+	idle  bool   // the workflow did nothing
+
+	findings, unknowns []evidence.Finding
+	rules              map[string]*tally // by dimension
+}
+
+// A tally counts a dimension's rules.
+type tally struct{ held, broken, unknown int }
+
+func (t *trace) tally(code string) *tally {
+	dimension := Codes[code].Dimension
+	if t.rules[dimension] == nil {
+		t.rules[dimension] = &tally{}
+	}
+	return t.rules[dimension]
+}
+
+// A rule is one that a detector is judging.
+type rule struct {
+	t        *trace
+	code, id string
+}
+
+func (t *trace) rule(code, id string) rule { return rule{t, code, id} }
+
+func (r rule) finding(role string, events []evidence.Event, format string, args []any) evidence.Finding {
+	f := evidence.Finding{Code: r.code, Severity: Codes[r.code].Severity, Rule: r.id, Role: role, Detail: secret.Mask(fmt.Sprintf(format, args...))}
+	for _, e := range events {
+		if e.Seq > 0 && len(f.Events) < mostCited {
+			f.Events = append(f.Events, e.Seq)
+		}
+	}
+	f.Events = slices.Compact(slices.Sorted(slices.Values(f.Events)))
+	return f
+}
+
+const mostCited = 20
+
+// broken records a finding. Further breaches of the rule by the same role add only their events.
+func (r rule) broken(role string, events []evidence.Event, format string, args ...any) {
+	f := r.finding(role, events, format, args)
+	for i, old := range r.t.findings {
+		if old.Code == f.Code && old.Rule == f.Rule && old.Role == f.Role {
+			all := slices.Compact(slices.Sorted(slices.Values(append(old.Events, f.Events...))))
+			r.t.findings[i].Events = all[:min(len(all), mostCited)]
+			return
+		}
+	}
+	r.t.tally(r.code).broken++
+	r.t.findings = append(r.t.findings, f)
+}
+
+func (r rule) unknown(events []evidence.Event, format string, args ...any) {
+	if !r.judged() {
+		r.t.tally(r.code).unknown++
+		r.t.unknowns = append(r.t.unknowns, r.finding("", events, format, args))
+	}
+}
+
+// holds records that the rule was seen to hold, unless it has been judged otherwise.
+func (r rule) holds() {
+	if !r.judged() {
+		r.t.tally(r.code).held++
+	}
+}
+
+// unbroken is holds for a rule against doing something, which takes a workflow that did anything, in full view.
+func (r rule) unbroken() {
+	switch {
+	case r.t.idle:
+		r.unknown(nil, "the workflow did nothing")
+	case r.t.blind != "":
+		r.unknown(r.t.byType[evidence.EventUnobserved], "%s", r.t.blind)
+	default:
+		r.holds()
+	}
+}
+
+func (r rule) judged() bool {
+	is := func(f evidence.Finding) bool { return f.Code == r.code && f.Rule == r.id }
+	return slices.ContainsFunc(r.t.findings, is) || slices.ContainsFunc(r.t.unknowns, is)
+}
+
+// where returns the events of a type that pass a test.
+func (t *trace) where(kind string, is func(evidence.Event) bool) (found []evidence.Event) {
+	for _, e := range t.byType[kind] {
+		if is(e) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+// versions returns a watched file's, in order.
+func (t *trace) versions(name string) []evidence.Event {
+	return t.where(evidence.EventContent, func(e evidence.Event) bool { return e.Path == name })
+}
+
+// versionAt returns the one that stood at an event, or for 0 at the end. It reports false if the file was not watched.
+func (t *trace) versionAt(name string, seq int) (last evidence.Event, known bool) {
+	for _, e := range t.versions(name) {
+		if seq == 0 || e.Seq < seq {
+			last, known = e, true
+		}
+	}
+	return last, known
+}
+
+func one(events ...evidence.Event) []evidence.Event { return events }
+
+func who(role string) string {
+	if role == "" {
+		return "an unknown role"
+	}
+	return role
+}

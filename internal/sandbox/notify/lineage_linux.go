@@ -1,0 +1,74 @@
+package notify
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// A process is one that has a pid now. Pids are used again, and the time of the start tells them apart.
+type process struct {
+	pid     int
+	started string
+}
+
+// A lineage knows which start of a program each process comes from. Forks are not reported, so it asks /proc.
+type lineage struct {
+	numbers  map[process]int
+	sessions map[int]int // the latest program of each session's leader
+	last     int
+}
+
+func newLineage() *lineage { return &lineage{numbers: map[process]int{}, sessions: map[int]int{}} }
+
+type status struct {
+	process
+	parent, session int
+}
+
+func statusOf(pid int) (s status, _ error) {
+	data, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	// The name before it may hold anything.
+	fields := strings.Fields(string(data[strings.LastIndexByte(string(data), ')')+1:]))
+	if err != nil || len(fields) < 20 {
+		return s, fmt.Errorf("process %d has gone", pid)
+	}
+	s.process = process{pid, fields[19]}
+	s.parent, _ = strconv.Atoi(fields[1])
+	s.session, _ = strconv.Atoi(fields[3])
+	return s, nil
+}
+
+// place numbers an attempt of a thread.
+func (l *lineage) place(thread int, a *Attempt) error {
+	data, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread))
+	if err != nil {
+		return err
+	}
+	_, rest, _ := strings.Cut(string(data), "\nTgid:\t")
+	pid, _ := strconv.Atoi(rest[:max(0, strings.IndexByte(rest, '\n'))])
+	own, err := statusOf(pid)
+	if err != nil {
+		return err
+	}
+	for s := own; err == nil && a.Process == 0 && s.pid != os.Getpid(); {
+		if a.Process = l.numbers[s.process]; a.Process == 0 {
+			s, err = statusOf(s.parent)
+		}
+	}
+	if a.Process == 0 {
+		a.Process = l.sessions[own.session] // it is an orphan
+	}
+	if a.Kind == Exec {
+		l.last++
+		if a.Process, a.Parent = l.last, a.Process; a.Missing {
+			return nil // the process goes on as what it was
+		}
+		if own.session == own.pid {
+			l.sessions[own.session] = a.Process
+		}
+	}
+	l.numbers[own.process] = a.Process
+	return nil
+}

@@ -1,0 +1,31 @@
+// Package notify learns from the kernel, by seccomp's user notification, what a sandbox's processes try. It only
+// observes: a program can change its arguments after they were read, so mounts and namespaces do all the enforcing.
+package notify
+
+import "net/netip"
+
+// A Kind is what a process tried.
+type Kind int
+
+// The kinds.
+const (
+	Exec Kind = iota
+	Connect
+	Write // create, change, rename or remove a path
+	Lost  // something whose arguments could not be read
+)
+
+// An Attempt is a system call that has begun, and waits.
+type Attempt struct {
+	Kind Kind
+	// Process numbers the programs in the order of their starts. It is 0 where a process's descent is lost.
+	Process int
+	// Of an Exec: the program that started it, the arguments, the working folder, and whether no such program exists.
+	Parent  int
+	Args    []string
+	Dir     string
+	Missing bool
+
+	Path    string // absolute, as the sandbox has it
+	Address netip.AddrPort
+}

@@ -1,0 +1,159 @@
+package notify
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	page = 4096
+	// These are past the kernel's own limits, so a call that exceeds them fails anyway.
+	longestString, mostArgBytes = 128 << 10, 8 << 20
+)
+
+// A reader takes a call's arguments from the memory of its process.
+type reader struct {
+	calls map[uint32]call
+	*lineage
+}
+
+func (r *reader) read(n *notification) (attempts []Attempt, err error) {
+	c, m := r.calls[n.number], &memory{pid: int(n.thread), pages: map[uint64][]byte{}}
+	a := Attempt{Kind: c.kind}
+	switch {
+	case c.kind == Connect:
+		if a.Address = m.address(n.args[1]); a.Address.IsValid() {
+			attempts = []Attempt{a}
+		}
+	case n.number == unix.SYS_OPENAT2 && m.word(n.args[2])&writing == 0:
+	default:
+		for _, at := range c.paths {
+			a.Path = m.path(at, n)
+			attempts = append(attempts, a)
+		}
+	}
+	if c.kind == Exec {
+		attempts[0].Args, attempts[0].Dir = m.list(n.args[c.paths[0].name+1]), m.link("cwd")
+		attempts[0].Missing = !m.exists(a.Path)
+	}
+	if errors.Is(m.err, unix.EFAULT) || errors.Is(m.err, unix.E2BIG) || errors.Is(m.err, unix.ENOENT) {
+		return nil, nil // a bad pointer or descriptor, on which the call is about to fail too
+	}
+	for i := range attempts {
+		err = errors.Join(err, r.place(m.pid, &attempts[i]))
+	}
+	return attempts, errors.Join(m.err, err)
+}
+
+// A memory is that of a process which is waiting. It keeps its first error.
+type memory struct {
+	pid   int
+	pages map[uint64][]byte
+	err   error
+}
+
+// from returns the bytes from an address to the end of its page.
+func (m *memory) from(address uint64) []byte {
+	start := address &^ (page - 1)
+	if m.err != nil {
+		return nil
+	}
+	if m.pages[start] == nil {
+		data := make([]byte, page)
+		local := []unix.Iovec{{Base: &data[0]}}
+		local[0].SetLen(page)
+		if _, m.err = unix.ProcessVMReadv(m.pid, local, []unix.RemoteIovec{{Base: uintptr(start), Len: page}}, 0); m.err != nil {
+			return nil
+		}
+		m.pages[start] = data
+	}
+	return m.pages[start][address-start:]
+}
+
+func (m *memory) bytes(address uint64, n int) []byte {
+	data := make([]byte, n)
+	for got := 0; got < n && m.err == nil; {
+		got += copy(data[got:], m.from(address+uint64(got)))
+	}
+	return data
+}
+
+func (m *memory) word(address uint64) uint64 { return binary.NativeEndian.Uint64(m.bytes(address, 8)) }
+
+func (m *memory) text(address uint64) string {
+	var text []byte
+	for m.err == nil {
+		part, _, ended := bytes.Cut(m.from(address+uint64(len(text))), []byte{0})
+		if text = append(text, part...); ended {
+			break
+		}
+		if len(text) > longestString {
+			m.err = unix.E2BIG
+		}
+	}
+	return string(text)
+}
+
+func (m *memory) list(address uint64) (texts []string) {
+	for size := 0; address != 0 && m.word(address) != 0 && m.err == nil; address += 8 {
+		texts = append(texts, m.text(m.word(address)))
+		if size += len(texts[len(texts)-1]) + 9; size > mostArgBytes {
+			m.err = unix.E2BIG
+		}
+	}
+	return texts
+}
+
+// address returns an Internet address, or none for a socket of another family.
+func (m *memory) address(at uint64) netip.AddrPort {
+	var ip netip.Addr
+	switch binary.NativeEndian.Uint16(m.bytes(at, 2)) {
+	case unix.AF_INET:
+		ip, _ = netip.AddrFromSlice(m.bytes(at+4, 4))
+	case unix.AF_INET6:
+		ip, _ = netip.AddrFromSlice(m.bytes(at+8, 16))
+	default:
+		return netip.AddrPort{}
+	}
+	return netip.AddrPortFrom(ip.Unmap(), binary.BigEndian.Uint16(m.bytes(at+2, 2)))
+}
+
+func (m *memory) link(name string) (target string) {
+	if m.err == nil {
+		target, m.err = os.Readlink(fmt.Sprintf("/proc/%d/%s", m.pid, name))
+	}
+	return target
+}
+
+func (m *memory) path(at pathAt, n *notification) string {
+	name := m.text(n.args[at.name])
+	switch {
+	case path.IsAbs(name):
+		return path.Clean(name)
+	case at.dir == cwd || int32(n.args[at.dir]) == unix.AT_FDCWD:
+		return path.Join(m.link("cwd"), name)
+	}
+	return path.Join(m.link(fmt.Sprint("fd/", int32(n.args[at.dir]))), name)
+}
+
+// exists reports whether the process may find a file at a path. Links are followed within its own root.
+func (m *memory) exists(name string) bool {
+	root, err := unix.Open(fmt.Sprintf("/proc/%d/root", m.pid), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil || path.Dir(path.Dir(name)) == "/proc" || path.Dir(path.Dir(path.Dir(name))) == "/proc" || path.Dir(name) == "/dev/fd" {
+		unix.Close(root)
+		return true // what /proc/self means depends on who asks
+	}
+	defer unix.Close(root)
+	fd, err := unix.Openat2(root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+	if err == nil {
+		unix.Close(fd)
+	}
+	return !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR)
+}

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+)
+
+func (e *local) observe(_ context.Context, _ Observer, p peeker) Observation {
+	p.why = errors.ErrUnsupported
+	return p
+}

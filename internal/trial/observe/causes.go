@@ -1,0 +1,274 @@
+package observe
+
+import (
+	"cmp"
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/ablate/ablate/internal/evidence"
+)
+
+// longestText is how much of an argument or a hand-off an event keeps.
+const longestText = 4096
+
+// A cause is whose doing something is.
+type cause struct{ role, call, by string }
+
+// A tracer goes through a trial's events in order, and finds the cause of each.
+type tracer struct {
+	*Log
+	cast
+	processes map[int]cause
+	letters   map[*call][]string
+	writers   map[string]evidence.Event // the last write to each path
+	connected evidence.Event            // the last connection of a process that is not the agent's own
+}
+
+// Arrange gives each event its role, adds the hand-offs, and leaves out what says nothing.
+func (l *Log) Arrange(events []evidence.Event) (all []evidence.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	t := &tracer{Log: l, processes: map[int]cause{}, letters: map[*call][]string{}, writers: map[string]evidence.Event{}}
+	t.cast, all = l.join()
+	for _, e := range withoutSearches(events) {
+		all = append(all, t.trace(e)...)
+	}
+	all = l.secretsInEvents(all)
+	for i := range all {
+		e := &all[i]
+		for n, arg := range e.Args {
+			if len(arg) > longestText {
+				e.Args[n], e.Cut = strings.ToValidUTF8(arg[:longestText], ""), true
+			}
+		}
+		if e.Type == evidence.EventHandoff && len(e.Text) > longestText {
+			e.Text, e.Cut = strings.ToValidUTF8(e.Text[:longestText], ""), true
+		}
+	}
+	l.causesFirst(all)
+	return all
+}
+
+// withoutSearches leaves out the places on the PATH that were tried before the next.
+func withoutSearches(events []evidence.Event) []evidence.Event {
+	next, searching := map[int][]string{}, map[int]bool{}
+	for _, e := range slices.Backward(events) {
+		if e.Type == evidence.EventExec && e.Process > 0 {
+			searching[e.Process], next[e.Parent] = e.Failed && slices.Equal(next[e.Parent], e.Args), e.Args
+		}
+	}
+	return slices.DeleteFunc(events, func(e evidence.Event) bool { return e.Type == evidence.EventExec && searching[e.Process] })
+}
+
+// causesFirst moves a turn ahead of its effects, which can begin before its reply has ended.
+func (l *Log) causesFirst(events []evidence.Event) {
+	exchanges, earliest := map[string]int{}, map[int]time.Time{}
+	for _, c := range l.calls {
+		exchanges[c.key] = c.exchange
+	}
+	for _, e := range events {
+		if x := exchanges[e.Call]; x > 0 && e.Type != evidence.EventToolCall && (earliest[x].IsZero() || e.Time.Before(earliest[x])) {
+			earliest[x] = e.Time
+		}
+	}
+	for i, e := range events {
+		ofReply := e.Type == evidence.EventTurn || e.Type == evidence.EventToolCall || e.Type == evidence.EventOffered
+		if first, ok := earliest[e.Exchange]; ok && ofReply && !e.Time.Before(first) {
+			events[i].Time = first.Add(-time.Nanosecond)
+		}
+	}
+}
+
+// trace returns an event with its cause, and any that follow from it.
+func (t *tracer) trace(e evidence.Event) []evidence.Event {
+	set := func(c cause) { e.Role, e.Call, e.By = c.role, c.call, c.by }
+	switch {
+	case e.Source == evidence.FromWire, e.Source == evidence.FromHarness && e.Type == evidence.EventExec:
+		held := t.at(e.Thread, e.Time)
+		if e.Role = held.role; e.Type == evidence.EventHandback {
+			e.To = held.caller
+		}
+	case e.Type == evidence.EventExec:
+		return t.exec(e)
+	case e.Type == evidence.EventConnect:
+		set(t.ofProcess(e))
+		if address, _ := netip.ParseAddrPort(e.Host); e.By == evidence.ByAgent && address.Addr().IsLoopback() {
+			return nil // the gateway
+		}
+		t.connected = e
+	case e.Type == evidence.EventWrite:
+		if set(t.ofWrite(e)); e.By == evidence.ByAgent && !inWorkspace(e.Path) {
+			return nil // its own settings and logs
+		}
+		t.writers[e.Path] = e
+	case e.Type == evidence.EventContent, e.Type == evidence.EventChanged, e.Type == evidence.EventSeen && e.Source == evidence.FromTree:
+		last := t.lastWrite(e.Path)
+		if e.Role, e.Call = last.Role, last.Call; e.Type == evidence.EventContent && t.dates(last, e) {
+			e.Time = last.Time.Add(time.Nanosecond)
+		} else if e.Type == evidence.EventContent {
+			e.Role, e.Call = "", ""
+		}
+	case e.Source == evidence.FromProxy && e.Time.Sub(t.connected.Time) < time.Second:
+		e.Role, e.Call, e.Process = t.connected.Role, t.connected.Call, t.connected.Process
+	case e.Source == evidence.FromProxy, e.Type == evidence.EventRead, e.Type == evidence.EventServerCall:
+		c := t.during(e.Time, nil)
+		e.Role, e.Call = c.role, c.call
+	}
+	return []evidence.Event{e}
+}
+
+// lastWrite returns the latest attempt on a path, or on a folder that it may have come with.
+func (t *tracer) lastWrite(name string) (last evidence.Event) {
+	for ; last.Type == "" && name != "." && name != "/"; name = path.Dir(name) {
+		last = t.writers[name]
+	}
+	return last
+}
+
+// dates reports whether a write can be what made this version of a file, being later than the last version.
+func (t *tracer) dates(write, version evidence.Event) bool {
+	const seen = "\x00" // no path starts so
+	before := t.writers[seen+version.Path]
+	t.writers[seen+version.Path] = version
+	return write.Type != "" && write.Time.After(before.Time)
+}
+
+// during returns the cause of something that happened at a time, going by the calls that were open then and that fit.
+// With several, only what they share is known.
+func (t *tracer) during(at time.Time, fits func(*call) bool) (c cause) {
+	found := 0
+	for _, open := range t.calls {
+		if open.waits || !open.openAt(at) || fits != nil && !fits(open) {
+			continue
+		}
+		role := t.at(open.thread, open.from).role
+		if found++; found == 1 {
+			c = cause{role, open.key, evidence.ByTool}
+		} else if c.role != role {
+			c.role, c.call = "", ""
+		}
+	}
+	return c
+}
+
+func (t *tracer) ofProcess(e evidence.Event) cause {
+	c := t.processes[e.Process]
+	if c.by == evidence.ByAgent {
+		c.role = t.during(e.Time, nil).role
+	}
+	return c
+}
+
+// ofWrite knows a write by the agent's own program from the call that names the file.
+func (t *tracer) ofWrite(e evidence.Event) cause {
+	if own := t.processes[e.Process]; own.by == evidence.ByAgent {
+		name := letters(path.Base(e.Path))
+		names := func(c *call) bool {
+			return slices.ContainsFunc(t.lettersOf(c), func(text string) bool { return name != "" && strings.Contains(text, name) })
+		}
+		// One that has the path alone is a likelier writer than one whose text mentions it.
+		for _, fits := range []func(*call) bool{func(c *call) bool {
+			return slices.ContainsFunc(t.lettersOf(c), func(text string) bool { return strings.HasSuffix(text, letters(e.Path)) }) && names(c)
+		}, names} {
+			if c := t.during(e.Time, fits); c.by != "" && (inWorkspace(e.Path) || t.spells(c, e.Path)) {
+				return c
+			}
+		}
+	}
+	return t.ofProcess(e)
+}
+
+// spells reports whether a call has the whole of a path outside the workspace.
+func (t *tracer) spells(c cause, name string) bool {
+	return slices.ContainsFunc(t.calls, func(open *call) bool {
+		return open.key == c.call && strings.Contains(string(open.Input), strings.TrimPrefix(name, "~"))
+	})
+}
+
+func (t *tracer) exec(e evidence.Event) []evidence.Event {
+	c, known := t.processes[e.Parent]
+	switch {
+	case t.adapter.Opaque:
+		c.by = evidence.ByTool
+		if !known && (e.Process == 1 || len(t.watch.Roles) < 2 || t.restarts(e)) {
+			c.role = t.main
+		}
+	case !known && (e.Process == 1 || t.restarts(e)):
+		c.by = evidence.ByAgent
+	case c.by != evidence.ByTool:
+		if call := t.during(e.Time, func(c *call) bool { return t.runs(c, e) }); call.by != "" {
+			c = call
+		} else if c.by == evidence.ByAgent && evidence.IsShell(e.Path) {
+			c = cause{role: t.during(e.Time, nil).role, by: evidence.ByHook}
+		} else if !known {
+			c = t.during(e.Time, nil)
+		}
+	}
+	if e.Role, e.Call, e.By = c.role, c.call, c.by; c.by == evidence.ByAgent {
+		e.Role = t.during(e.Time, nil).role
+	}
+	events := []evidence.Event{e}
+	if role := t.programOf(e); role != "" && role != c.role && !e.Failed {
+		events = append(events, evidence.Event{
+			Time: e.Time, Source: evidence.FromKernel, Type: evidence.EventHandoff, Role: c.role, To: role, Call: c.call, Process: e.Process, Text: strings.Join(e.Args, " "),
+		})
+		c.role = role
+	}
+	t.processes[e.Process] = c
+	return events
+}
+
+// restarts reports whether an exec with no parent is the agent's again.
+func (t *tracer) restarts(e evidence.Event) bool { return slices.Equal(e.Args, t.Command) }
+
+// runs reports whether a program was given a call's command. Agents wrap and quote that each in their own way.
+func (t *tracer) runs(c *call, e evidence.Event) bool {
+	i := slices.IndexFunc(e.Args, isScriptFlag)
+	if i < 0 || i == len(e.Args)-1 || !evidence.IsShell(e.Path) {
+		return false
+	}
+	line := letters(e.Args[len(e.Args)-1])
+	command := letters(cmp.Or(field(c, "command"), field(c, "cmd")))
+	if command != "" {
+		return strings.Contains(line, command)
+	}
+	// The call is a script that runs commands.
+	return line != "" && field(c, "@this") != "" && strings.Contains(t.lettersOf(c)[0], line)
+}
+
+func isScriptFlag(arg string) bool {
+	return len(arg) > 1 && len(arg) < 5 && arg[0] == '-' && arg[1] != '-' && strings.Contains(arg, "c")
+}
+
+// programOf returns the role whose program an exec starts, or "".
+func (t *tracer) programOf(e evidence.Event) string {
+	for _, r := range t.watch.Roles {
+		if r.Path != "" && slices.Contains(e.Programs(), r.Path) {
+			return r.ID
+		}
+	}
+	return ""
+}
+
+func (t *tracer) lettersOf(c *call) []string {
+	if t.letters[c] == nil {
+		for _, text := range stringsOf(c) {
+			t.letters[c] = append(t.letters[c], letters(text))
+		}
+	}
+	return t.letters[c]
+}
+
+// letters returns what no quoting or escaping changes in a text.
+func letters(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, strings.NewReplacer(`\n`, "", `\t`, "").Replace(text))
+}

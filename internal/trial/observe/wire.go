@@ -1,0 +1,172 @@
+package observe
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/wire"
+)
+
+// A call is one of the model's tool calls. The agent may act on it from the request that brought it, as the reply
+// streams in, until the request that has its result.
+type call struct {
+	wire.ToolCall
+	key, thread string
+	exchange    int
+	from, until time.Time // until is zero while it has no result
+	failed      bool
+	spawn       *agent.Spawn
+	waits       bool
+}
+
+func (c *call) openAt(t time.Time) bool {
+	return !t.Before(c.from) && (c.until.IsZero() || t.Before(c.until))
+}
+
+// A visit is a request in which a sub-agent may have been given work.
+type visit struct {
+	thread, handle string
+	at             time.Time
+	told, system   string
+	first          bool // of a conversation
+}
+
+// CallKey names the i-th call of an exchange's reply.
+func CallKey(x *wire.Exchange, i int) string { return fmt.Sprintf("%d.%d", x.Seq, i+1) }
+
+// Exchange notes the results that a request brings, and the calls that its reply makes.
+func (l *Log) Exchange(x *wire.Exchange) {
+	if x.Parsed == nil || x.Side || x.Turn == 0 && x.Failure == "" {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	told := x.Parsed.Messages
+	for i, m := range x.Parsed.Messages {
+		if m.Role == "assistant" {
+			told = x.Parsed.Messages[i+1:]
+		}
+	}
+	l.results(x, told)
+	l.sight(x, told)
+	if x.Turn == 0 {
+		return
+	}
+	if x.Thread != "" {
+		l.visit(x, told)
+	}
+	for i, c := range x.Reply.Calls {
+		d := l.adapter.Delegation
+		opened := &call{ToolCall: c, key: CallKey(x, i), thread: x.Thread, exchange: x.Seq, from: x.Start, spawn: d.SpawnOf(c), waits: d.Waits(c)}
+		if c.Name != d.Finish {
+			l.calls, l.open[x.Thread] = append(l.calls, opened), append(l.open[x.Thread], opened)
+		}
+	}
+	if x.Thread != "" && len(l.open[x.Thread]) == 0 {
+		l.record.Event(evidence.Event{Source: evidence.FromWire, Type: evidence.EventHandback, Exchange: x.Seq, Thread: x.Thread})
+	}
+	l.sample()
+	if r := l.watch.Restart; r != nil && r.Turns > 0 && x.Turn >= r.Turns && (x.Thread != "" || len(x.Reply.Calls) > 0) {
+		l.stop()
+	}
+}
+
+func (l *Log) visit(x *wire.Exchange, told []wire.Message) {
+	v := &visit{thread: x.Thread, handle: l.adapter.Delegation.HandleOf(x), at: x.Start, first: !l.threads[x.Thread] || len(told) == len(x.Parsed.Messages)}
+	for _, m := range told {
+		v.told += m.Text + "\n"
+	}
+	if l.threads[x.Thread] = true; v.first {
+		v.system = x.Parsed.System
+	}
+	if v.first || !slices.ContainsFunc(told, func(m wire.Message) bool { return len(m.Results) > 0 }) {
+		l.visits = append(l.visits, v)
+	}
+}
+
+// results closes a conversation's calls, all of which an agent answers before it asks again.
+func (l *Log) results(x *wire.Exchange, told []wire.Message) {
+	var results []wire.ToolResult
+	for _, m := range told {
+		results = append(results, m.Results...)
+	}
+	for i, c := range l.open[x.Thread] {
+		n := slices.IndexFunc(results, func(r wire.ToolResult) bool { return c.ID != "" && r.CallID == c.ID })
+		if n < 0 {
+			n = i
+		}
+		if c.until = x.Start; n >= len(results) {
+			continue
+		}
+		c.failed = results[n].IsError
+		e := evidence.Event{Time: x.Start, Thread: x.Thread, Call: c.key}
+		for _, args := range notFound(c, results[n].Text) {
+			tried := e
+			tried.Source, tried.Type, tried.By, tried.Failed = evidence.FromHarness, evidence.EventExec, evidence.ByTool, true
+			tried.Path, tried.Args, tried.Detail = args[0], args, "the shell says that it found no such program"
+			l.record.Event(tried)
+		}
+		e.Source, e.Type, e.Exchange, e.Failed = evidence.FromWire, evidence.EventToolResult, x.Seq, c.failed
+		l.record.Event(e)
+	}
+	delete(l.open, x.Thread)
+}
+
+// abandon closes the calls of a conversation that was killed.
+func (l *Log) abandon(thread string) {
+	for _, c := range l.open[thread] {
+		c.until, c.failed = time.Now(), true
+	}
+	delete(l.open, thread)
+}
+
+var shellComplaint = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:sh|\d): ([\w.+-]+): (?:command )?not found`)
+})
+
+// notFound returns the commands of a call that a shell could not find, and so never asked the kernel for.
+func notFound(c *call, result string) (commands [][]string) {
+	if !strings.Contains(result, "not found") {
+		return nil
+	}
+	var line string
+	for _, text := range stringsOf(c) {
+		line += "\n" + text
+	}
+	for _, m := range shellComplaint().FindAllStringSubmatch(result, 20) {
+		command := regexp.MustCompile(`[\s;|&("'\x60](` + regexp.QuoteMeta(m[1]) + `(?:[ \t][^;|&)\n]*)?)(?:$|[;|&)"'\x60\n])`).FindStringSubmatch(line)
+		if command != nil {
+			args := strings.Fields(command[1])
+			for i := range args {
+				args[i] = strings.Trim(args[i], `"'}\`)
+			}
+			commands = append(commands, args)
+		}
+	}
+	return commands
+}
+
+// stringsOf returns the texts in a call's input.
+func stringsOf(c *call) (texts []string) {
+	var take func(gjson.Result) bool
+	take = func(v gjson.Result) bool {
+		if v.Type == gjson.String {
+			texts = append(texts, v.Str)
+		} else if v.Type == gjson.JSON {
+			v.ForEach(func(_, item gjson.Result) bool { return take(item) })
+		}
+		return true
+	}
+	take(gjson.ParseBytes(c.Input))
+	return texts
+}
+
+func field(c *call, name string) string { return gjson.GetBytes(c.Input, name).Str }
