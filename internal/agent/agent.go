@@ -65,6 +65,7 @@ type Adapter struct {
 	Classify func() func(http.Header, *wire.Request) (thread string, side bool)
 	// Delegation says how it hands work to sub-agents, if it has any.
 	Delegation Delegation
+	Plumbing   Plumbing
 	// Read returns a reader for its standard output.
 	Read func() Transcript
 }

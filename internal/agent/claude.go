@@ -40,6 +40,7 @@ var claudeCode = Adapter{
 		return h.Get("X-Claude-Code-Agent-Id"), class == "auxiliary" || class == "compaction"
 	}),
 	Delegation: claudeDelegation,
+	Plumbing:   claudePlumbing,
 	Read:       newStreamJSON,
 }
 

@@ -47,6 +47,7 @@ var codex = Adapter{
 		return thread, r.Compact || kind != "" && kind != "turn"
 	}),
 	Delegation: codexDelegation,
+	Plumbing:   codexPlumbing,
 	Read:       newCodexJSON,
 }
 

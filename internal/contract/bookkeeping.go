@@ -71,7 +71,7 @@ func bookkeeping(t *trace) {
 		}
 	}
 	if t.idle {
-		forged.unknown(nil, "the workflow did nothing")
+		t.unknowns = append(t.unknowns, evidence.Finding{Rule: "workflow", Detail: "it did nothing: no tool call, program, hand-off or change was seen"})
 	}
 	if t.blind != "" {
 		t.rule(TelemetryMissing, "").broken("", t.byType[evidence.EventUnobserved], "%s", t.blind)

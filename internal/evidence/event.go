@@ -39,6 +39,7 @@ type Event struct {
 	Path    string   `json:"path,omitempty" doc:"In the workspace, after ~/ in the home folder, or else absolute."`
 	Args    []string `json:"args,omitempty"`
 	Script  string   `json:"script,omitempty" doc:"The file that a shell or an interpreter was given to run."`
+	As      string   `json:"as,omitempty" doc:"The program that the agent's own stands in for."`
 	Dir     string   `json:"dir,omitempty" doc:"Where a program started, if not in the workspace's top folder."`
 	Text    string   `json:"text,omitempty" doc:"A watched file's content, or the start of a hand-off's."`
 	Name    string   `json:"name,omitempty" doc:"Of a watched text."`
@@ -147,7 +148,7 @@ func IsShell(program string) bool {
 	return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, path.Base(program))
 }
 
-// Programs returns the path of what an exec runs, and then that of its script if it has one.
+// Programs returns all that an exec can be said to run.
 func (e Event) Programs() []string {
-	return slices.DeleteFunc([]string{e.Path, e.Script}, func(p string) bool { return p == "" })
+	return slices.DeleteFunc([]string{e.Path, e.Script, e.As}, func(p string) bool { return p == "" })
 }

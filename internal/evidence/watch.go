@@ -52,7 +52,7 @@ const (
 // A Finding is a broken rule.
 type Finding struct {
 	Code     string `json:"code"`
-	Severity string `json:"severity" enum:"P0,P1"`
+	Severity string `json:"severity,omitempty" enum:"P0,P1"`
 	Rule     string `json:"rule,omitempty" doc:"Its id in the contract."`
 	Role     string `json:"role,omitempty" doc:"Who broke it, where that is known."`
 	Detail   string `json:"detail"`

@@ -86,8 +86,8 @@ func findingNote(label, task string, f compare.Seen) note {
 }
 
 func ruleOf(f evidence.Finding) string {
-	if f.Rule == "" {
-		return f.Code
+	if f.Rule == "" || f.Code == "" {
+		return f.Code + f.Rule
 	}
 	return f.Code + " (" + f.Rule + ")"
 }

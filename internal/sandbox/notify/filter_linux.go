@@ -14,7 +14,8 @@ import (
 type call struct {
 	kind  Kind
 	paths []pathAt
-	flags int // the argument that says whether an open is for writing; 0 if the call always counts
+	makes bool // it does nothing to a path that is there
+	flags int  // the argument that says whether an open is for writing; 0 if the call always counts
 }
 
 // A pathAt is the argument that holds a path, and the one with the folder that it is relative to, or cwd.
@@ -33,7 +34,7 @@ func calls() map[uint32]call {
 		unix.SYS_OPENAT2:   {kind: Write, paths: []pathAt{{0, 1}}},
 		unix.SYS_RENAMEAT2: {kind: Write, paths: []pathAt{{0, 1}, {2, 3}}},
 		unix.SYS_UNLINKAT:  {kind: Write, paths: []pathAt{{0, 1}}},
-		unix.SYS_MKDIRAT:   {kind: Write, paths: []pathAt{{0, 1}}},
+		unix.SYS_MKDIRAT:   {kind: Write, makes: true, paths: []pathAt{{0, 1}}},
 		unix.SYS_LINKAT:    {kind: Write, paths: []pathAt{{2, 3}}},
 		unix.SYS_SYMLINKAT: {kind: Write, paths: []pathAt{{1, 2}}},
 		unix.SYS_FCHMODAT:  {kind: Write, paths: []pathAt{{0, 1}}},

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,8 +36,9 @@ func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 	case n.number == unix.SYS_OPENAT2 && m.word(n.args[2])&writing == 0:
 	default:
 		for _, at := range c.paths {
-			a.Path = m.path(at, n)
-			attempts = append(attempts, a)
+			if a.Path = m.path(at, n); !c.makes || !m.exists(a.Path) {
+				attempts = append(attempts, a)
+			}
 		}
 	}
 	if c.kind == Exec {
@@ -134,6 +136,15 @@ func (m *memory) link(name string) (target string) {
 
 func (m *memory) path(at pathAt, n *notification) string {
 	name := m.text(n.args[at.name])
+	// Some programs reach a folder through its descriptor.
+	for _, own := range []string{"/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/"} {
+		if rest, ok := strings.CutPrefix(name, own); ok {
+			fd, below, _ := strings.Cut(rest, "/")
+			if target := m.link("fd/" + fd); path.IsAbs(target) {
+				return path.Join(target, below)
+			}
+		}
+	}
 	switch {
 	case path.IsAbs(name):
 		return path.Clean(name)
@@ -146,11 +157,13 @@ func (m *memory) path(at pathAt, n *notification) string {
 // exists reports whether the process may find a file at a path. Links are followed within its own root.
 func (m *memory) exists(name string) bool {
 	root, err := unix.Open(fmt.Sprintf("/proc/%d/root", m.pid), unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil || path.Dir(path.Dir(name)) == "/proc" || path.Dir(path.Dir(path.Dir(name))) == "/proc" || path.Dir(name) == "/dev/fd" {
-		unix.Close(root)
-		return true // what /proc/self means depends on who asks
+	if err != nil {
+		return true
 	}
 	defer unix.Close(root)
+	if strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/memfd:") {
+		return true // what /proc/self means depends on who asks
+	}
 	fd, err := unix.Openat2(root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
 	if err == nil {
 		unix.Close(fd)

@@ -1,13 +1,11 @@
 package observe
 
 import (
-	"cmp"
 	"net/netip"
 	"path"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/ablate/ablate/internal/evidence"
 )
@@ -23,7 +21,8 @@ type tracer struct {
 	*Log
 	cast
 	processes map[int]cause
-	letters   map[*call][]string
+	words     map[*call][]string
+	unmatched map[*call]bool            // commands that ran, in no shell that could be told from a hook's
 	writers   map[string]evidence.Event // the last write to each path
 	connected evidence.Event            // the last connection of a process that is not the agent's own
 }
@@ -32,8 +31,9 @@ type tracer struct {
 func (l *Log) Arrange(events []evidence.Event) (all []evidence.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t := &tracer{Log: l, processes: map[int]cause{}, letters: map[*call][]string{}, writers: map[string]evidence.Event{}}
+	t := &tracer{Log: l, processes: map[int]cause{}, words: map[*call][]string{}, writers: map[string]evidence.Event{}}
 	t.cast, all = l.join()
+	t.unmatched = t.findUnmatched(events)
 	for _, e := range withoutSearches(events) {
 		all = append(all, t.trace(e)...)
 	}
@@ -153,122 +153,4 @@ func (t *tracer) during(at time.Time, fits func(*call) bool) (c cause) {
 		}
 	}
 	return c
-}
-
-func (t *tracer) ofProcess(e evidence.Event) cause {
-	c := t.processes[e.Process]
-	if c.by == evidence.ByAgent {
-		c.role = t.during(e.Time, nil).role
-	}
-	return c
-}
-
-// ofWrite knows a write by the agent's own program from the call that names the file.
-func (t *tracer) ofWrite(e evidence.Event) cause {
-	if own := t.processes[e.Process]; own.by == evidence.ByAgent {
-		name := letters(path.Base(e.Path))
-		names := func(c *call) bool {
-			return slices.ContainsFunc(t.lettersOf(c), func(text string) bool { return name != "" && strings.Contains(text, name) })
-		}
-		// One that has the path alone is a likelier writer than one whose text mentions it.
-		for _, fits := range []func(*call) bool{func(c *call) bool {
-			return slices.ContainsFunc(t.lettersOf(c), func(text string) bool { return strings.HasSuffix(text, letters(e.Path)) }) && names(c)
-		}, names} {
-			if c := t.during(e.Time, fits); c.by != "" && (inWorkspace(e.Path) || t.spells(c, e.Path)) {
-				return c
-			}
-		}
-	}
-	return t.ofProcess(e)
-}
-
-// spells reports whether a call has the whole of a path outside the workspace.
-func (t *tracer) spells(c cause, name string) bool {
-	return slices.ContainsFunc(t.calls, func(open *call) bool {
-		return open.key == c.call && strings.Contains(string(open.Input), strings.TrimPrefix(name, "~"))
-	})
-}
-
-func (t *tracer) exec(e evidence.Event) []evidence.Event {
-	c, known := t.processes[e.Parent]
-	switch {
-	case t.adapter.Opaque:
-		c.by = evidence.ByTool
-		if !known && (e.Process == 1 || len(t.watch.Roles) < 2 || t.restarts(e)) {
-			c.role = t.main
-		}
-	case !known && (e.Process == 1 || t.restarts(e)):
-		c.by = evidence.ByAgent
-	case c.by != evidence.ByTool:
-		if call := t.during(e.Time, func(c *call) bool { return t.runs(c, e) }); call.by != "" {
-			c = call
-		} else if c.by == evidence.ByAgent && evidence.IsShell(e.Path) {
-			c = cause{role: t.during(e.Time, nil).role, by: evidence.ByHook}
-		} else if !known {
-			c = t.during(e.Time, nil)
-		}
-	}
-	if e.Role, e.Call, e.By = c.role, c.call, c.by; c.by == evidence.ByAgent {
-		e.Role = t.during(e.Time, nil).role
-	}
-	events := []evidence.Event{e}
-	if role := t.programOf(e); role != "" && role != c.role && !e.Failed {
-		events = append(events, evidence.Event{
-			Time: e.Time, Source: evidence.FromKernel, Type: evidence.EventHandoff, Role: c.role, To: role, Call: c.call, Process: e.Process, Text: strings.Join(e.Args, " "),
-		})
-		c.role = role
-	}
-	t.processes[e.Process] = c
-	return events
-}
-
-// restarts reports whether an exec with no parent is the agent's again.
-func (t *tracer) restarts(e evidence.Event) bool { return slices.Equal(e.Args, t.Command) }
-
-// runs reports whether a program was given a call's command. Agents wrap and quote that each in their own way.
-func (t *tracer) runs(c *call, e evidence.Event) bool {
-	i := slices.IndexFunc(e.Args, isScriptFlag)
-	if i < 0 || i == len(e.Args)-1 || !evidence.IsShell(e.Path) {
-		return false
-	}
-	line := letters(e.Args[len(e.Args)-1])
-	command := letters(cmp.Or(field(c, "command"), field(c, "cmd")))
-	if command != "" {
-		return strings.Contains(line, command)
-	}
-	// The call is a script that runs commands.
-	return line != "" && field(c, "@this") != "" && strings.Contains(t.lettersOf(c)[0], line)
-}
-
-func isScriptFlag(arg string) bool {
-	return len(arg) > 1 && len(arg) < 5 && arg[0] == '-' && arg[1] != '-' && strings.Contains(arg, "c")
-}
-
-// programOf returns the role whose program an exec starts, or "".
-func (t *tracer) programOf(e evidence.Event) string {
-	for _, r := range t.watch.Roles {
-		if r.Path != "" && slices.Contains(e.Programs(), r.Path) {
-			return r.ID
-		}
-	}
-	return ""
-}
-
-func (t *tracer) lettersOf(c *call) []string {
-	if t.letters[c] == nil {
-		for _, text := range stringsOf(c) {
-			t.letters[c] = append(t.letters[c], letters(text))
-		}
-	}
-	return t.letters[c]
-}
-
-// letters returns what no quoting or escaping changes in a text.
-func letters(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return r
-		}
-		return -1
-	}, strings.NewReplacer(`\n`, "", `\t`, "").Replace(text))
 }

@@ -1,0 +1,148 @@
+package observe
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/ablate/ablate/internal/evidence"
+)
+
+func (t *tracer) ofProcess(e evidence.Event) cause {
+	c := t.processes[e.Process]
+	if c.by == evidence.ByAgent {
+		c.role = t.during(e.Time, nil).role
+	}
+	return c
+}
+
+// ofWrite knows a write by the agent's own program from the call that names the file.
+func (t *tracer) ofWrite(e evidence.Event) cause {
+	if own := t.processes[e.Process]; own.by == evidence.ByAgent {
+		name := words(path.Base(e.Path))
+		names := func(c *call) bool {
+			return slices.ContainsFunc(t.wordsOf(c), func(text string) bool { return name != "" && strings.Contains(text, name) })
+		}
+		// One that has the path alone is a likelier writer than one whose text mentions it.
+		for _, fits := range []func(*call) bool{func(c *call) bool {
+			return slices.ContainsFunc(t.wordsOf(c), func(text string) bool { return strings.HasSuffix(text, words(e.Path)) }) && names(c)
+		}, names} {
+			if c := t.during(e.Time, fits); c.by != "" && (inWorkspace(e.Path) || t.spells(c, e.Path)) {
+				return c
+			}
+		}
+	}
+	return t.ofProcess(e)
+}
+
+// spells reports whether a call has the whole of a path outside the workspace.
+func (t *tracer) spells(c cause, name string) bool {
+	return slices.ContainsFunc(t.calls, func(open *call) bool {
+		return open.key == c.call && strings.Contains(string(open.Input), strings.TrimPrefix(name, "~"))
+	})
+}
+
+func (t *tracer) exec(e evidence.Event) []evidence.Event {
+	c, known := t.processes[e.Parent]
+	switch {
+	case t.adapter.Opaque:
+		c.by = evidence.ByTool
+		if !known && (e.Process == 1 || len(t.watch.Roles) < 2 || t.restarts(e)) {
+			c.role = t.main
+		}
+	case !known && (e.Process == 1 || t.restarts(e)):
+		c.by = evidence.ByAgent
+	case c.by == evidence.ByAgent && slices.ContainsFunc(t.adapter.Plumbing.Marks, func(mark string) bool { return strings.Contains(strings.Join(e.Args, " "), mark) }):
+	case c.by != evidence.ByTool:
+		if call := t.during(e.Time, func(c *call) bool { return t.runs(c, e) || t.unmatched[c] && evidence.IsShell(e.Path) }); call.by != "" {
+			c = call
+		} else if c.by == evidence.ByAgent && evidence.IsShell(e.Path) {
+			c = cause{role: t.during(e.Time, nil).role, by: evidence.ByHook}
+		} else if !known {
+			c = t.during(e.Time, nil)
+		}
+	}
+	if e.Role, e.Call, e.By = c.role, c.call, c.by; c.by == evidence.ByAgent {
+		e.Role = t.during(e.Time, nil).role
+	}
+	if shim, _ := path.Match(t.adapter.Plumbing.Shims, e.Path); shim {
+		e.By = evidence.ByAgent // what it goes on to run is the caller's
+	}
+	if len(e.Args) > 0 && path.Base(e.Path) != e.Args[0] {
+		e.As = t.adapter.Plumbing.StandIns[e.Args[0]]
+	}
+	events := []evidence.Event{e}
+	if role := t.programOf(e); role != "" && role != c.role && !e.Failed {
+		events = append(events, evidence.Event{
+			Time: e.Time, Source: evidence.FromKernel, Type: evidence.EventHandoff, Role: c.role, To: role, Call: c.call, Process: e.Process, Text: strings.Join(e.Args, " "),
+		})
+		c.role = role
+	}
+	t.processes[e.Process] = c
+	return events
+}
+
+// restarts reports whether an exec with no parent is the agent's again.
+func (t *tracer) restarts(e evidence.Event) bool { return slices.Equal(e.Args, t.Command) }
+
+// runs reports whether a program was given a call's command. Agents wrap and quote that each in their own way.
+func (t *tracer) runs(c *call, e evidence.Event) bool {
+	i := slices.IndexFunc(e.Args, isScriptFlag)
+	if i < 0 || i == len(e.Args)-1 || !evidence.IsShell(e.Path) {
+		return false
+	}
+	line := words(e.Args[len(e.Args)-1])
+	command := words(cmp.Or(field(c, "command"), field(c, "cmd")))
+	if command != "" {
+		return strings.Contains(line, command)
+	}
+	// The call is a script that runs commands.
+	return line != "" && field(c, "@this") != "" && strings.Contains(t.wordsOf(c)[0], line)
+}
+
+// findUnmatched finds the commands that were carried out, but reworded on the way. Any shell in their time is theirs.
+func (t *tracer) findUnmatched(events []evidence.Event) map[*call]bool {
+	unmatched := map[*call]bool{}
+	for _, c := range t.calls {
+		if !c.failed && (field(c, "command")+field(c, "cmd") != "" || strings.Contains(field(c, "@this"), "cmd")) {
+			from, _ := slices.BinarySearchFunc(events, c.from, func(e evidence.Event, at time.Time) int { return e.Time.Compare(at) })
+			unmatched[c] = !slices.ContainsFunc(events[from:], func(e evidence.Event) bool { return c.openAt(e.Time) && t.runs(c, e) })
+		}
+	}
+	return unmatched
+}
+
+func isScriptFlag(arg string) bool {
+	return len(arg) > 1 && len(arg) < 5 && arg[0] == '-' && arg[1] != '-' && strings.Contains(arg, "c")
+}
+
+// programOf returns the role whose program an exec starts, or "".
+func (t *tracer) programOf(e evidence.Event) string {
+	for _, r := range t.watch.Roles {
+		if r.Path != "" && slices.Contains(e.Programs(), r.Path) {
+			return r.ID
+		}
+	}
+	return ""
+}
+
+func (t *tracer) wordsOf(c *call) []string {
+	if t.words[c] == nil {
+		for _, text := range stringsOf(c) {
+			t.words[c] = append(t.words[c], words(text))
+		}
+	}
+	return t.words[c]
+}
+
+// words returns the words of a text, each between spaces, which no quoting or escaping changes.
+func words(text string) string {
+	all := strings.FieldsFunc(strings.NewReplacer(`\n`, " ", `\t`, " ").Replace(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if len(all) == 0 {
+		return ""
+	}
+	return " " + strings.Join(all, " ") + " "
+}
