@@ -21,7 +21,7 @@ contracts:
   statusSemantics:
     - {code: PASS, semanticClass: pass, scope: release, terminal: true}
     - {code: FAILED, semanticClass: failure, scope: release, terminal: true}
-  statusFiles: [status.txt]
+  statusFiles: [{path: status.txt}]
   requiredOwners: {code: builder}
   scopePaths: {code: [src]}
   routing:

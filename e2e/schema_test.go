@@ -48,6 +48,11 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	trial := run + "/trials/raise-tax/guide/1/"
 	documents := map[string][]byte{"comparison": output(t, "compare", run, "--json"), "report": output(t, "report", run, "--json")}
 	documents["preflight"] = output(t, "preflight", example, "--json")
+	documents["plan"] = output(t, "run", example, "--dry-run", "--json")
+	documents["verification"] = output(t, "tasks", "verify", "--suite", "lite", "--task", "nav-door-driver", "--json")
+	documents["pruning"] = output(t, "prune", testkit.Files(t, map[string]string{"AGENTS.md": "# Guide\n## One\nThe first of the rules.\n"})+"/AGENTS.md",
+		example, "--task", "raise-tax", "--repeats", "1", "--out", run+"-pruned", "--json")
+	documents["contract"], _ = yaml.YAMLToJSON([]byte(teamContract))
 	documents["init"] = output(t, "init", t.TempDir(), "--json")
 	documents["mine"], _ = json.Marshal(mine.Result{
 		Tasks:      []mine.Task{{Warnings: []mine.Warning{{Kind: "thin_prompt"}}}},
