@@ -21,6 +21,7 @@ import (
 	"context"
 	"encoding/csv"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -28,6 +29,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +47,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// Many of the scripts spend their time waiting. A -parallel that is given still counts.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
 	// In a sandbox these leave by the system call, since the race detector would otherwise sleep a second first.
 	testscript.Main(m, map[string]func(){
 		"ask":      func() { syscall.Exit(ask()) },

@@ -12,9 +12,11 @@ import (
 
 // The marks of conformance.
 const (
-	CapP0, CapP1 = 49, 84
+	CapP0 = 49
+	CapP1 = 84
 	// A trial passes from Passing, which a rule left unknown keeps it under, and fails under Failing.
-	Passing, Failing = 85, 70
+	Passing = 85
+	Failing = 70
 
 	overBudget, wasteful = 45, 80
 	wastedShare          = 0.2

@@ -95,12 +95,11 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 		err = hint.With(errors.New("none is set"), "a live run needs one of %s, or a provider in the experiment", strings.Join(trial.KeyVariables(), ", "))
 	}
 	add("model key", false, strings.Join(keys, ", "), err)
-	if preview != nil {
+	switch {
+	case preview != nil:
 		add("experiment", true, fmt.Sprintf("%s: %d trials", file, preview.Trials), errors.Join(preview.Obstacles...))
-	} else if errors.Is(unready, against.ErrSame) {
-		add("experiment", false, "", unready)
-	} else if file != "" {
-		add("experiment", true, "", unready)
+	case file != "":
+		add("experiment", !errors.Is(unready, against.ErrSame), "", unready)
 	}
 	return found
 }

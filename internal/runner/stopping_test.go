@@ -198,7 +198,8 @@ func TestNeitherAResumeNorAnotherCandidateChangesWhereAnArmStops(t *testing.T) {
 	for seed := range uint64(10) {
 		whole, resumed := newWorld(seed, experiment.Goal{Gain: 0.1}, 8, 0.4, 0.1), newWorld(seed, experiment.Goal{Gain: 0.1}, 8, 0.4, 0.1)
 		whole.start(t, 0)
-		for !resumed.start(t, 37) {
+		for finished := false; !finished; {
+			finished = resumed.start(t, 37)
 		}
 		ran := len(resumed.trials)
 		resumed.start(t, 0)

@@ -11,12 +11,12 @@ import (
 // The kernel's struct seccomp_notif and struct seccomp_notif_resp.
 type (
 	notification struct {
-		id           uint64
-		thread       int32
-		_            uint32
-		number, arch uint32
-		_            uint64
-		args         [6]uint64
+		id        uint64
+		thread    int32
+		_         uint32
+		number, _ uint32
+		_         uint64
+		args      [6]uint64
 	}
 	response struct {
 		id    uint64

@@ -158,9 +158,10 @@ func notFound(c *call, result string) (commands [][]string) {
 func stringsOf(c *call) (texts []string) {
 	var take func(gjson.Result) bool
 	take = func(v gjson.Result) bool {
-		if v.Type == gjson.String {
+		switch v.Type {
+		case gjson.String:
 			texts = append(texts, v.Str)
-		} else if v.Type == gjson.JSON {
+		case gjson.JSON:
 			v.ForEach(func(_, item gjson.Result) bool { return take(item) })
 		}
 		return true
