@@ -75,9 +75,12 @@ func largeSpecs(b *testing.B, host *trial.Host) (specs []trial.Spec) {
 	random := rand.New(rand.NewPCG(1, 2))
 	workspace, err := host.Inputs.Put(func(yield func(tree.Entry, error) bool) {
 		for i := range files {
-			// Files of one size are the same, so that git has few objects to make before anything is measured.
-			text := strings.Repeat("a line of thirty-two characters\n", 1+random.IntN(128))
-			if !yield(tree.Text(fmt.Sprintf("p%d/d%d/f%d.txt", i/1000, i/10%100, i%10), text), nil) {
+			// A start does not read the files. That most are empty shortens only the first copy and the final removal.
+			text := ""
+			if i%10 == 1 {
+				text = strings.Repeat("a line of text\n", 1+random.IntN(256))
+			}
+			if !yield(tree.Text(fmt.Sprintf("p%d/d%d/f%d.txt", i/1000, i/20%50, i%20), text), nil) {
 				return
 			}
 		}
@@ -87,9 +90,9 @@ func largeSpecs(b *testing.B, host *trial.Host) (specs []trial.Spec) {
 	testkit.Must(b, err)
 	task := evidence.Task{
 		Given:   evidence.Given{Prompt: "Edit.", Workspace: workspace, Git: evidence.OneCommit},
-		Grading: evidence.Grading{Checks: []experiment.Check{{Run: `test "$(git status --porcelain | wc -l)" = 17`}}},
+		Grading: evidence.Grading{Checks: []experiment.Check{{Run: `test "$(git status --porcelain | wc -l)" = 27`}}},
 	}
-	const agent = `test -z "$(git status --porcelain)" || exit; d=d$((ABLATE_REPEAT % 100))
+	const agent = `test -z "$(git status --porcelain)" || exit; d=d$((ABLATE_REPEAT % 50))
 for p in 1 12 23 34 49; do echo edit >>p$p/$d/f1.txt; done; rm p5/$d/f2.txt; mv p6/$d p6/renamed`
 	preparer := &trial.Preparer{Host: host}
 	for _, context := range []evidence.Layer{"", guide} {

@@ -47,7 +47,7 @@ func (f *Folder) refill(ctx context.Context, m *Image, s *spare, owner Owner) (e
 		}
 	}
 	s.image, s.kept, s.blobs = nil, nil, nil
-	if err := cmp.Or(Remove(s.treeDir()), r.settle(f.root, top, owner)); err != nil {
+	if err := r.settle(f.root, top, owner); err != nil {
 		return err
 	}
 	f.laid = r.laid

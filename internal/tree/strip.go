@@ -13,6 +13,9 @@ import (
 func (f *Folder) strip() error {
 	s := f.laid.spare
 	s.image, s.kept, s.blobs = f.laid.image, make([]bool, len(f.laid.marks)), f.laid.blobs
+	if err := Remove(s.treeDir()); err != nil { // the folders that the refill emptied
+		return err
+	}
 	if err := os.Rename(f.root.Name(), s.treeDir()); err != nil {
 		return err
 	}
