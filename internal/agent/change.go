@@ -67,3 +67,20 @@ func InSetup(name string) bool {
 			return slices.Contains([]string{".claude", ".agents", ".codex", ".opencode", ".gemini"}, part)
 		})
 }
+
+// Foreign reports whether a path is one of a set-up that only some other agent reads.
+func (a Adapter) Foreign(name string) bool {
+	if a.Opaque || !InSetup(name) {
+		return false
+	}
+	parts := strings.Split(name, "/")
+	for _, patterns := range a.Looks {
+		for _, pattern := range patterns {
+			top, _, _ := strings.Cut(strings.TrimPrefix(pattern, "**/"), "/")
+			if slices.Contains(parts, top) || strings.HasPrefix(name, "opencode.json") && top == ".opencode" {
+				return false
+			}
+		}
+	}
+	return name != ".mcp.json" // which the gateway reads for any agent
+}

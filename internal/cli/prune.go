@@ -56,7 +56,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			if err := result.Write(w); err != nil || result.Proposal == nil {
 				return err
 			}
-			_, err := fmt.Fprintf(w, "Confirm it before you adopt it: %s\n", commandLine("run", result.Proposal.Experiment))
+			_, err := fmt.Fprintf(w, "Confirm it before you adopt it, in at most %d trials, and fewer with --repeats: %s\n", result.Proposal.MostTrials, commandLine("run", result.Proposal.Experiment))
 			return err
 		}))
 	}

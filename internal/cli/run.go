@@ -42,13 +42,13 @@ func (a *app) runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&choice.StopEarly, "stop-early", false, "end with the round that settles the question, or after 1.6 times the repeats")
 	flags.StringVar(&reuse, "reuse", "", "take the baseline's trials from this `run`, where nothing about them has changed")
-	flags.DurationVar(&o.ReuseWithin, "reuse-within", runner.DefaultReuseWithin, "the greatest `age` of a trial to reuse")
+	flags.TextVar((*experiment.Duration)(&o.ReuseWithin), "reuse-within", experiment.Duration(runner.DefaultReuseWithin), "the greatest `age` of a trial to reuse, such as 12h or 3d")
 	flags.StringVar(&replay, "replay", "", "serve the model's replies from this `run`, with no key")
 	choiceFlags(cmd, &choice)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if o.ReuseWithin <= 0 || reuse == "" && flags.Changed("reuse-within") {
-			return usageError(cmd, errors.New("--reuse-within takes a length of time above 0, and goes with --reuse RUN"))
+		if reuse == "" && flags.Changed("reuse-within") {
+			return usageError(cmd, errors.New("--reuse-within goes with --reuse RUN"))
 		}
 		if reuse != "" {
 			var err error

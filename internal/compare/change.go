@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
@@ -77,4 +78,19 @@ func (c *Change) add(p evidence.Piece, arm string) {
 			c.Used++
 		}
 	}
+}
+
+// unmet reports whether a change is only of texts that the agent gets on demand, and that no trial got. The arms were
+// then alike to the model, so their tie says nothing of those texts.
+func unmet(all []Change) bool {
+	return len(all) > 0 && !slices.ContainsFunc(all, func(c Change) bool {
+		switch got := c.Delivery[evidence.Delivered] + c.Delivery[evidence.Partial] + c.Used; {
+		case c.Delivery[evidence.Missing] == c.Trials:
+			return false
+		case c.Kind == "instructions":
+			return got+c.Delivery[evidence.Unobserved] > 0
+		default:
+			return c.Kind != "file" || path.Ext(c.Name) != ".md" || got > 0 || c.UseKnown < c.Trials
+		}
+	})
 }

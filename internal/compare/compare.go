@@ -50,6 +50,10 @@ func Compare(t *evidence.Table, o Options) (*Result, error) {
 		for _, c := range newJudge(t, goal, pairings).comparisons() {
 			if wanted(c.Candidate) {
 				c.Changes, c.Warnings = changes(t, c.Baseline, c.Candidate), append(c.Warnings, r.Warnings...)
+				if c.Verdict == NoWorse && unmet(c.Changes) && sameSubject(t, c.Baseline, c.Candidate) {
+					c.withhold(ReasonNotReached)
+					c.Warnings = append(c.Warnings, "No trial read any of the changed text, so these tasks do not test it. Add tasks that lead the agent to it.")
+				}
 				c.Conduct = conduct(t, c.Baseline, c.Candidate)
 				r.Comparisons = append(r.Comparisons, c)
 			}
@@ -79,3 +83,10 @@ func settle(goal experiment.Goal, margin *float64) (experiment.Goal, error) {
 }
 
 func isCost(metric string) bool { return slices.Contains(experiment.CostMetrics, metric) }
+
+// sameSubject reports whether two arms have one agent and one model.
+func sameSubject(t *evidence.Table, a, b string) bool {
+	x, _ := named(t, a) // they are the table's own
+	y, _ := named(t, b)
+	return x[0].Agent == y[0].Agent && x[0].Model == y[0].Model
+}

@@ -30,6 +30,7 @@ const (
 	ReasonAllLimited   = "all_limited"
 	ReasonTooFew       = "too_few"
 	ReasonGainRuledOut = "gain_ruled_out"
+	ReasonNotReached   = "not_reached"
 	ReasonFutile       = "futile"
 	ReasonCostUnknown  = "cost_unknown"
 	ReasonCostConstant = "cost_constant"
@@ -90,7 +91,7 @@ type Comparison struct {
 	Effect
 	Candidates int               `json:"candidates" doc:"How many candidates share the baseline. P-values and intervals are corrected for them."`
 	Anytime    bool              `json:"anytime" doc:"Whether the anytime-valid rule judged it, as it does a run that was extended or could stop early."`
-	Reused     int               `json:"reused,omitempty" doc:"How often the trials that were taken from an earlier run have been reused, counting this one."`
+	Reused     int               `json:"times_reused,omitempty" doc:"How often the trials that were taken from an earlier run have been reused, counting this one."`
 	Guardrail  *Effect           `json:"guardrail,omitempty" doc:"The effect on passing, when the goal is a cost."`
 	Outcomes   map[string]Effect `json:"outcomes" doc:"The named outcomes, each with a verdict of its own."`
 	Ratios     map[string]Ratio  `json:"ratios" doc:"The costs, by metric."`

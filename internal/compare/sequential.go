@@ -1,9 +1,11 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/stats"
 )
 
@@ -45,7 +47,13 @@ func (p *pairing) scheduled(t *evidence.Table) (pairs [][2]*evidence.Row) {
 
 // Settled reports whether a run that may stop early has no use for another round of this comparison.
 func (c *Comparison) Settled() bool {
+	// An arm can reach an outcome by giving up on the task, and that must have its chance to show.
+	if passing, ok := c.Outcomes[experiment.MetricPassed]; ok && (c.Verdict == Improved || c.Verdict == NoWorse) {
+		return passing.Lower != nil && *passing.Lower > -cmp.Or(c.Margin, experiment.DefaultMargin)
+	}
 	switch {
+	case c.Has(ReasonGuardrail) && c.Guardrail == nil, c.Has(ReasonNotReached):
+		return true
 	case c.Verdict != Inconclusive, c.Has(ReasonGainRuledOut), c.Has(ReasonFutile), c.Has(ReasonCostUnknown):
 		return true
 	case c.Has(ReasonFloor), c.Has(ReasonAllLimited):

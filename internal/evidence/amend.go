@@ -23,7 +23,7 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 	}
 	resize := func(changed bool, format string, args ...any) {
 		note(changed, false, format, args...)
-		m.Extended = m.Extended || changed && m.Judged
+		m.Extended = m.Extended || changed && len(m.Starts) > 0 // its progress shows results before any verdict does
 	}
 
 	note(!old.StopEarly && plan.StopEarly, false, "it may now stop early")

@@ -22,7 +22,7 @@ type Manifest struct {
 	// Stop is the reason given for the trials that were not run.
 	Stop         string              `json:"stop,omitempty" doc:"Why an unfinished run stopped, if that is known."`
 	Judged       bool                `json:"judged,omitempty" doc:"The run has ended with a verdict at least once."`
-	Extended     bool                `json:"extended,omitempty" doc:"Trials were added or dropped after a verdict."`
+	Extended     bool                `json:"extended,omitempty" doc:"Trials were added or dropped after results could be seen."`
 	StoppedAfter map[string]int      `json:"stopped_after,omitempty" doc:"For each arm that the stopping rule has ended, its last repeat."`
 	Reused       []Reuse             `json:"reused,omitempty" doc:"The runs whose trials stand in this one."`
 	Experiment   string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`

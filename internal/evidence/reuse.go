@@ -29,7 +29,8 @@ func (r *Run) reuse(id string) *Reuse {
 // admits reports whether a trial that this run sealed may stand in r.
 func (r *Run) admits(id string) bool { return id == r.ID || r.reuse(id) != nil }
 
-// Take copies a trial of another run into its slot, with the layers that grading it again would need.
+// Take copies a trial of another run into its slot, with the layers that grading needs. It leaves the grades, which
+// other toolchains may have made.
 func (r *Run) Take(from *Run, t *Trial) error {
 	if !r.admits(t.Run) {
 		r.Reused = append(r.Reused, r.countReuse(from, t.Run))
@@ -47,7 +48,7 @@ func (r *Run) Take(from *Run, t *Trial) error {
 		}
 	}
 	dir := filepath.Join(r.Staging(), "reused")
-	if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(t.Dir))); err != nil {
+	if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(t.Dir)), os.RemoveAll(filepath.Join(dir, gradesFile))); err != nil {
 		return err
 	}
 	copied := *t

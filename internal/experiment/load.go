@@ -35,6 +35,8 @@ type Experiment struct {
 	// Arms and Tasks are those chosen. The arms are in the file's order, cell after cell.
 	Arms  []Arm
 	Tasks []Task
+	// AllTasks counts the tasks before any choice among them.
+	AllTasks int
 	// Contract is nil unless the file names one, or a task has a case.
 	Contract *Contract
 	// Subset is set when the choice left out a task or an arm.
@@ -316,7 +318,7 @@ func (e *Experiment) chooseTasks(choice Choice) error {
 		return len(choice.Tasks) > 0 && !named(t.ID, choice.Tasks...) ||
 			len(choice.Tags) > 0 && !slices.ContainsFunc(t.Tags, func(tag string) bool { return slices.Contains(choice.Tags, tag) })
 	})
-	e.Subset = e.Subset || len(e.Tasks) < len(ids)
+	e.AllTasks, e.Subset = len(ids), e.Subset || len(e.Tasks) < len(ids)
 	if len(e.Tasks) == 0 {
 		return hint.With(errors.New("no task is both named and tagged as asked"), "drop --task or --tag, or list some tasks")
 	}

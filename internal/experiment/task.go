@@ -51,7 +51,7 @@ type Setup struct {
 // A Commit is one that solved a task.
 type Commit struct {
 	Ref   string   `json:"ref" doc:"The commit."`
-	Tests []string `json:"tests,omitempty" doc:"Paths or patterns. What it changes in these is hidden, under hidden/. The rest is the solution, under solution/."`
+	Tests []string `json:"test_files,omitempty" doc:"Paths or patterns. What it changes in these is hidden, under hidden/. The rest is the solution, under solution/."`
 }
 
 // A Solution is the reference for a task.
@@ -113,7 +113,7 @@ func (t *Task) validateCommit() error {
 	case t.Workspace.Git == "" || t.Workspace.Only != nil || !filepath.IsAbs(t.Workspace.Git):
 		return hint.With(t.Doc.Errorf("commit", "a commit needs a whole local repository for the workspace"), "write workspace: {git: PATH, ref: PARENT}")
 	case t.Commit.Ref == "" || strings.HasPrefix(t.Commit.Ref, "-"):
-		return hint.With(t.Doc.Errorf("commit", "no commit is named"), "write commit: {ref: COMMIT, tests: [PATHS]}")
+		return hint.With(t.Doc.Errorf("commit", "no commit is named"), "write commit: {ref: COMMIT, test_files: [PATHS]}")
 	}
 	return nil
 }

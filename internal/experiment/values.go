@@ -71,9 +71,14 @@ func (d Duration) String() string { return time.Duration(d).String() }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
-	value, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
+	written, unit := strings.ReplaceAll(string(text), " ", ""), time.Duration(1)
+	if days, ok := strings.CutSuffix(written, "d"); ok && len(days) < 5 {
+		written, unit = days+"h", 24
+	}
+	value, err := time.ParseDuration(written)
+	value *= unit
 	if err != nil || value <= 0 {
-		return hint.With(errors.New("is not a length of time"), "write a positive number with its unit, such as 90s, 10m or 1h")
+		return hint.With(errors.New("is not a length of time"), "write a positive number with its unit, such as 90s, 10m, 1h or 7d")
 	}
 	*d = Duration(value)
 	return nil

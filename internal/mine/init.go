@@ -146,7 +146,7 @@ func (f *Found) chooseAgent(choice experiment.Choice, getenv func(string) string
 		f.Model = guesses[max(i, 0)].model
 	}
 	if len(f.AgentFiles) == 0 && f.Against != "" {
-		f.warn("There are no agent files yet. Write an %s, and the run compares it with having none.", path.Base(adapter.Looks[agent.Instructions][0]))
+		f.warn("There are no agent files yet. Write %s, and the run compares it with having none.", path.Base(adapter.Looks[agent.Instructions][0]))
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func quoted(message string, source []string) string {
 	declares := regexp.MustCompile(`^(?:(?:export|pub|async) )*(?:func|def|function|fn|class|type|import|from|use)\b`)
 	message = squeeze(message)
 	for _, line := range source {
-		if short := squeeze(line); len(short) >= 9 && strings.ContainsAny(short, "=(+*<>[") && !declares.MatchString(line) && strings.Contains(message, short) {
+		if short := squeeze(line); len(short) >= 9 && strings.ContainsAny(short, "=(+*<>[") && (!declares.MatchString(line) || strings.Contains(line, "return ")) && strings.Contains(message, short) {
 			return line
 		}
 	}

@@ -1,12 +1,9 @@
 package mine
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,13 +20,8 @@ type repository struct {
 }
 
 func git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := plan.GitCommand(ctx, dir, append([]string{"--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"}, args...)...).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New("git: " + cmp.Or(string(bytes.TrimSpace(exit.Stderr)), exit.Error()))
-	} else if errors.Is(err, exec.ErrNotFound) {
-		err = hint.With(errors.New("git is not on the PATH"), "install git")
-	}
-	return strings.TrimSuffix(string(out), "\n"), cmp.Or(ctx.Err(), err)
+	out, err := plan.Git(ctx, dir, append([]string{"--literal-pathspecs"}, args...)...)
+	return strings.TrimSuffix(out, "\n"), err
 }
 
 func (r *repository) git(ctx context.Context, args ...string) (string, error) {

@@ -50,7 +50,7 @@ func (m *miner) write(ctx context.Context, c *candidate, parent, repo string) (d
 	y.line(0, "workspace: {git: %s, ref: %q}", strconv.Quote(repo), c.parents[0])
 	y.line(0, "commit:")
 	y.text(1, "ref", c.id)
-	y.list(1, "tests", slices.Concat(c.tests, c.harness))
+	y.list(1, "test_files", slices.Concat(c.tests, c.harness))
 	if setup.Run != "" {
 		y.line(0, "setup:")
 		y.list(1, "inputs", setup.Inputs)

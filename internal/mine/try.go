@@ -74,6 +74,10 @@ func (m *miner) measure(c *candidate, v runner.Verification) {
 		c.passOver(v.Reason, strings.TrimSpace(v.Detail+"\n"+v.Mend))
 		return
 	}
+	if len(v.Nothing) == 0 || len(v.Reference) == 0 { // all that it changes is left out of workspaces, as a task is
+		c.passOver(NoSource, "")
+		return
+	}
 	before, after := v.Nothing[0].Checks[0], v.Reference[0].Checks[0]
 	var broken, failing []string
 	for _, name := range slices.Sorted(maps.Keys(after.Tests)) {

@@ -54,7 +54,7 @@ func judge(f compare.Factor, margin float64) (verdict string, keep bool) {
 	case f.Tokens.Claim == compare.Lower:
 		return report.Saves, true
 	case *e.Upper < margin:
-		return report.Spare, false
+		return report.Negligible, false
 	}
 	return report.Unsettled, *e.Delta > 1e-9
 }

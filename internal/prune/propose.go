@@ -27,6 +27,7 @@ func (s *Study) propose(runDir string, keep []bool, margin float64) (*report.Pro
 	all := slices.Repeat([]bool{true}, len(keep))
 	name, whole, shorter := filepath.Base(s.file), s.With(all), s.With(keep)
 	p := &report.Proposal{File: filepath.Join(dir, name), Experiment: filepath.Join(dir, experiment.FileName), Bytes: len(shorter), BytesBefore: len(whole)}
+	p.MostTrials = 2 * s.Experiment.AllTasks * stats.Cap(s.repeats(margin), 1)
 	original := filepath.Join(dir, "original", name)
 	text, err := s.confirmation(dir, s.with(original, all), s.with(p.File, keep), margin)
 	for file, text := range map[string]string{p.File: shorter, original: whole, p.Experiment: text} {
@@ -38,6 +39,12 @@ func (s *Study) propose(runDir string, keep []bool, margin float64) (*report.Pro
 		err = copyFolder(s.base.Context.Path, filepath.Join(dir, "setup"))
 	}
 	return p, err
+}
+
+// repeats is how many it takes, on all the experiment's tasks, to show a margin at the usual noise.
+func (s *Study) repeats(margin float64) int {
+	pairs := stats.Plan{Noise: stats.DefaultNoise, Margin: margin, Alpha: stats.Alpha, Power: stats.DefaultPower}.Pairs()
+	return (pairs + s.Experiment.AllTasks - 1) / s.Experiment.AllTasks
 }
 
 // confirmation returns the user's experiment as they wrote it, with other arms and another question.
@@ -52,7 +59,7 @@ func (s *Study) confirmation(dir string, original, shorter experiment.ArmFile, m
 		return "", fmt.Errorf("%s: %w", e.Path, err)
 	}
 	from := func(base, target string) string {
-		rel, _ := filepath.Rel(realPath(base), realPath(target)) // both are absolute
+		rel, _ := filepath.Rel(tree.Real(base), tree.Real(target)) // both are absolute
 		return string(experiment.Literal(rel))
 	}
 	base := doc.inner("arms").inner(s.arm).without("baseline")
@@ -77,14 +84,13 @@ func (s *Study) confirmation(dir string, original, shorter experiment.ArmFile, m
 	if e.Choice.Suite != "" {
 		doc = doc.with("tasks", e.File.Tasks)
 	}
-	pairs := stats.Plan{Noise: stats.DefaultNoise, Margin: margin, Alpha: stats.Alpha, Power: stats.DefaultPower}.Pairs()
 	metric := e.Goal.Metric
 	if slices.Contains(experiment.CostMetrics, metric) {
 		metric = experiment.MetricPassed
 	}
 	doc = doc.without("against").without("matrix").with("name", "confirm-"+filepath.Base(s.file)).with("root", from(dir, e.Home())).
 		with("goal", yaml.MapSlice(mapping{}.with("metric", metric).with("margin", margin))).
-		with("repeats", (pairs+len(e.Tasks)-1)/len(e.Tasks)).with("stop_early", true).
+		with("repeats", s.repeats(margin)).with("stop_early", true).
 		with("arms", yaml.MapSlice(mapping{}.with("original", arm(original)).with("shorter", arm(shorter))))
 	text, err = yaml.Marshal(yaml.MapSlice(doc))
 	return "# Is the shorter file no worse than the original? The trials that chose it cannot say, and fresh ones can.\n" + string(text), err

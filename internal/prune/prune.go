@@ -57,7 +57,7 @@ func New(ctx context.Context, e *experiment.Experiment, file string, level int, 
 	if len(e.Matrix.Model)+len(e.Matrix.Agent) > 0 {
 		return nil, hint.With(e.Doc.Errorf("matrix", "prune takes one agent and one model"), "choose them with --agent and --model")
 	}
-	if s.place, err = locate(ctx, e, realPath(file)); err != nil {
+	if s.place, err = locate(ctx, e, tree.Real(file)); err != nil {
 		return nil, err
 	}
 	var names []string
@@ -116,7 +116,7 @@ func (s *Study) with(version string, keep []bool) experiment.ArmFile {
 // locate finds the set-up that the file is part of: the working tree's, an arm's, or else the tasks' own.
 func locate(ctx context.Context, e *experiment.Experiment, file string) (p place, err error) {
 	within := func(dir string) string {
-		if dir = realPath(dir); tree.Within(file, dir) {
+		if dir = tree.Real(dir); tree.Within(file, dir) {
 			return strings.TrimPrefix(file[len(dir):], "/")
 		}
 		return ""
@@ -134,14 +134,14 @@ func locate(ctx context.Context, e *experiment.Experiment, file string) (p place
 	for _, arm := range e.Arms {
 		p = place{arm: arm.Name, base: e.File.Arms[arm.Name]}
 		for name, source := range arm.Files {
-			if realPath(source) == file {
+			if tree.Real(source) == file {
 				p.path = name
 			}
 		}
 		if p.path == "" && arm.Context.Path != "" {
 			p.path = within(arm.Context.Path)
 		}
-		if p.instruction = slices.IndexFunc(arm.Instructions, func(name string) bool { return realPath(name) == file }); p.path != "" || p.instruction >= 0 {
+		if p.instruction = slices.IndexFunc(arm.Instructions, func(name string) bool { return tree.Real(name) == file }); p.path != "" || p.instruction >= 0 {
 			return p, nil
 		}
 	}
@@ -154,12 +154,4 @@ func locate(ctx context.Context, e *experiment.Experiment, file string) (p place
 		}
 	}
 	return p, nil
-}
-
-func realPath(name string) string {
-	name, _ = filepath.Abs(name) // the experiment has found the working directory
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	}
-	return name
 }

@@ -1,6 +1,7 @@
 package prune
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -59,7 +60,7 @@ func Split(text string, level int) (d Document, _ error) {
 	at := cuts(level)
 	switch {
 	case len(at) == 0:
-		return d, hint.With(fmt.Errorf("it has no heading of level %d or above", level), "put a line such as ## Testing above each part that could go")
+		return d, hint.With(errors.New("it has no heading to split it at"), "put a line such as ## Testing above each part that could go")
 	case len(at) > stats.MostFactors:
 		return d, hint.With(fmt.Errorf("it has %d sections, and at most %d can be told apart in one run", len(at), stats.MostFactors),
 			"gather them under fewer headings, or give a lower --level")

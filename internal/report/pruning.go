@@ -13,11 +13,11 @@ import (
 
 // What a section of an instruction file is shown to do.
 const (
-	Helps     = "helps"
-	Hurts     = "hurts"
-	Saves     = "saves_tokens"
-	Spare     = "spare" // any help is less than the margin
-	Unsettled = "unsettled"
+	Helps      = "helps"
+	Hurts      = "hurts"
+	Saves      = "saves_tokens"
+	Negligible = "negligible" // any help is less than the margin
+	Unsettled  = "unsettled"
 )
 
 // A Pruning is the document that prune --json prints.
@@ -38,7 +38,7 @@ type PrunedSection struct {
 	Line    int    `json:"line"`
 	Bytes   int    `json:"bytes"`
 	Size    int64  `json:"estimated_tokens" doc:"A quarter of the bytes."`
-	Verdict string `json:"verdict" enum:"helps,hurts,saves_tokens,spare,unsettled"`
+	Verdict string `json:"verdict" enum:"helps,hurts,saves_tokens,negligible,unsettled"`
 	Keep    bool   `json:"keep" doc:"Whether the proposal has it."`
 	compare.Factor
 }
@@ -47,6 +47,7 @@ type PrunedSection struct {
 type Proposal struct {
 	File        string `json:"file"`
 	Experiment  string `json:"experiment"`
+	MostTrials  int    `json:"most_trials" doc:"Of that experiment, which stops once it is settled."`
 	Bytes       int    `json:"bytes"`
 	BytesBefore int    `json:"bytes_before"`
 }

@@ -31,7 +31,7 @@ func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview,
 		return nil, err
 	}
 	defer r.close()
-	r.Out = cmp.Or(o.Out, defaultDir(e, &r.draft.Plan))
+	r.Out = cmp.Or(o.Out, r.defaultDir())
 	if r.run, err = evidence.Peek(r.Out); err != nil {
 		return nil, err
 	}

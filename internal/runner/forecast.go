@@ -20,14 +20,14 @@ const recentRuns, trialsOfEach = 10, 500
 // A Forecast says what a run is about to spend, and what that can show.
 type Forecast struct {
 	Trials    int  `json:"trials" doc:"Those whose agent is to run; for a run that may stop early, at most."`
-	Reused    int  `json:"reused,omitempty" doc:"Those that an earlier run gives instead."`
+	Reused    int  `json:"reused_trials,omitempty" doc:"Those that an earlier run gives instead."`
 	StopEarly bool `json:"stop_early,omitempty"`
 
 	Reach *compare.Reach `json:"reach" doc:"Null where nothing is compared."`
 
 	Tokens *float64 `json:"tokens" doc:"Expected of those trials. Null unless earlier runs have each arm's agent and model."`
 	USD    *float64 `json:"usd" doc:"At the experiment's prices. Null without one for every model."`
-	Basis  int      `json:"basis" doc:"The earlier trials that those figures come from."`
+	Basis  int      `json:"earlier_trials" doc:"The earlier trials that those figures come from."`
 }
 
 func (r *runner) forecast(reused map[evidence.Slot]*evidence.Trial) *Forecast {

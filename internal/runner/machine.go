@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/trial"
 )
 
@@ -91,6 +93,7 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 			host.Forbidden = append(host.Forbidden, filepath.Join(task.Dir, experiment.HiddenDir), filepath.Join(task.Dir, experiment.SolutionDir))
 			host.Hidden = append(host.Hidden, task.Workspace.Git) // it holds the commits that came after
 		}
+		host.Getenv = withoutRepositories(e, mounts, o)
 		for _, arm := range e.Arms {
 			host.Hidden = append(host.Hidden, arm.Context.Git)
 		}
@@ -123,4 +126,27 @@ func runsIn(mount string) (dirs []string) {
 		}
 	}
 	return dirs
+}
+
+// withoutRepositories returns the environment without the folders that lie in a task's repository, such as an activated
+// .venv. They hold today's code, and a task is an earlier commit.
+func withoutRepositories(e *experiment.Experiment, mounts []string, o Options) func(string) string {
+	var repositories []string
+	for _, task := range e.Tasks {
+		if dir := tree.Real(task.Workspace.Git); filepath.IsAbs(task.Workspace.Git) && !tree.Within(tree.Real(o.Getenv("HOME")), dir) && !slices.Contains(repositories, dir) {
+			repositories = append(repositories, dir)
+		}
+	}
+	todays := func(dir string) bool {
+		holds := func(top string) bool { return tree.Within(tree.Real(dir), tree.Real(top)) }
+		return filepath.IsAbs(dir) && slices.ContainsFunc(repositories, holds) && !slices.ContainsFunc(mounts, holds)
+	}
+	for _, dir := range filepath.SplitList(o.Getenv("PATH")) {
+		if todays(dir) && o.Progress != nil {
+			o.Progress.Note(fmt.Sprintf("%s is left off the sandbox's PATH, since it lies in a task's repository; to show it, add it to sandbox.mounts", dir))
+		}
+	}
+	return func(name string) string {
+		return strings.Join(slices.DeleteFunc(filepath.SplitList(o.Getenv(name)), todays), string(filepath.ListSeparator))
+	}
 }

@@ -106,8 +106,12 @@ func unverifiable(arms []inspected) (warnings []string) {
 		if a.arm.Context != "" && differs && !adapter.Opaque && !slices.ContainsFunc(a.pieces, func(p delivery.Piece) bool {
 			return p.Imported || !p.Nested && p.Kind != delivery.Prompt && p.Kind != delivery.File
 		}) {
-			warnings = append(warnings, fmt.Sprintf("Nothing shows that the context of %s reaches the model at the start: "+
-				"it has no instruction file, skill, sub-agent, hook or server where the agent starts.", a.arm.Name))
+			text := fmt.Sprintf("Nothing shows that the context of %s reaches the model at the start: "+
+				"it has no instruction file, skill, sub-agent, hook or server where the agent starts.", a.arm.Name)
+			if a.arm.Replaces {
+				text = "The agent loads none of the changed files by itself at the start, so the run tests them only where it goes on to read or use them."
+			}
+			warnings = append(warnings, text)
 		}
 	}
 	return warnings

@@ -87,7 +87,7 @@ func Run(ctx context.Context, e *experiment.Experiment, o Options) (*evidence.Ru
 		return nil, err
 	}
 	defer r.close()
-	r.Out = cmp.Or(o.Out, defaultDir(e, &r.draft.Plan))
+	r.Out = cmp.Or(o.Out, r.defaultDir())
 	if err := r.open(ctx); err != nil {
 		return nil, err
 	}
@@ -179,8 +179,12 @@ func (r *runner) close() {
 
 // defaultDir names a run after its arms and its choice of tasks. So the same command resumes, an edited task is an
 // amendment, and an edited arm, which is a new question, starts a run of its own.
-func defaultDir(e *experiment.Experiment, p *evidence.Plan) string {
+func (r *runner) defaultDir() string {
+	e, p := r.exp, &r.draft.Plan
 	identity := []string{filepath.Base(e.Path)}
+	if r.Reuse != nil {
+		identity = append(identity, r.Reuse.ID)
+	}
 	for _, arm := range p.Arms {
 		identity = append(identity, arm.ID, arm.Hash)
 	}
@@ -277,7 +281,7 @@ func makeOut(dir string) error {
 // ignore keeps a folder out of version control, as a courtesy.
 func ignore(dir string) { _ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644) }
 
-const extendedWarning = "This run has gained or lost trials after its verdict, so a stricter rule judges it. A fresh run, with another --out, would be spared that."
+const extendedWarning = "This run has gained or lost trials after its results could be seen, so a stricter rule judges it. A fresh run, with another --out, would be spared that."
 
 // begin records this start, and any change of plan, before a trial runs under it.
 func (r *runner) begin() error {

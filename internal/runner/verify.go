@@ -202,7 +202,7 @@ func (v *Verification) judge() {
 }
 
 func (r *runner) verificationKey(task *evidence.Task, more ...any) string {
-	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, r.draft.Mounts, more)
+	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, r.draft.Mounts, r.preparer.Toolchains(), more)
 }
 
 func (r *runner) verifiedFile(key string) string {

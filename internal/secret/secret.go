@@ -80,6 +80,13 @@ func (s *Set) Found() []string {
 	return slices.Sorted(maps.Keys(s.found))
 }
 
+// Include adds what a fork has found.
+func (s *Set) Include(fork *Set) {
+	for _, name := range fork.Found() {
+		s.note(name)
+	}
+}
+
 func (s *Set) note(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"iter"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -149,4 +150,15 @@ func Resolve(root, name string, readlink func(name string) (string, bool)) (stri
 		}
 	}
 	return at, true
+}
+
+// Real returns a path of this machine as an absolute one without links, as far as that can be told.
+func Real(name string) string {
+	if abs, err := filepath.Abs(name); err == nil {
+		name = abs
+	}
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	return name
 }

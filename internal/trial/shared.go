@@ -43,7 +43,7 @@ func (p *Preparer) cached(key string, lasting bool, execute func() (evidence.Pre
 	if !lasting || p.Cache == "" {
 		return execute()
 	}
-	key = evidence.Hash(key, runtime.GOOS, runtime.GOARCH, p.Backend.Capabilities().Backend, p.toolchains())
+	key = evidence.Hash(key, runtime.GOOS, runtime.GOARCH, p.Backend.Capabilities().Backend, p.Toolchains())
 	if kept, ok := p.Cache.Prepared(key); ok {
 		return kept, p.Inputs.Import(p.Cache, layersOf(kept)...)
 	}
@@ -65,8 +65,8 @@ func layersOf(p evidence.Prepared) (layers []evidence.Layer) {
 	return layers
 }
 
-// toolchains tells one installation of the usual languages from another, since what one built may not suit the next.
-func (p *Preparer) toolchains() (marks []string) {
+// Toolchains tells one installation of the usual languages from another, since what one built may not suit the next.
+func (p *Preparer) Toolchains() (marks []string) {
 	for _, program := range []string{"go", "node", "python3", "cargo"} {
 		for _, dir := range filepath.SplitList(p.Getenv("PATH")) {
 			if info, err := os.Stat(filepath.Join(dir, program)); err == nil {

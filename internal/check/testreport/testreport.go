@@ -55,8 +55,11 @@ func List(data []byte) (names []string, _ error) {
 // ReadFile adds the tests of a report in JUnit XML, or in the JSON of Jest, Vitest or Mocha. root is cut from paths.
 func (r Results) ReadFile(file io.Reader, root string) error {
 	buffered := bufio.NewReader(file)
+	if mark, _ := buffered.Peek(3); string(mark) == "\uFEFF" {
+		_, _ = buffered.Discard(3) // they are in the buffer
+	}
 	start, _ := buffered.Peek(256)
-	switch text := strings.TrimLeft(string(start), "\uFEFF \t\r\n"); cmp.Or(text, " ")[0] {
+	switch text := strings.TrimLeft(string(start), " \t\r\n"); cmp.Or(text, " ")[0] {
 	case '<':
 		return r.readJUnit(buffered, root)
 	case '{':

@@ -3,24 +3,20 @@
 package against
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os/exec"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
-	"github.com/ablate/ablate/internal/tree"
 )
 
 // The arms' names.
@@ -32,11 +28,7 @@ const (
 type repository string // its top folder
 
 func (r repository) git(ctx context.Context, args ...string) (string, error) {
-	out, err := plan.GitCommand(ctx, string(r), append([]string{"--no-optional-locks"}, args...)...).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New("git: " + cmp.Or(string(bytes.TrimSpace(exit.Stderr)), exit.Error()))
-	}
-	return string(out), cmp.Or(ctx.Err(), err)
+	return plan.Git(ctx, string(r), args...)
 }
 
 // ErrSame is wrapped by the error for a set-up that has not changed.
@@ -74,6 +66,10 @@ func apply(ctx context.Context, e *experiment.Experiment, getenv func(string) st
 		if !e.Choice.Each || len(changed) == 1 {
 			break
 		}
+		if adapter, err := agent.Lookup(cmp.Or(e.Agent.Name, experiment.DefaultAgent)); err == nil && e.Agent.Command == "" && e.Matrix.Agent == nil && adapter.Foreign(pieces[piece][0]) {
+			e.Warnings = append(e.Warnings, fmt.Sprintf("%s is for another agent, and gets no arm of its own.", piece))
+			continue
+		}
 		one := maps.Clone(before)
 		for _, name := range pieces[piece] {
 			if delete(one, name); after[name].mode != 0 {
@@ -93,6 +89,9 @@ func apply(ctx context.Context, e *experiment.Experiment, getenv func(string) st
 		}
 		arms[name] = experiment.ArmFile{Context: experiment.Source{Path: dir}, Replaces: true}
 	}
+	if len(e.Choice.Arms) > 0 && !slices.Contains(e.Choice.Arms, Baseline) {
+		e.Choice.Arms = append([]string{Baseline}, e.Choice.Arms...) // no piece means anything without it
+	}
 	return changed, e.SetArms(names, arms, getenv)
 }
 
@@ -105,77 +104,12 @@ func Current(ctx context.Context, e *experiment.Experiment, dir string) (top str
 	return string(r), now.write(dir)
 }
 
-// read returns the set-up at a ref, and the working tree's. With no ref, both are the working tree's.
-func read(ctx context.Context, e *experiment.Experiment, ref string) (r repository, before, after setup, _ error) {
-	top, err := repository(e.Home()).git(ctx, "rev-parse", "--show-toplevel")
-	if err != nil {
-		if top, err = repository(".").git(ctx, "rev-parse", "--show-toplevel"); err != nil {
-			return r, nil, nil, hint.With(fmt.Errorf("there is no repository in which to find %s: %w", e.Against, err),
-				"keep the experiment in the repository whose agent set-up you are changing, or run ablate there")
-		}
-	}
-	r = repository(strings.TrimSuffix(top, "\n"))
-	var states [2]state
-	for i, ref := range []string{cmp.Or(ref, "HEAD"), "HEAD"} {
-		commit, err := r.git(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}")
-		if err != nil {
-			refs, _ := r.git(ctx, "for-each-ref", "--count=50", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads", "refs/remotes")
-			return r, nil, nil, hint.With(hint.With(fmt.Errorf("the repository has no commit %s", ref), "%s", hint.Choices(ref, strings.Fields(refs))),
-				"a shallow clone may lack it: git fetch origin %s, and then name FETCH_HEAD", ref)
-		}
-		if states[i], err = r.at(ctx, strings.TrimSpace(commit)); err != nil {
-			return r, nil, nil, err
-		}
-	}
-	if states[1], err = r.workingTree(ctx, states[1]); err != nil {
-		return r, nil, nil, err
-	}
-	if ref == "" {
-		states[0] = states[1]
-	}
-	// A task's own workspace or solution may hold agent files too, and so may a context.
-	var ours []string
-	for _, name := range append([]string{e.Dir()}, e.Private...) {
-		if name, err = filepath.EvalSymlinks(name); err == nil && name != string(r) && tree.Within(name, string(r)) {
-			ours = append(ours, name[len(r)+1:])
-		}
-	}
-	private := func(name string) bool {
-		return slices.ContainsFunc(ours, func(dir string) bool { return tree.Within(name, dir) })
-	}
-	if before, err = states[0].setup(private); err == nil {
-		after, err = states[1].setup(private)
-	}
-	if err == nil {
-		e.Warnings = append(e.Warnings, leaveCode(before, after)...)
-	}
-	return r, before, after, err
-}
-
-// leaveCode takes out the imported files that are not prose and have not changed, such as package.json. Today's would
-// break a task's old commit or give its solution away, and the agent imports the task's own.
-func leaveCode(before, after setup) (warnings []string) {
-	for _, name := range slices.Sorted(maps.Keys(after)) {
-		f, was := after[name], before[name]
-		if f.importer == "" || after[f.importer].mode == fs.ModeSymlink || slices.Contains([]string{".md", ".mdx", ".mdc", ".txt", ".rst"}, path.Ext(name)) {
-			continue
-		}
-		if f.equal(was) {
-			delete(before, name)
-			delete(after, name)
-		} else {
-			warnings = append(warnings, fmt.Sprintf("%s imports %s, which has changed, and so replaces that file in every task's workspace.", f.importer, name))
-		}
-	}
-	return warnings
-}
-
 // differences groups the paths that differ into pieces that can stand alone: a skill with its folder, and a file with
 // those that it has begun or ceased to import.
 func differences(before, after setup) map[string][]string {
 	pieces := map[string][]string{}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))))) {
-		if before[name].equal(after[name]) {
+	for _, name := range paths(before, after) {
+		if before[name].equal(after[name]) || path.Ext(name) == ".md" && before[name].readsAs(after[name]) {
 			continue
 		}
 		piece := name

@@ -27,6 +27,14 @@ type file struct {
 
 func (f file) equal(g file) bool { return f.mode == g.mode && bytes.Equal(f.content, g.content) }
 
+// readsAs reports whether two texts differ only in their modes, or in the space at the ends of their lines.
+func (f file) readsAs(g file) bool {
+	trimmed := func(text []byte) []byte {
+		return bytes.TrimSpace(regexp.MustCompile(`(?m)[ \t\r]+$`).ReplaceAll(text, nil))
+	}
+	return f.mode.IsRegular() && g.mode.IsRegular() && f.mode != 0 && g.mode != 0 && bytes.Equal(trimmed(f.content), trimmed(g.content))
+}
+
 // A setup is the agent files of one state of a repository, by path.
 type setup map[string]file
 
@@ -34,6 +42,14 @@ type setup map[string]file
 type state struct {
 	names []string // sorted
 	read  func(name string) (file, error)
+}
+
+// find returns a file, or none if the state lacks it.
+func (s state) find(name string) (file, error) {
+	if _, ok := slices.BinarySearch(s.names, name); !ok {
+		return file{}, nil
+	}
+	return s.read(name)
 }
 
 // maxFile is far above any instruction file, and keeps an import of a data file from filling the memory.
@@ -144,9 +160,9 @@ func (s state) setup(private func(name string) bool) (setup, error) {
 	return found, nil
 }
 
-// imports returns the paths that a file names after an @, outside code.
+// imports returns the paths that a file names after an @, outside code and comments.
 func imports(name string, text []byte) (paths []string) {
-	text = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`").ReplaceAll(text, nil)
+	text = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`|<!--.*?-->").ReplaceAll(text, nil)
 	for _, match := range regexp.MustCompile(`(?:^|\s)@((?:\\ |\S)+)`).FindAllSubmatch(text, -1) {
 		written, _, _ := strings.Cut(strings.ReplaceAll(string(match[1]), `\ `, " "), "#")
 		paths = append(paths, path.Join(path.Dir(name), strings.TrimRight(written, ".,;:!?)")))

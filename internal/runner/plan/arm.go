@@ -90,10 +90,10 @@ func (b *builder) agentFiles(arm experiment.Arm) (evidence.Layer, error) {
 	line, _ := arm.Agent.Command.Expand(b.getenv) // an unset variable is reported when the run starts
 	var entries []tree.Entry
 	for _, script := range Scripts(line) {
-		file := realPath(filepath.Join(b.exp.Dir(), script))
+		file := tree.Real(filepath.Join(b.exp.Dir(), script))
 		info, err := os.Stat(file)
 		if !filepath.IsLocal(script) || err != nil || !info.Mode().IsRegular() ||
-			slices.ContainsFunc(b.exp.Private, func(dir string) bool { return tree.Within(file, realPath(dir)) }) {
+			slices.ContainsFunc(b.exp.Private, func(dir string) bool { return tree.Within(file, tree.Real(dir)) }) {
 			continue
 		}
 		text, err := os.ReadFile(file)

@@ -98,11 +98,11 @@ func (b *builder) copyOf(ctx context.Context, top string, paths []string) (evide
 		if slices.ContainsFunc(paths[:i], func(above string) bool { return tree.Within(name, above) }) {
 			continue
 		}
-		if slices.ContainsFunc(b.exp.Tasks, func(t experiment.Task) bool { return tree.Within(realPath(name), realPath(t.Dir)) }) {
+		if slices.ContainsFunc(b.exp.Tasks, func(t experiment.Task) bool { return tree.Within(tree.Real(name), tree.Real(t.Dir)) }) {
 			return "", hint.With(fmt.Errorf("%s is part of a task", filepath.Base(name)), "a server must not see the answers: move what it needs elsewhere")
 		}
 		if rel, _ := filepath.Rel(top, name); rel == "." {
-			parts = append(parts, f.read(realPath(name), "", 0))
+			parts = append(parts, f.read(tree.Real(name), "", 0))
 		} else {
 			parts = append(parts, f.target(name, rel, 0))
 		}

@@ -31,7 +31,7 @@ type repository struct {
 
 // GitCommand returns a git command for the repository that holds dir, which asks no question.
 func GitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "protocol.ext.allow=never", "-C", dir}, args...)...)
+	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "protocol.ext.allow=never", "-C", dir}, args...)...)
 	// Run from a hook, ablate inherits variables that name the hook's repository.
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -40,20 +40,27 @@ func GitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (d *Draft) git(ctx context.Context, dir string, args ...string) (string, error) {
+// Git returns all that a git command prints. Its error has git's own words.
+func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	out, err := GitCommand(ctx, dir, args...).Output()
-	var exit *exec.ExitError
-	switch {
-	case errors.Is(err, exec.ErrNotFound):
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.New("git: " + cmp.Or(string(bytes.TrimSpace(exit.Stderr)), exit.Error()))
+	} else if errors.Is(err, exec.ErrNotFound) {
 		err = hint.With(errors.New("git is not on the PATH"), "install git")
-	case errors.As(err, &exit):
-		err = errors.New("git: " + d.Secrets.Text(cmp.Or(string(bytes.TrimSpace(exit.Stderr)), exit.Error())))
 	}
-	return strings.TrimSuffix(string(out), "\n"), cmp.Or(ctx.Err(), err)
+	return string(out), cmp.Or(ctx.Err(), err)
+}
+
+func (d *Draft) git(ctx context.Context, dir string, args ...string) (string, error) {
+	out, err := Git(ctx, dir, args...)
+	if err != nil && d.Secrets.Text(err.Error()) != err.Error() {
+		err = errors.New(d.Secrets.Text(err.Error()))
+	}
+	return strings.TrimSuffix(out, "\n"), err
 }
 
 func (d *Draft) openRepository(ctx context.Context, s experiment.Source) (r *repository, err error) {
-	r = &repository{dir: realPath(s.Git)}
+	r = &repository{dir: tree.Real(s.Git)}
 	ref := cmp.Or(s.Ref, "HEAD")
 	if !filepath.IsAbs(s.Git) {
 		r.dir = d.scratch.Next()

@@ -17,6 +17,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/scratch"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/trial"
 )
 
@@ -138,9 +139,9 @@ func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(strin
 	if err != nil {
 		return nil, err
 	}
-	d.home, d.Getenv, d.Warnings = realPath(e.Dir()), getenv, slices.Clone(e.Warnings)
+	d.home, d.Getenv, d.Warnings = tree.Real(e.Dir()), getenv, slices.Clone(e.Warnings)
 	for _, name := range slices.Concat(e.Private, []string{d.home}) {
-		d.private = append(d.private, realPath(name))
+		d.private = append(d.private, tree.Real(name))
 	}
 	for _, task := range e.Tasks {
 		t, err := d.task(ctx, task)
@@ -248,11 +249,4 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 	}
 	t.Hash, t.ChecksHash = evidence.Hash(t.Given), evidence.Hash(t.Grading)
 	return t, nil
-}
-
-func realPath(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	}
-	return name
 }

@@ -55,7 +55,7 @@ func (d *Draft) source(ctx context.Context, s experiment.Source, as role) (resul
 	} else {
 		f := folderReader{Draft: d, follow: as == asOverlay}
 		defer f.close()
-		root := realPath(s.Path)
+		root := tree.Real(s.Path)
 		// A folder's own history may be the point of the task. It goes where it may hold what the agent must not see.
 		if info, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
 			f.dropGit = as == asOverlay || !info.IsDir() || len(d.privateIn(root)) > 0
@@ -94,7 +94,7 @@ func (d *Draft) privateIn(root string) (names []string) {
 
 // warnOfHiddenFolder tells when leaving the experiment's folder out of a workspace may take some of the project along.
 func (d *Draft) warnOfHiddenFolder(s experiment.Source) {
-	root := realPath(s.Path + s.Git)
+	root := tree.Real(s.Path + s.Git)
 	if s.IsZero() || d.home == root || !tree.Within(d.home, root) {
 		return
 	}
@@ -149,7 +149,7 @@ func (f *folderReader) read(dir, prefix string, links int) tree.Source {
 				return
 			}
 			inner := tree.Of(e)
-			if file := filepath.Join(dir, e.Path); e.Kind == tree.Link && f.follow && (path.IsAbs(e.Target) || !tree.Within(realPath(file), dir)) {
+			if file := filepath.Join(dir, e.Path); e.Kind == tree.Link && f.follow && (path.IsAbs(e.Target) || !tree.Within(tree.Real(file), dir)) {
 				inner = f.target(file, e.Path, links)
 			}
 			for e, err := range inner {

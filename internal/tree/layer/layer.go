@@ -58,13 +58,6 @@ func Write(w io.Writer, name string, src tree.Source, secrets *secret.Set) error
 	return errors.Join(archive.Close(), finish(), buffered.Flush())
 }
 
-type counter int64
-
-func (c *counter) Write(p []byte) (int, error) {
-	*c += counter(len(p))
-	return len(p), nil
-}
-
 func writeEntry(archive *tar.Writer, e tree.Entry, secrets *secret.Set) error {
 	h := &tar.Header{
 		Format: tar.FormatPAX, Typeflag: tar.TypeReg, Mode: int64(e.Mode), ModTime: e.ModTime,
@@ -83,11 +76,14 @@ func writeEntry(archive *tar.Writer, e tree.Entry, secrets *secret.Set) error {
 	case tree.File:
 		h.Size = e.Size
 		if !secrets.Empty() {
-			var size counter
-			if err := through(here.Writer(&size), e.WriteTo); err != nil {
+			// Markers change the size, which stands before the content, and some content can be read only once.
+			var redacted spool
+			defer redacted.close()
+			if err := through(here.Writer(&redacted), e.WriteTo); err != nil {
 				return err
 			}
-			h.Size = int64(size)
+			h.Size, e.WriteTo = redacted.size, redacted.writeTo
+			secrets.Include(here)
 		}
 	}
 	if names := here.Restorable(); len(names) > 0 {
@@ -96,10 +92,7 @@ func writeEntry(archive *tar.Writer, e tree.Entry, secrets *secret.Set) error {
 	if err := archive.WriteHeader(h); err != nil || e.Kind != tree.File {
 		return err
 	}
-	if len(here.Found()) == 0 {
-		return e.WriteTo(archive)
-	}
-	return through(secrets.Writer(archive), e.WriteTo)
+	return e.WriteTo(archive)
 }
 
 func through(filter io.WriteCloser, write func(io.Writer) error) error {
@@ -199,4 +192,11 @@ func readEntry(h *tar.Header, secrets *secret.Set, content func(io.Writer) error
 		err = fmt.Errorf("%s is not a file, a folder or a link", h.Name)
 	}
 	return e, err
+}
+
+type counter int64
+
+func (c *counter) Write(p []byte) (int, error) {
+	*c += counter(len(p))
+	return len(p), nil
 }

@@ -64,7 +64,7 @@ func (w *Watcher) tolerate(found []evidence.Piece) {
 			return r.Arm == w.arm.ID && r.Path == path && (r.Delivery == evidence.Missing || r.Lost)
 		})
 	}
-	carried := slices.ContainsFunc(w.pieces, func(p *watched) bool { return !p.Ignored && p.Kind != File && !lost(p.Path) })
+	carried := slices.ContainsFunc(w.pieces, func(p *watched) bool { return !p.Ignored && !lost(p.Path) })
 	for i, p := range w.pieces {
 		switch r := &found[i]; {
 		case p.Arm != w.arm.ID:
@@ -203,6 +203,9 @@ func (p *watched) onRequest(r *evidence.Piece) {
 }
 
 func (p *watched) file(r *evidence.Piece) {
+	if p.Ignored {
+		return
+	}
 	given, seen := p.count(p.given, isOwn), p.count(p.seen, isOwn)
 	if r.Delivery = evidence.Unobserved; p.Path != "" && !p.Settings {
 		r.Used = new(p.invoked() || 2*seen.found > seen.lines)

@@ -254,9 +254,24 @@ func (s *Setup) plainFiles(names []string, rival *Setup, known string) (pieces [
 			Name: name, Kind: File, Path: name, Lines: lines[:min(len(lines), 200)],
 			Imported: s.adapter().Imports && s.imported(name), Settings: isSettings(name), Warning: s.overridden(name, rival),
 		})
+		// In a whole set-up, another agent's file counts only if something of this one's sends it there.
+		if p := &pieces[len(pieces)-1]; s.Arm.Replaces && s.adapter().Foreign(name) && !s.names(path.Base(name)) {
+			p.Ignored, p.Why = true, fmt.Sprintf("the agent %s does not look at %s", s.Arm.Agent.Name, name)
+			p.Mend = "choose the agent that it is for with --agent"
+		}
 	}
 	if more := len(names) - mostFiles; more > 0 {
 		pieces = append(pieces, Piece{Name: fmt.Sprintf("%d more files", more), Kind: File})
 	}
 	return pieces
+}
+
+// names reports whether any of the set-up's agent files has a word.
+func (s *Setup) names(word string) bool {
+	for _, f := range s.files {
+		if f.kind != File && strings.Contains(f.text, word) {
+			return true
+		}
+	}
+	return false
 }
