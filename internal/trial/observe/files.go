@@ -41,6 +41,12 @@ func (l *Log) sample() {
 	}
 }
 
+// Over ends the record of reads, before ablate itself reads the workspace. Nothing in the sandbox may be alive.
+func (l *Log) Over() {
+	l.sandbox.Peek(".", 0) // which tells of those so far
+	l.over.Store(true)
+}
+
 // Finish records how the agent left the workspace, and its answer. Nothing in the sandbox may be alive.
 func (l *Log) Finish(changes []tree.Entry, answer string) {
 	l.mu.Lock()

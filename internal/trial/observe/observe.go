@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
@@ -44,8 +45,9 @@ type Log struct {
 	secrets  *secret.Set
 	lost     bool
 
-	interrupt func() // kills the agent; nil once it has
-	holding   bool   // the agent is being killed, and must do no more
+	interrupt func()      // kills the agent; nil once it has
+	holding   bool        // the agent is being killed, and must do no more
+	over      atomic.Bool // the reads are now ablate's own
 }
 
 type writing struct {
@@ -174,6 +176,9 @@ func inWorkspace(name string) bool { return !path.IsAbs(name) && !tree.Within(na
 
 // read is called within Peek too, and so takes no lock.
 func (l *Log) read(name string) {
+	if l.over.Load() {
+		return
+	}
 	if name == "" {
 		l.unobserved("some reads of watched files were lost")
 	} else {
