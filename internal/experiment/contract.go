@@ -13,6 +13,9 @@ import (
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
+// ContractFileName is the usual name of a contract.
+const ContractFileName = "contract.yaml"
+
 // A Contract states rules for how a workflow goes about its work. Its keys are those of a target pack, so that such
 // packs load, and each is optional.
 type Contract struct {
@@ -153,7 +156,8 @@ type ContractReview struct {
 	Status       string `json:"status" enum:"draft,reviewed"`
 	ReviewerID   string `json:"reviewerId,omitempty"`
 	ReviewedAt   string `json:"reviewedAt,omitempty"`
-	ArtifactPath string `json:"artifactPath,omitempty"`
+	ContractHash string `json:"contractHash,omitempty" doc:"What was approved, as workflow profile gives it."`
+	ArtifactPath string `json:"artifactPath,omitempty" doc:"In place of that, a target pack's record of the review."`
 	ArtifactHash string `json:"artifactHash,omitempty"`
 }
 

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/scratch"
@@ -17,9 +19,11 @@ const suitePrefix = "suite:"
 
 // Suites names the built-in suites.
 func Suites() (names []string) {
-	entries, _ := fs.ReadDir(suites.Files, ".") // it is embedded
-	for _, entry := range entries {
-		names = append(names, entry.Name())
+	for _, pattern := range []string{"*/", "*/*/"} {
+		files, _ := fs.Glob(suites.Files, pattern+FileName) // the pattern is valid
+		for _, file := range files {
+			names = append(names, path.Dir(file))
+		}
 	}
 	return names
 }
@@ -30,6 +34,10 @@ func (e *Experiment) unpack(name string) (dir string, err error) {
 		return "", hint.With(fmt.Errorf("there is no suite %q", name), "%s", hint.Choices(name, Suites()))
 	}
 	if dir, err = e.Temp("suites", name); err != nil || isDir(dir) {
+		return dir, err
+	}
+	if suite, _, within := strings.Cut(name, "/"); within {
+		_, err = e.unpack(suite)
 		return dir, err
 	}
 	files, _ := fs.Sub(suites.Files, name) // the name is valid

@@ -23,6 +23,7 @@ const (
 	TaskFileName = "task.yaml"
 	promptFile   = "prompt.md"
 	workspaceDir = "workspace"
+	OverlayDir   = "overlay"
 	HiddenDir    = "hidden"
 	SolutionDir  = "solution"
 )
@@ -186,6 +187,11 @@ func isDir(name string) bool {
 	return err == nil && info.IsDir()
 }
 
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir()
+}
+
 // locate checks a source, and makes its path absolute.
 func (s *Source) locate(doc *yamlfile.Doc, key, dir string) error {
 	for _, pattern := range s.Only {
@@ -238,7 +244,11 @@ func (e *Experiment) loadTasks(patterns []string) error {
 			if base, err = e.unpack(suite); err != nil {
 				return e.Doc.Errorf(key, "%w", err)
 			}
-			pattern = "tasks/*"
+			// Its cases name the rules of its contract.
+			if file := filepath.Join(base, ContractFileName); e.File.Contract == "" && isFile(file) {
+				e.File.Contract = file
+			}
+			pattern = strings.Repeat("../", strings.Count(suite, "/")) + "tasks/*"
 		}
 		dirs := taskDirs(base, pattern)
 		if len(dirs) == 0 {

@@ -122,8 +122,13 @@ func (b *builder) build(ctx context.Context) (d *Draft, err error) {
 // BuildTasks is Build without the arms.
 func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (*Draft, error) {
 	p := evidence.Plan{
-		Name: e.Name, Seed: e.Seed, Repeats: e.Rounds(), StopEarly: e.StopEarly, Contract: e.Contract, Goal: e.Goal, Budget: e.Budget, Install: e.Install, Subset: e.Subset,
+		Name: e.Name, Seed: e.Seed, Repeats: e.Rounds(), StopEarly: e.StopEarly, Goal: e.Goal, Budget: e.Budget, Install: e.Install, Subset: e.Subset,
 		Axes: e.Axes, Variables: slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Variables, e.Install.Env)))),
+	}
+	if e.Contract != nil {
+		rules := *e.Contract
+		rules.Review = experiment.ContractReview{} // an approval changes no rule
+		p.Contract = &rules
 	}
 	for _, arm := range e.Arms {
 		if arm.Provider != nil && arm.Provider.KeyEnv != "" && !slices.Contains(p.Keys, arm.Provider.KeyEnv) {
@@ -231,6 +236,9 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 	}
 	t.Workspace, t.Git, t.Commit = workspace.layer, workspace.history, workspace.commit
 	d.warnOfHiddenFolder(task.Workspace)
+	if t.Workspace, err = d.withOverlay(t.Workspace, filepath.Join(task.Dir, experiment.OverlayDir)); err != nil {
+		return t, fmt.Errorf("task %s: %w", task.ID, err)
+	}
 	for name, layer := range map[string]*evidence.Layer{experiment.HiddenDir: &t.Hidden, experiment.SolutionDir: &t.SolutionFiles} {
 		dir := filepath.Join(task.Dir, name)
 		if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -82,7 +83,7 @@ func (d *Draft) privateIn(root string) (names []string) {
 		if name == root {
 			// A task's folder, taken for its workspace.
 			if _, err := os.Stat(filepath.Join(root, experiment.TaskFileName)); err == nil {
-				names = append(names, experiment.TaskFileName, "prompt.md", experiment.HiddenDir, experiment.SolutionDir)
+				names = append(names, experiment.TaskFileName, "prompt.md", experiment.OverlayDir, experiment.HiddenDir, experiment.SolutionDir)
 			}
 		} else if tree.Within(name, root) {
 			rel, _ := filepath.Rel(root, name)
@@ -110,9 +111,17 @@ func (d *Draft) warnOfHiddenFolder(s experiment.Source) {
 	}
 }
 
-// marksOurs reports whether a file shows its folder to be a task or a run, of this experiment or of any other.
+// CasesFile holds a workflow's cases, with their checks and solutions.
+const CasesFile = "plan.json"
+
+// ourMarks gives the texts by which each of our files is known.
+var ourMarks = map[string][]string{
+	experiment.TaskFileName: {"\nchecks:"}, evidence.ManifestFile: {`"format"`, `"plan"`, `"starts"`}, CasesFile: {`"contract_hash"`, `"cases"`},
+}
+
+// marksOurs reports whether a file shows its folder to be a task, a run or a workflow's cases, of this experiment or of any other.
 func marksOurs(name string, read func(io.Writer) error) bool {
-	marks := map[string][]string{experiment.TaskFileName: {"\nchecks:"}, evidence.ManifestFile: {`"format"`, `"plan"`, `"starts"`}}[path.Base(name)]
+	marks := ourMarks[path.Base(name)]
 	text := &strings.Builder{}
 	text.WriteString("\n")
 	return marks != nil && read(text) == nil && !slices.ContainsFunc(marks, func(mark string) bool { return !strings.Contains(text.String(), mark) })
@@ -170,7 +179,7 @@ func (f *folderReader) openFolder(dir string) (*tree.Folder, error) {
 }
 
 func isOurs(folder *tree.Folder, dir string) bool {
-	return slices.ContainsFunc([]string{experiment.TaskFileName, evidence.ManifestFile}, func(base string) bool {
+	return slices.ContainsFunc([]string{experiment.TaskFileName, evidence.ManifestFile, CasesFile}, func(base string) bool {
 		e, ok := folder.Entry(dir + "/" + base)
 		return ok && e.Kind == tree.File && marksOurs(base, e.WriteTo)
 	})
@@ -205,6 +214,28 @@ func (f *folderReader) target(link, name string, links int) tree.Source {
 	}
 }
 
+// withOverlay returns a layer with the files of a folder in it too, if there is that folder.
+func (d *Draft) withOverlay(layer evidence.Layer, dir string) (evidence.Layer, error) {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return layer, nil
+	}
+	files := map[string]string{}
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		files[name] = filepath.Join(dir, name)
+		if info, err := os.Stat(files[name]); err != nil || !info.Mode().IsRegular() {
+			return hint.With(fmt.Errorf("%s is no plain file", files[name]), "put a copy in its place")
+		}
+		return nil
+	})
+	if err != nil {
+		return layer, err
+	}
+	return d.withFiles(layer, files)
+}
+
 // withFiles returns a layer with some single files in it too, each under its key.
 func (d *Draft) withFiles(layer evidence.Layer, files map[string]string) (evidence.Layer, error) {
 	if len(files) == 0 {
@@ -212,6 +243,15 @@ func (d *Draft) withFiles(layer evidence.Layer, files map[string]string) (eviden
 	}
 	return d.Store.Put(tree.Plain(func(yield func(tree.Entry, error) bool) {
 		for e, err := range d.Store.Read(layer, d.Secrets) {
+			// A layer's file can be written once, and to store it takes two readings.
+			if e.Reread != nil {
+				e.WriteTo = e.Reread
+			} else if err == nil && e.Kind == tree.File {
+				var text strings.Builder
+				err = e.WriteTo(&text)
+				held := tree.Text(e.Path, text.String())
+				e.Size, e.WriteTo = held.Size, held.WriteTo
+			}
 			if (files[e.Path] == "" || err != nil) && !yield(e, err) {
 				return
 			}
