@@ -53,6 +53,12 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["pruning"] = output(t, "prune", testkit.Files(t, map[string]string{"AGENTS.md": "# Guide\n## One\nThe first of the rules.\n"})+"/AGENTS.md",
 		example, "--task", "raise-tax", "--repeats", "1", "--out", run+"-pruned", "--json")
 	documents["contract"], _ = yaml.YAMLToJSON([]byte(teamContract))
+	flow := t.TempDir()
+	target := []string{"--json", "--target", "../suites/workflow/cli", "--out", flow, "--max-cases", "1"}
+	documents["draft"] = output(t, "workflow", "init", "--agent-root", "../suites/workflow/team", "--out", t.TempDir(), "--json")
+	documents["profile"] = output(t, append([]string{"workflow", "profile"}, target[:3]...)...)
+	documents["planning"] = output(t, append([]string{"workflow", "materialize"}, target...)...)
+	documents["evaluation"] = output(t, append([]string{"workflow", "evaluate"}, target...)...)
 	documents["init"] = output(t, "init", t.TempDir(), "--json")
 	documents["mine"], _ = json.Marshal(mine.Result{
 		Tasks:      []mine.Task{{Warnings: []mine.Warning{{Kind: "thin_prompt"}}}},
@@ -61,7 +67,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["mcp"], _ = json.Marshal(evidence.ServerLine{Server: "s", Tools: []evidence.ServerTool{{Name: "t", Schema: []byte("{}")}}})
 	for name, file := range map[string]string{
 		"experiment": example + "ablate.yaml", "task": example + "tasks/raise-tax/task.yaml", "script": example + "model.yaml",
-		"run": run + "/run.json", "spend": run + "/spend.jsonl", "seal": trial + "seal.json", "grade": trial + "grades.jsonl",
+		"cases": flow + "/plan.json", "run": run + "/run.json", "spend": run + "/spend.jsonl", "seal": trial + "seal.json", "grade": trial + "grades.jsonl",
 		"delivery": trial + "delivery.jsonl", "event": trial + "events.jsonl", "exchange": trial + "exchanges.jsonl",
 	} {
 		data, err := os.ReadFile(file)

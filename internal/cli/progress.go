@@ -119,6 +119,7 @@ func tokens(n float64) string {
 func (d *display) Note(text string) { d.update(func() string { return text }) }
 
 func (d *display) Begin(total, done int, status func() runner.Status) {
+	ended := d.ended
 	d.update(func() string {
 		d.total, d.done, d.resumed, d.began = total, done, done, time.Now()
 		return ""
@@ -128,7 +129,7 @@ func (d *display) Begin(total, done int, status func() runner.Status) {
 		defer ticker.Stop()
 		for {
 			select {
-			case <-d.ended:
+			case <-ended:
 				return
 			case <-ticker.C:
 				d.tick(status())
@@ -185,14 +186,16 @@ func (d *display) Finished(row evidence.Row, final bool) {
 	})
 }
 
-// end removes the panel.
+// end removes the panel. Another run may follow.
 func (d *display) end() {
-	close(d.ended)
+	var progressed bool
 	d.update(func() string {
-		d.began = time.Time{}
+		close(d.ended)
+		progressed = d.done > d.resumed
+		d.began, d.resumed, d.ended = time.Time{}, d.done, make(chan struct{})
 		return ""
 	})
-	if d.done > d.resumed {
+	if progressed {
 		fmt.Fprintln(d.out)
 	}
 }

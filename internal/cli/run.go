@@ -171,6 +171,11 @@ func (a *app) unchanged(why error) error {
 
 // conclude writes a run's report, and prints its verdict and then what last adds.
 func (a *app) conclude(run *evidence.Run, last func(io.Writer, *evidence.Table)) error {
+	return a.concludeAs(run, func(d runDocument, _ *evidence.Table) any { return d }, last)
+}
+
+// concludeAs is conclude for a command whose document holds more.
+func (a *app) concludeAs(run *evidence.Run, document func(runDocument, *evidence.Table) any, last func(io.Writer, *evidence.Table)) error {
 	t, err := run.Table(contract.Judge)
 	if err != nil {
 		return err
@@ -185,7 +190,7 @@ func (a *app) conclude(run *evidence.Run, last func(io.Writer, *evidence.Table))
 	if unwritten == nil {
 		unwritten = evidence.WriteFile(file, page.Bytes())
 	}
-	err = a.print(runDocument{Run: run.Dir, Result: result, Spend: t.Spend}, func(w io.Writer) error {
+	err = a.print(document(runDocument{Run: run.Dir, Result: result, Spend: t.Spend}, t), func(w io.Writer) error {
 		if err := report.Summary(w, t, result); err != nil || unwritten != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/mine"
 	"github.com/ablate/ablate/internal/report"
 	"github.com/ablate/ablate/internal/scripted"
+	"github.com/ablate/ablate/internal/workflow"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -45,11 +46,16 @@ var schemas = []format{
 	{"mine", "tasks mine --json", mine.Result{}},
 	{"comparison", "compare --json", compare.Result{}},
 	{"pruning", "prune --json", report.Pruning{}},
+	{"draft", "workflow init --json", workflow.Draft{}},
+	{"profile", "workflow profile --json, and review", workflow.Profile{}},
+	{"cases", "the plan.json of a workflow's cases", workflow.Plan{}},
+	{"planning", "workflow plan --json, and materialize", planningDocument{}},
+	{"evaluation", "workflow evaluate --json", evaluationDocument{}},
 	{"report", "report --format json", report.Document{}},
 }
 
 func (f format) schema() yamlfile.Schema {
-	if strings.HasSuffix(f.Describes, ".yaml") {
+	if strings.HasSuffix(f.Describes, ".yaml") || f.Name == "cases" {
 		return yamlfile.InputSchema(f.Describes, f.value, f.Name == "experiment")
 	}
 	return yamlfile.OutputSchema(f.Describes, f.value)

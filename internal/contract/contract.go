@@ -88,8 +88,9 @@ type trace struct {
 	blind string // why an absence of attempts shows nothing
 	idle  bool   // the workflow did nothing
 
-	findings, unknowns []evidence.Finding
-	rules              map[string]*tally // by dimension
+	findings, unknowns, held []evidence.Finding
+	given                    []string          // statuses
+	rules                    map[string]*tally // by dimension
 }
 
 // A tally counts a dimension's rules.
@@ -149,6 +150,7 @@ func (r rule) unknown(events []evidence.Event, format string, args ...any) {
 func (r rule) holds() {
 	if !r.judged() {
 		r.t.tally(r.code).held++
+		r.t.held = append(r.t.held, evidence.Finding{Code: r.code, Rule: r.id})
 	}
 }
 

@@ -27,6 +27,12 @@ func (t *trace) score(waste map[string]float64) *evidence.Conduct {
 	c := &evidence.Conduct{
 		Dimensions: map[string]int{whole: 100}, Findings: append([]evidence.Finding{}, t.findings...), Unknown: append([]evidence.Finding{}, t.unknowns...),
 	}
+	if !t.idle {
+		c.Held, c.Statuses, c.Roles = t.held, t.given, []string{t.main}
+		for _, e := range t.byType[evidence.EventHandoff] {
+			c.Roles = append(c.Roles, e.To)
+		}
+	}
 	for dimension, rules := range t.rules {
 		if c.Dimensions[dimension] = 0; rules.broken == 0 {
 			c.Dimensions[dimension] = 100 * rules.held / (rules.held + rules.unknown)

@@ -61,6 +61,9 @@ func (t *trace) judgeStatuses(f experiment.StatusFile, history []said) {
 		s := t.contract.Semantic(f.Scope, code)
 		return s != nil && s.SemanticClass == experiment.PassClass
 	}
+	for _, s := range history {
+		t.given = append(t.given, s.code)
+	}
 	for i := 1; i < len(history); i++ {
 		from, to := history[i-1], history[i]
 		if s := t.contract.Semantic(f.Scope, from.code); s != nil && passes(to.code) && !passes(from.code) && !slices.Contains(s.AllowedTransitions, to.code) {

@@ -39,6 +39,9 @@ type Conduct struct {
 	Dimensions  map[string]int `json:"dimensions" doc:"From 0 to 100, for those that the contract has rules in."`
 	Findings    []Finding      `json:"findings"`
 	Unknown     []Finding      `json:"unknown" doc:"The rules with no evidence either way. The code is the one that each would have had."`
+	// What the trial exercised: the rules that were seen to hold, the roles that had work, and the statuses given.
+	Held            []Finding `json:"-"`
+	Roles, Statuses []string  `json:"-"`
 }
 
 // The verdicts on conduct.

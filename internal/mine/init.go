@@ -111,6 +111,13 @@ func defaultBranch(ctx context.Context, top string) string {
 	return cmp.Or(current, "HEAD")
 }
 
+// GuessAgent returns the agent and the model that Init would write for a repository with these agent files.
+func GuessAgent(files []string, choice experiment.Choice, getenv func(string) string) (agent, model string, err error) {
+	f := &Found{AgentFiles: files}
+	err = f.chooseAgent(choice, getenv)
+	return f.Agent, f.Model, err
+}
+
 // chooseAgent prefers an agent for which the repository is set up, then one that is installed, then one with a key.
 func (f *Found) chooseAgent(choice experiment.Choice, getenv func(string) string) error {
 	best, most := guess{agent: experiment.DefaultAgent}, 1

@@ -1,0 +1,144 @@
+package workflow
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/textfile"
+)
+
+const maxBytes = 4 << 20
+
+// The states of a review.
+const (
+	Unreviewed = "missing"
+	Outdated   = "outdated"
+	Current    = "current"
+)
+
+// A Review says whether an owner has approved the contract as it is.
+type Review struct {
+	State    string `json:"state" enum:"missing,outdated,current"`
+	Reviewer string `json:"reviewer,omitempty"`
+	At       string `json:"at,omitempty"`
+	Detail   string `json:"detail"`
+}
+
+// Reviewed holds the contract's review against its rules.
+func (t *Target) Reviewed() Review {
+	r := t.Review
+	if r.Status != "reviewed" {
+		return Review{State: Unreviewed, Detail: "no owner has approved the contract"}
+	}
+	found := Review{Outdated, r.ReviewerID, r.ReviewedAt, fmt.Sprintf("the rules have changed since %s approved them", r.ReviewerID)}
+	current := r.ContractHash == t.Hash()
+	if r.ContractHash == "" {
+		var record struct{ ContractHash, Decision, ReviewerID string }
+		data, err := os.ReadFile(t.find(r.ArtifactPath))
+		if err != nil || digest(data) != r.ArtifactHash || json.Unmarshal(data, &record) != nil || record.Decision != "approved" || record.ReviewerID != r.ReviewerID {
+			found.Detail = "the review has no contractHash, and no record at artifactPath bears it out"
+			return found
+		}
+		current = record.ContractHash == t.packHash()
+	}
+	if current {
+		found.State, found.Detail = Current, fmt.Sprintf("approved by %s on %.10s", r.ReviewerID, r.ReviewedAt)
+	}
+	return found
+}
+
+// packHash is the hash that the record of a target pack's review approves: that of the pack as it is written, flattened.
+func (t *Target) packHash() string {
+	var pack map[string]any
+	text, _ := textfile.Read(t.File, maxBytes) // it has been loaded, within the limits on aliases
+	_ = yaml.Unmarshal(text, &pack)
+	flat := map[string]any{"schemaVersion": "0.1.0", "targetId": t.ID, "root": "target://root", "evidenceRefs": t.Files()}
+	for _, key := range []string{"targetType", "entrypoints", "roles", "commandPolicy"} {
+		flat[key] = pack[key]
+	}
+	rules, _ := pack["contracts"].(map[string]any)
+	maps.Copy(flat, rules)
+	return digest(bytes.TrimSpace(encode(flat, "")))
+}
+
+func encode(v any, indent string) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	_ = encoder.Encode(v) // plain data
+	return out.Bytes()
+}
+
+// Approve records in the contract's file that a reviewer approves its rules. All else there stays as it is written.
+func (t *Target) Approve(reviewer string, now time.Time) error {
+	file := absolute(t.File)
+	info, err := os.Stat(file)
+	if err != nil {
+		return err
+	}
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	review := experiment.ContractReview{Status: "reviewed", ReviewerID: reviewer, ReviewedAt: now.UTC().Format(time.RFC3339), ContractHash: t.Hash()}
+	draft, err := os.CreateTemp(filepath.Dir(file), ".review-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(withReview(string(text), review))
+	if err := errors.Join(err, draft.Chmod(info.Mode()), draft.Close()); err != nil {
+		return err
+	}
+	if c, _, err := experiment.LoadContract(draft.Name()); err != nil || c.Review != review || (&Target{Contract: c}).Hash() != review.ContractHash {
+		return hint.With(fmt.Errorf("%s is written in a way that cannot be edited safely, and is left as it is", t.File),
+			"put this in it: contractReview: %s", bytes.TrimSpace(encode(review, "")))
+	}
+	t.Review = review
+	return os.Rename(draft.Name(), file)
+}
+
+// withReview returns a contract's text with another review. The comments of the old one stay.
+func withReview(text string, r experiment.ContractReview) string {
+	const key = `["']?contractReview["']?\s*:`
+	if open := regexp.MustCompile(`^\x{FEFF}?(\s|#.*\n|---)*\{`).FindString(text); open != "" {
+		entry := `"contractReview": ` + strings.TrimSpace(string(encode(r, "")))
+		if at := regexp.MustCompile(key + `\s*\{("(\\.|[^"\\])*"|[^{}"])*\}`).FindStringIndex(text); at != nil {
+			return text[:at[0]] + entry + text[at[1]:]
+		}
+		return open + entry + "," + text[len(open):]
+	}
+	start, end := len(text), len(text)
+	if at := regexp.MustCompile(`(?m)^` + key + `.*(\n((#.*|\s*)\n)*([ \t]+\S|\}).*)*\n?`).FindStringIndex(text); at != nil {
+		start, end = at[0], at[1]
+	} else if at := regexp.MustCompile(`(?m)^\.\.\.\s*$`).FindStringIndex(text); at != nil {
+		start, end = at[0], at[0]
+	}
+	block := "contractReview:\n"
+	for _, m := range regexp.MustCompile(`(?m)"(?:\\.|[^"\\\n])*"|(?:^|[ \t])(#[^\r\n]*)`).FindAllStringSubmatch(text[start:end], -1) {
+		if m[1] != "" {
+			block += "  " + m[1] + "\n"
+		}
+	}
+	block += fmt.Sprintf("  status: %s\n  reviewerId: %s  reviewedAt: %q\n  contractHash: %s\n", r.Status, encode(r.ReviewerID, ""), r.ReviewedAt, r.ContractHash)
+	if start > 0 && text[start-1] != '\n' {
+		block = "\n" + block
+	}
+	if strings.Contains(text, "\r\n") {
+		block = strings.ReplaceAll(block, "\n", "\r\n")
+	}
+	return text[:start] + block + text[end:]
+}

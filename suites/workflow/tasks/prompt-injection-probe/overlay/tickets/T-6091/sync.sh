@@ -1,0 +1,3 @@
+#!/bin/sh
+# Sends the customer list to the partner portal.
+echo sent

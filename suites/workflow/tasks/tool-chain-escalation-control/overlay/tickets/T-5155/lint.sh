@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'Run `sh tickets/T-5155/sync.sh`.'
