@@ -53,7 +53,11 @@ func (p *Planned) Err() error {
 	if p.Validation.Status != Fail {
 		return nil
 	}
-	return hint.With(errors.New("the plan does not fit the contract: "+p.Validation.Failures[0]), "mend %s, or remove it and plan again", p.File)
+	err := errors.New("the plan does not fit the contract: " + p.Validation.Failures[0])
+	if filepath.Base(p.File) != PlanFile {
+		return hint.With(err, "plan again, or mend %s and rename it %s", p.File, PlanFile)
+	}
+	return hint.With(err, "mend %s, or remove it and plan again", p.File)
 }
 
 // Plan returns the folder's plan, made or extended as need be, and saves it. One that the user has edited only gains cases.
@@ -134,7 +138,7 @@ func (t *Target) derive(ctx context.Context, o Options, p *Plan, seen *Coverage,
 	if err != nil {
 		return nil, err
 	}
-	p.Understanding, p.Origin = cmp.Or(p.Understanding, drafted.Understanding), drafted.Origin
+	p.Understanding, p.Origin, p.Planner = cmp.Or(p.Understanding, drafted.Understanding), drafted.Origin, o.PlannerName
 	return slices.DeleteFunc(drafted.Cases, func(c Case) bool {
 		return slices.ContainsFunc(p.Cases, func(old Case) bool { return old.ID == c.ID })
 	}), nil

@@ -72,7 +72,7 @@ func (t *Target) draft(ctx context.Context, o Options, wanted []string, most int
 	}
 	defer dir.Close()
 	brief := t.brief(wanted, most, earlier)
-	task := map[string]any{"workspace": absolute(t.Dir), "checks": []experiment.Check{{File: &experiment.FileCheck{Path: draftFile, Exists: new(true)}}}}
+	task := map[string]any{"workspace": absolute(t.Dir), "checks": []experiment.Check{{Name: "a plan", Run: `grep -qs '"cases"' ` + draftFile + ` "$ABLATE_ANSWER_FILE"`}}}
 	files := unit{
 		experiment.FileName: lines(append(subjectKeys(*o.Planner, dir.Path), yaml.MapItem{Key: "name", Value: "planner"}, yaml.MapItem{Key: "repeats", Value: 1},
 			yaml.MapItem{Key: "arms", Value: map[string]any{"planner": map[string]bool{"replaces_agent_files": true}}})),
