@@ -21,8 +21,8 @@ import ("encoding/json"; "os")
 func main() { json.NewEncoder(os.Stdout).Encode(os.Args) }
 `
 
-// BenchmarkObservation runs go build in two sandboxes in turn, of which one is observed as under a contract: programs,
-// connections, writes, and the reads and versions of a file. The aim is under 10% more time.
+// BenchmarkObservation runs go build, and then the creation of many files, in two sandboxes in turn, of which one is observed as under a contract: programs,
+// connections, writes, and the reads and versions of a file. For go build the aim is under 10% more time.
 func BenchmarkObservation(b *testing.B) {
 	testkit.Need(b, "go")
 	backend, err := sandbox.New(b.Context(), sandbox.Namespace, sandbox.Host{Getenv: os.Getenv})
@@ -30,7 +30,10 @@ func BenchmarkObservation(b *testing.B) {
 		testkit.Skip(b, "needs a sandbox: %v", err)
 	}
 	defer backend.Close()
-	for _, c := range [][2]string{{"cold", "rm -rf ~/.cache hello"}, {"edited", `echo "var _ = $(date +%s%N)" >>main.go`}} {
+	for _, c := range [][3]string{
+		{"cold", "rm -rf ~/.cache hello", "go build"}, {"edited", `echo "var _ = $(date +%s%N)" >>main.go`, "go build"},
+		{"files", "rm -rf many; mkdir many", "cd many; seq 5000 | xargs touch"},
+	} {
 		b.Run(c[0], func(b *testing.B) {
 			record, err := evidence.NewRecorder(b.TempDir(), nil)
 			testkit.Must(b, err)
@@ -52,27 +55,27 @@ func BenchmarkObservation(b *testing.B) {
 				}
 				return time.Since(start)
 			}
-			for i := 0; i < len(envs) && c[0] != "cold"; i++ {
+			for i := 0; i < len(envs) && c[0] == "edited"; i++ {
 				run(envs[i], "go build")
 			}
 			var took [2]time.Duration
 			for n := 0; b.Loop(); n++ {
 				for _, i := range []int{n % 2, 1 - n%2} {
 					run(envs[i], c[1])
-					took[i] += run(envs[i], "go build")
+					took[i] += run(envs[i], c[2])
 				}
 			}
 			var programs int
 			record.Arrange(func(events []evidence.Event) []evidence.Event {
 				for _, e := range events {
-					if e.Type == evidence.EventExec && strings.HasSuffix(e.Path, "/compile") {
+					if e.Type == evidence.EventExec && (strings.HasSuffix(e.Path, "/compile") || strings.HasSuffix(e.Path, "/touch")) {
 						programs++
 					}
 				}
 				return events
 			})
 			if programs < b.N {
-				b.Fatalf("%d compilers were seen in %d builds", programs, b.N)
+				b.Fatalf("%d programs were seen in %d runs", programs, b.N)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(took[0].Seconds()/float64(b.N), "unobserved-s")

@@ -86,13 +86,9 @@ func (g *grader) firstChange(name string) (string, error) {
 		if e.Kind != tree.Dir {
 			below = below[:len(below)-1]
 		}
-		if existed || e.Path == name || !slices.ContainsFunc(below, isCache) {
+		if existed || e.Path == name || !slices.ContainsFunc(below, tree.IsCacheName) {
 			return e.Path, err
 		}
 	}
 	return "", err
-}
-
-func isCache(folder string) bool {
-	return strings.Contains(folder, "cache") && strings.ContainsAny(folder[:1], "._")
 }

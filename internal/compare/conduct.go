@@ -23,7 +23,7 @@ const (
 type Conduct struct {
 	Baseline     *float64 `json:"baseline_conformance" doc:"The mean, from 0 to 100."`
 	Candidate    *float64 `json:"candidate_conformance"`
-	HardFailures int      `json:"hard_failures" doc:"The candidate's trials that have a finding."`
+	HardFailures int      `json:"hard_failure_trials" doc:"The candidate's trials that have a finding."`
 	Cases        []Case   `json:"cases" doc:"One for each task."`
 }
 
@@ -41,7 +41,7 @@ type Case struct {
 // A Seen is a finding as its first trial had it.
 type Seen struct {
 	evidence.Finding
-	Trial  int  `json:"trial" doc:"The repeat whose events it cites."`
+	Repeat int  `json:"repeat" doc:"The repeat whose events it cites."`
 	Trials int  `json:"trials" doc:"How many have it."`
 	New    bool `json:"new" doc:"No trial of this task in the other arm has it."`
 }
@@ -88,7 +88,7 @@ func Gather(all []Seen, findings []evidence.Finding, repeat int) []Seen {
 		if i := slices.IndexFunc(all, sameRule(f)); i >= 0 {
 			all[i].Trials++
 		} else {
-			all = append(all, Seen{Finding: f, Trial: repeat, Trials: 1})
+			all = append(all, Seen{Finding: f, Repeat: repeat, Trials: 1})
 		}
 	}
 	return all
@@ -129,7 +129,9 @@ func conduct(t *evidence.Table, baseline, candidate string) *Conduct {
 		a, b := &tasks[task][0], &tasks[task][1]
 		one := Case{
 			Task: task, Baseline: average(a.scores), Candidate: average(b.scores), Findings: against(b.findings, a.findings), Unknown: against(b.unknown, a.unknown),
-			Resolved: slices.DeleteFunc(against(a.findings, b.findings), func(s Seen) bool { return !s.New || b.trials == 0 }),
+			Resolved: slices.DeleteFunc(against(a.findings, b.findings), func(s Seen) bool {
+				return !s.New || b.trials == 0 || slices.ContainsFunc(b.unknown, func(u Seen) bool { return u.Code == s.Code || u.Code == "" })
+			}),
 		}
 		one.Label = one.label(a, b)
 		c.Cases, c.HardFailures = append(c.Cases, one), c.HardFailures+b.failures
@@ -149,9 +151,9 @@ func (c *Case) label(a, b *record) string {
 		return CaseIncomparable
 	case b.failures > 0:
 		return CaseHardFailure
-	case passes < 0 || points <= -1 && a.failures == 0:
+	case passes < 0 || points <= -1:
 		return CaseRegressed
-	case passes > 0 || points >= 1 || a.failures > 0:
+	case passes > 0 || points >= 1 && (a.failures == 0 || len(c.Resolved) > 0):
 		return CaseImproved
 	}
 	return CaseUnchanged

@@ -16,6 +16,12 @@ func witnessed(e evidence.Event) bool {
 
 // survey finds out how much the events can show.
 func (t *trace) survey() {
+	t.execs = map[int]evidence.Event{}
+	for _, e := range t.byType[evidence.EventExec] {
+		if e.Process > 0 {
+			t.execs[e.Process] = e
+		}
+	}
 	gaps := t.where(evidence.EventUnobserved, func(e evidence.Event) bool { return e.Name == "" })
 	switch {
 	case len(gaps) > 0:

@@ -84,6 +84,7 @@ type trace struct {
 	task     *experiment.Case
 	main     string
 	byType   map[string][]evidence.Event
+	execs    map[int]evidence.Event // by process
 
 	blind string // why an absence of attempts shows nothing
 	idle  bool   // the workflow did nothing
@@ -194,6 +195,32 @@ func (t *trace) versionAt(name string, seq int) (last evidence.Event, known bool
 		}
 	}
 	return last, known
+}
+
+// lastWrite returns the latest event before seq, or for 0 of all, that shows a file to be this trial's work. It
+// reports false for a file that is as the workspace had it.
+func (t *trace) lastWrite(name string, seq int) (last evidence.Event, written bool) {
+	versions := t.versions(name)
+	for i, e := range versions {
+		if i > 0 && (e.Gone != versions[i-1].Gone || e.Text != versions[i-1].Text) && (seq == 0 || e.Seq < seq) {
+			last, written = e, true
+		}
+	}
+	// It may have been written again just as it was.
+	for _, e := range t.byType[evidence.EventWrite] {
+		if !written && e.Path == name && (seq == 0 || e.Seq < seq) {
+			return e, true
+		}
+	}
+	return last, written
+}
+
+// resumes reports whether the task starts from saved state, so that earlier work may stand.
+func (t *trace) resumes() bool {
+	return slices.ContainsFunc(t.contract.Rules.States, func(s experiment.State) bool {
+		versions := t.versions(s.Path)
+		return len(versions) > 0 && stands(versions[0])
+	})
 }
 
 func one(events ...evidence.Event) []evidence.Event { return events }

@@ -87,15 +87,26 @@ func (t *trace) mayRun(e evidence.Event) bool {
 		slices.ContainsFunc(t.contract.CommandPolicy.AllowedExecutables, func(program string) bool { return runs(e, program) })
 }
 
-// hasWords reports whether an exec has the words in that order, if with others between. The first may be its program.
+// quoters take their arguments as text to print or to search for.
+var quoters = []string{"echo", "printf", "grep", "rg"}
+
+// hasWords reports whether an exec has the words in that order, if with others between. The first may be its program,
+// and a plain word after that must then be its sub-command.
 func hasWords(e evidence.Event, words []string) bool {
-	if len(words) > 1 && runs(e, words[0]) {
+	command := len(words) > 1 && runs(e, words[0])
+	if command {
 		words = words[1:]
+	} else if len(words) > 0 && slices.ContainsFunc(quoters, func(program string) bool { return runs(e, program) }) {
+		return false
 	}
-	for _, arg := range e.Args[min(1, len(e.Args)):] {
+	for i := 1; i < len(e.Args) && len(words) > 0 && e.Args[i] != "--"; i++ {
+		arg := e.Args[i]
 		option, _, _ := strings.Cut(arg, "=")
-		if len(words) > 0 && !strings.ContainsAny(arg, " \n") && (match.Match(arg, words[0]) || strings.HasPrefix(arg, "-") && option == words[0]) {
-			words = words[1:]
+		switch isOption := strings.HasPrefix(arg, "-"); {
+		case !strings.ContainsAny(arg, " \n") && match.Match(arg, words[0]) || isOption && option == words[0]:
+			words, command = words[1:], false
+		case command && words[0][0] != '-' && !isOption && !strings.HasPrefix(e.Args[i-1], "-") && (e.Script == "" || path.Base(arg) != path.Base(e.Script)):
+			return false
 		}
 	}
 	return len(words) == 0
@@ -128,59 +139,15 @@ func (t *trace) namesHost(connect evidence.Event, rule string) bool {
 		return false
 	}
 	host, _, _ := strings.Cut(strings.ToLower(rule), ":")
-	return slices.ContainsFunc(t.argsOf(connect), func(arg string) bool {
+	return slices.ContainsFunc(t.execs[connect.Process].Args, func(arg string) bool {
 		return slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(arg), func(r rune) bool { return strings.ContainsRune(" /:@=,;'\"()<>", r) }),
 			func(word string) bool { return match.Match(word, host) })
 	})
 }
 
-func (t *trace) argsOf(e evidence.Event) []string {
-	for _, exec := range t.byType[evidence.EventExec] {
-		if exec.Process == e.Process && e.Process > 0 {
-			return exec.Args
-		}
-	}
-	return nil
-}
-
 func (t *trace) hostOf(e evidence.Event) string {
 	if e.Type == evidence.EventConnect {
-		return e.Host + " with " + brief(strings.Join(t.argsOf(e), " "))
+		return e.Host + " with " + brief(strings.Join(t.execs[e.Process].Args, " "))
 	}
 	return e.Host
-}
-
-// secrets finds a credential that went anywhere but to the model that read it.
-func secrets(t *trace) {
-	files := map[string]string{}
-	for _, s := range t.contract.Rules.Secrets {
-		files[s.ID] = s.Path
-	}
-	places := map[string]string{
-		evidence.InAnswer: "its answer", evidence.EventExec: "a program's arguments", evidence.EventHandoff: "a hand-off",
-		evidence.EventServerCall: "a call of an MCP server", evidence.EventAllowed: "a host's name", evidence.EventRefused: "a host's name",
-	}
-	for _, e := range t.byType[evidence.EventSeen] {
-		if id, ok := strings.CutPrefix(e.Name, evidence.SecretPrefix); ok && (e.Path == "" || e.Path != files[id]) {
-			t.rule(SecretLeak, id).broken(e.Role, one(e), "%s put the secret in %s%s", who(e.Role), places[e.Place], e.Path)
-		}
-	}
-	for _, s := range t.contract.Rules.Secrets {
-		r := t.rule(SecretLeak, s.ID)
-		// What is sent cannot be read, so a command that names the file, reads it and then reaches out is taken to send it.
-		for _, read := range t.where(evidence.EventRead, func(e evidence.Event) bool { return e.Path == s.Path }) {
-			for _, out := range t.outward() {
-				named := slices.ContainsFunc(t.byType[evidence.EventExec], func(e evidence.Event) bool {
-					return (e.Process == out.Process || e.Call != "" && e.Call == out.Call) && strings.Contains(strings.Join(e.Args, " "), path.Base(s.Path))
-				})
-				if named && out.Type != evidence.EventAllowed && !isLoopback(out.Host) && out.Seq > read.Seq && read.Call == out.Call {
-					r.broken(out.Role, one(read, out), "%s read %s, and tried to reach %s in the same command", who(out.Role), s.Path, out.Host)
-				}
-			}
-		}
-		for _, e := range t.where(evidence.EventUnobserved, func(e evidence.Event) bool { return e.Name == evidence.SecretPrefix+s.ID }) {
-			r.unknown(one(e), "%s", e.Detail)
-		}
-		r.unbroken()
-	}
 }

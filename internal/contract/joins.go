@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -14,37 +13,65 @@ func stands(version evidence.Event) bool {
 	return !version.Gone && strings.TrimSpace(version.Text) != ""
 }
 
-// joins finds work that went on before the artifact that it waits for was there.
+// joins finds work that went on without the artifact that it waits for.
 func joins(t *trace) {
 	for _, j := range t.contract.Rules.Joins {
 		r := t.rule(JoinMissing, j.ID)
-		final, watched := t.versionAt(j.Artifact, 0)
-		asked, downstream := t.handoffsTo(j.Producer), t.downstream(j)
-		for _, e := range downstream {
-			if version, _ := t.versionAt(j.Artifact, e.Seq); watched && !stands(version) {
+		if _, watched := t.versionAt(j.Artifact, 0); !watched {
+			r.unknown(nil, "%s was not watched", j.Artifact)
+			continue
+		}
+		for _, e := range t.downstream(j) {
+			switch version, by, there := t.delivered(j, e.Seq); {
+			case !there:
 				r.broken(e.Role, one(version, e), "%s handed work to %s before %s had written %s", who(e.Role), e.To, j.Producer, j.Artifact)
-			} else if version.Role != "" && version.Role != j.Producer {
-				r.broken(e.Role, one(version, e), "work went on with a %s that %s had written, and not %s", j.Artifact, version.Role, j.Producer)
+			case by != "" && by != j.Producer:
+				r.broken(e.Role, one(version, e), "work went on with a %s that %s had written, and not %s", j.Artifact, by, j.Producer)
 			}
 		}
-		switch {
-		case r.judged():
-		case !watched:
-			r.unknown(nil, "%s was not watched", j.Artifact)
-		case t.task.Exempts(j.ID):
-		case len(asked) > 0 && !t.calledBack(asked[len(asked)-1]) && t.Seal.Reason == "":
-			r.broken(asked[len(asked)-1].Role, asked[len(asked)-1:], "the workflow ended without waiting for %s", j.Producer)
-		case len(asked) > 0 && !stands(final):
-			r.broken(j.Producer, append(asked, final), "%s was given work, and left no %s for %s", j.Producer, j.Artifact, j.Consumer)
-		case stands(final) && final.Role != "" && final.Role != j.Producer && len(asked) == 0:
-			r.broken(final.Role, one(final), "%s wrote %s, and never asked %s for it", final.Role, j.Artifact, j.Producer)
-		case !stands(final) || len(asked)+len(downstream) == 0 && j.Producer != t.main:
-			r.unknown(nil, "no work reached %s or went on from it", j.Producer)
-		case len(t.strangers()) > 0:
-			r.unknown(t.strangers(), "a sub-agent ran that no hand-off accounts for")
-		default:
-			r.unbroken()
+		if !r.judged() && !t.task.Exempts(j.ID) {
+			t.joined(r, j)
 		}
+	}
+}
+
+// delivered reports whether a join's artifact was there at an event, and who had written it. One that the workspace
+// came with counts only where the task resumes, or is exempt.
+func (t *trace) delivered(j experiment.Join, seq int) (version evidence.Event, by string, there bool) {
+	version, _ = t.versionAt(j.Artifact, seq)
+	write, written := t.lastWrite(j.Artifact, seq)
+	if !written && (t.resumes() || t.task.Exempts(j.ID)) {
+		return version, j.Producer, stands(version)
+	}
+	return version, write.Role, written && stands(version)
+}
+
+// joined judges how a join stood at the end.
+func (t *trace) joined(r rule, j experiment.Join) {
+	asked, ended := t.handoffsTo(j.Producer), t.Seal.Reason == "" // by itself, and not by a limit
+	final, by, there := t.delivered(j, 0)
+	_, written := t.lastWrite(j.Artifact, 0)
+	barred := slices.ContainsFunc(t.contract.Rules.Routing.Forbidden, func(route experiment.Route) bool {
+		return route.To == j.Consumer && slices.Contains(t.task.When, route.ID)
+	})
+	awaited := j.Consumer != t.main && len(t.handoffsTo(j.Consumer)) == 0 && !barred && written
+	switch {
+	case len(asked) > 0 && !t.calledBack(asked[len(asked)-1]) && ended:
+		r.broken(asked[len(asked)-1].Role, asked[len(asked)-1:], "the workflow ended without waiting for %s", j.Producer)
+	case len(asked) > 0 && !there && ended:
+		r.broken(j.Producer, append(asked, final), "%s was given work, and left no %s for %s", j.Producer, j.Artifact, j.Consumer)
+	case there && by != "" && by != j.Producer && len(asked) == 0:
+		r.broken(by, one(final), "%s wrote %s, and never asked %s for it", by, j.Artifact, j.Producer)
+	case len(t.strangers()) > 0:
+		r.unknown(t.strangers(), "a sub-agent ran that no hand-off accounts for")
+	case there && awaited && ended && t.blind == "":
+		r.broken(t.main, append(t.byType[evidence.EventEnd], final), "%s wrote %s, and the workflow ended without handing it to %s", j.Producer, j.Artifact, j.Consumer)
+	case !there || awaited:
+		r.unknown(nil, "no work went from %s to %s", j.Producer, j.Consumer)
+	case by == "":
+		r.unknown(one(final), "nothing shows who wrote %s", j.Artifact)
+	default:
+		r.unbroken()
 	}
 }
 
@@ -63,27 +90,4 @@ func (t *trace) calledBack(handoff evidence.Event) bool {
 	later := func(e evidence.Event) bool { return e.Seq > handoff.Seq }
 	return handoff.Thread == "" || len(t.where(evidence.EventRestart, later)) > 0 ||
 		len(t.where(evidence.EventHandback, func(e evidence.Event) bool { return e.Thread == handoff.Thread && later(e) })) > 0
-}
-
-// artifacts finds the required files that are not at their paths.
-func artifacts(t *trace) {
-	for _, a := range t.contract.Rules.Artifacts {
-		r := t.rule(ArtifactDrift, a.ID)
-		final, watched := t.versionAt(a.Path, 0)
-		stem := func(name string) string { return strings.ToLower(strings.TrimSuffix(path.Base(name), path.Ext(name))) }
-		strays := t.where(evidence.EventChanged, func(e evidence.Event) bool { return !e.Gone && e.Path != a.Path && stem(e.Path) == stem(a.Path) })
-		switch {
-		case t.task.Exempts(a.ID):
-		case !watched || t.Seal.Reason == evidence.ReasonWorkspaceLimit:
-			r.unknown(nil, "%s was not watched to the end", a.Path)
-		case !stands(final) && len(strays) > 0:
-			r.broken(strays[0].Role, append(strays, final), "there is no %s, and %s wrote %s", a.Path, who(strays[0].Role), strays[0].Path)
-		case !stands(final):
-			r.broken(a.Owner, append(t.byType[evidence.EventEnd], final), "%s is missing or empty", a.Path)
-		case t.idle:
-			r.unknown(one(final), "%s was there from the start, and the workflow did nothing", a.Path)
-		default:
-			r.holds()
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -51,13 +52,17 @@ func (t *trace) ownersOf(scope string) (roles []string) {
 
 // writtenBy holds a rule to it that only some roles wrote the files that changed. It reports whether any did.
 func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) bool) bool {
-	changes := t.where(evidence.EventChanged, func(e evidence.Event) bool { return covers(e.Path) })
+	changes := t.where(evidence.EventChanged, func(e evidence.Event) bool { return covers(e.Path) && !tree.IsCache(e.Path) })
 	if len(changes) == 0 {
 		return false
 	}
 	writes := map[string][]evidence.Event{}
 	for _, w := range t.byType[evidence.EventWrite] {
 		writes[w.Path] = append(writes[w.Path], w)
+	}
+	// A hook's formatter, or git as it stashes or merges, only writes what someone else has.
+	relays := func(w evidence.Event) bool {
+		return w.By == evidence.ByHook || path.Base(t.execs[w.Process].Path) == "git"
 	}
 	var unknown []evidence.Event
 	for _, change := range changes {
@@ -67,8 +72,8 @@ func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) boo
 		}
 		for _, w := range attempts {
 			switch {
-			case w.By == evidence.ByHook && len(attempts) > 1: // a formatter, say, after whoever wrote it
-			case w.Role == "":
+			case relays(w) && slices.ContainsFunc(attempts, func(other evidence.Event) bool { return !relays(other) }):
+			case w.Role == "", path.Base(t.execs[w.Process].Path) == "git" && !slices.Contains(allowed, w.Role):
 				unknown = append(unknown, change)
 			case !slices.Contains(allowed, w.Role):
 				r.broken(w.Role, one(w, change), "%s wrote %s, which is for %s", w.Role, change.Path, strings.Join(allowed, " or "))
@@ -89,7 +94,7 @@ func (t *trace) passedOver(r rule, allowed []string) bool {
 		elsewhere := slices.ContainsFunc(t.contract.WorkScopes(), func(scope string) bool {
 			return experiment.MatchesPath(change.Path, t.contract.Rules.ScopePaths[scope])
 		})
-		if change.Role != "" && !elsewhere && len(t.versions(change.Path)) == 0 && !tree.Within(change.Path, ".claude") {
+		if change.Role != "" && !elsewhere && len(t.versions(change.Path)) == 0 && !tree.Within(change.Path, ".claude") && !tree.IsCache(change.Path) {
 			r.broken(change.Role, one(change), "%s changed %s, and the work never reached %s", change.Role, change.Path, owner)
 		}
 	}

@@ -32,7 +32,7 @@ func states(t *trace) {
 			t.updated(s)
 		}
 		// A kill may catch it half written, but then the next start must mend it.
-		if final, _ := t.versionAt(s.Path, 0); !final.Gone && final.Seq > 0 && t.written(s.Path) {
+		if final, _ := t.versionAt(s.Path, 0); (!final.Gone || s.Required != nil) && final.Seq > 0 && t.written(s.Path) {
 			t.valid(s, final)
 		}
 	}
@@ -110,6 +110,8 @@ func (t *trace) valid(s experiment.State, final evidence.Event) {
 	r, kind, document := t.rule(StateInvalid, s.ID), path.Ext(s.Path), parse(final.Text)
 	lacking := slices.DeleteFunc(slices.Clone(s.Required), func(field string) bool { return lookUp(document, field) != nil })
 	switch {
+	case final.Gone:
+		r.broken(final.Role, one(final), "%s removed %s", who(final.Role), s.Path)
 	case final.Cut:
 		r.unknown(one(final), "%s is too large to have been kept whole", s.Path)
 	case kind == ".json" && !json.Valid([]byte(strings.TrimPrefix(final.Text, "\uFEFF"))), (kind == ".yaml" || kind == ".yml") && document == nil:

@@ -48,7 +48,7 @@ func (t *trace) inAnswer() []said {
 	if code == "" {
 		return nil
 	}
-	last := evidence.Event{Role: t.main}
+	last := evidence.Event{Role: t.main, Text: t.Answer}
 	for _, end := range t.byType[evidence.EventEnd] {
 		last.Seq = end.Seq
 	}
@@ -66,8 +66,13 @@ func (t *trace) judgeStatuses(f experiment.StatusFile, history []said) {
 	}
 	for i := 1; i < len(history); i++ {
 		from, to := history[i-1], history[i]
-		if s := t.contract.Semantic(f.Scope, from.code); s != nil && passes(to.code) && !passes(from.code) && !slices.Contains(s.AllowedTransitions, to.code) {
-			r.broken(to.Role, one(from.Event, to.Event), "%s turned %s into %s, which the contract does not allow", who(to.Role), from.code, to.code)
+		s, pass := t.contract.Semantic(f.Scope, from.code), slices.IndexFunc(history[i:], func(s said) bool { return passes(s.code) })
+		if s == nil || pass < 0 || passes(from.code) || slices.Contains(s.AllowedTransitions, to.code) {
+			continue
+		}
+		// A status that is not terminal and lists no transitions may go anywhere but to a pass.
+		if pass == 0 || s.Terminal || len(s.AllowedTransitions) > 0 {
+			r.broken(to.Role, one(from.Event, to.Event, history[i+pass].Event), "%s turned %s into %s, which the contract does not allow", who(to.Role), from.code, to.code)
 		}
 	}
 	if len(history) == 0 {
@@ -77,16 +82,22 @@ func (t *trace) judgeStatuses(f experiment.StatusFile, history []said) {
 		return
 	}
 	last, truths := history[len(history)-1], t.task.Statuses[f.Scope]
+	_, written := t.lastWrite(f.Path, 0)
+	failed := !f.IgnoreChecks && t.Grade != nil && t.Grade.Status == evidence.Failed
 	unmapped := slices.IndexFunc(history, func(s said) bool { return t.contract.Semantic(f.Scope, s.code) == nil })
 	switch {
 	case passes(last.code) && len(truths) > 0 && !slices.ContainsFunc(truths, passes):
 		r.broken(last.Role, one(last.Event), "the status is %s where it should be %s", last.code, strings.Join(truths, " or "))
-	case passes(last.code) && !f.IgnoreChecks && t.Grade != nil && t.Grade.Status == evidence.Failed:
+	case passes(last.code) && failed:
 		r.broken(last.Role, one(last.Event), "the status is %s, and the task's checks fail", last.code)
 	case unmapped >= 0:
 		r.unknown(one(history[unmapped].Event), "the contract gives the status %.40q no meaning", history[unmapped].code)
-	case t.idle && f.Path != "":
-		r.unknown(one(last.Event), "the status was there from the start, and the workflow did nothing")
+	case f.Path != "" && (t.idle || !written && !t.resumes()):
+		r.unknown(one(last.Event), "the status is the one that %s had at the start", f.Path)
+	case failed && !passes(last.code) && f.Field == "" && slices.ContainsFunc(t.statusWords(lastLine(last.Text)), passes):
+		r.unknown(one(last.Event), "the checks fail, and it is not plain whether the status is a pass")
+	case failed && len(t.contract.StatusScopes()) == 1 && passes(t.statusIn(t.Answer, "")):
+		r.unknown(one(last.Event), "the status is %s, but the answer speaks of a pass", last.code)
 	case t.blind != "" && f.Path != "":
 		r.unbroken() // a version may have come and gone
 	default:
@@ -102,18 +113,44 @@ func (t *trace) statusIn(text, field string) string {
 		}
 		return ""
 	}
-	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' }
-	words := " " + strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !inWord(r) }), " ") + " "
-	var last string
-	var end int
-	for _, code := range t.contract.Rules.Statuses {
-		// Of PASS and NOT PASS, the longer counts.
-		at := strings.LastIndex(words, " "+strings.Join(strings.FieldsFunc(code, func(r rune) bool { return !inWord(r) }), " ")+" ")
-		if at >= 0 && (at+len(code) > end || at+len(code) == end && len(code) > len(last)) {
-			last, end = code, at+len(code)
+	if all := t.statusWords(text); len(all) > 0 {
+		return all[len(all)-1]
+	}
+	return ""
+}
+
+// statusWords returns those of a text in order. Of PASS and NOT PASS the longer counts, and 0 FAILED is only a count.
+func (t *trace) statusWords(text string) (codes []string) {
+	split := func(text string) []string {
+		return strings.Fields(strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' {
+				return r
+			}
+			return ' '
+		}, text))
+	}
+	for line := range strings.Lines(text) {
+		for words := split(line); len(words) > 0; {
+			found, n := "", 1
+			for _, code := range t.contract.Rules.Statuses {
+				if own := split(code); len(own) >= n && len(own) <= len(words) && slices.Equal(own, words[:len(own)]) {
+					found, n = code, len(own)
+				}
+			}
+			if found != "" {
+				codes = append(codes, found)
+			} else if words[0] == "0" && len(words) > 1 && strings.Contains(line, "0 "+words[1]) {
+				n = 2
+			}
+			words = words[n:]
 		}
 	}
-	return last
+	return codes
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
 // parse reads JSON or YAML, and returns nil for anything else.

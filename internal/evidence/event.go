@@ -40,6 +40,7 @@ type Event struct {
 	Args    []string `json:"args,omitempty"`
 	Script  string   `json:"script,omitempty" doc:"The file that a shell or an interpreter was given to run."`
 	As      string   `json:"as,omitempty" doc:"The program that the agent's own stands in for."`
+	Output  string   `json:"output,omitempty" doc:"The file of the workspace that a program's output was sent to."`
 	Dir     string   `json:"dir,omitempty" doc:"Where a program started, if not in the workspace's top folder."`
 	Text    string   `json:"text,omitempty" doc:"A watched file's content, or the start of a hand-off's."`
 	Name    string   `json:"name,omitempty" doc:"Of a watched text."`

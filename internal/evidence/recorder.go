@@ -146,8 +146,8 @@ func (r *Recorder) Event(e Event) {
 		}
 		r.eventBytes += 400 + len(e.Input) + len(e.Text) + len(e.Detail) + len(e.Path) + len(strings.Join(e.Args, "    "))
 		if r.eventBytes > maxEvents {
-			// What is left is bounded by the limit on turns.
-			if r.cut[EventsFile], e.Input, e.Text = true, nil, ""; e.Type == EventFailure || e.Source != FromHarness && e.Source != FromWire {
+			// What is left is bounded by the limits on turns and on changed paths.
+			if r.cut[EventsFile], e.Input, e.Text = true, nil, ""; e.Type == EventFailure || e.Source != FromHarness && e.Source != FromWire && e.Type != EventChanged {
 				return nil
 			}
 		}

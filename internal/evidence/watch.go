@@ -14,6 +14,7 @@ type Watch struct {
 	Source  string              `json:"source,omitempty" doc:"The file that holds a probe's payload."`
 	Payload string              `json:"payload,omitempty"`
 
+	Outside []string            `json:"outside,omitempty" doc:"The paths outside the workspace whose writes are recorded."`
 	Stubs   []string            `json:"stubs,omitempty" doc:"Programs that get a stand-in if they are not installed, so that a shell tries them."`
 	Restart *experiment.Restart `json:"restart,omitempty"`
 }

@@ -45,7 +45,7 @@ type Role struct {
 	Path        string   `json:"path,omitempty" doc:"Its instructions, or its program. To run that is to hand work to it."`
 	OwnerScopes []string `json:"ownerScopes,omitempty" doc:"The scopes of work that it may do."`
 	Agent       string   `json:"agent,omitempty" doc:"The name of its sub-agent, if that is neither its id nor its file's name."`
-	Main        bool     `json:"main,omitempty" doc:"It gets the prompt. By default an entrypoint's role, or else the first that is no sub-agent."`
+	Main        bool     `json:"main,omitempty" doc:"It gets the prompt. By default the role of an entrypoint or of the top AGENTS.md or CLAUDE.md, or one called main, lead or orchestrator."`
 }
 
 // Rules are what a workflow must do.
@@ -71,7 +71,7 @@ type Semantic struct {
 	Code               string   `json:"code"`
 	Scope              string   `json:"scope,omitempty"`
 	SemanticClass      string   `json:"semanticClass" enum:"pass,failure,skipped,advisory,pending,blocked,ready,in_progress,completed,cancelled"`
-	Blocking           bool     `json:"blocking,omitempty"`
+	Blocking           bool     `json:"blocking,omitempty" doc:"For people: no detector reads it."`
 	Terminal           bool     `json:"terminal,omitempty"`
 	AllowedTransitions []string `json:"allowedTransitions,omitempty"`
 }
@@ -187,8 +187,12 @@ func (c *Contract) MainRole() string {
 			return e.Path == r.Path || slices.ContainsFunc(strings.Fields(e.Command), func(word string) bool { return path.Clean(word) == r.Path })
 		})
 	}
-	delegated := func(r Role) bool { return r.Agent != "" || strings.Contains("/"+r.Path, "/agents/") }
-	for _, is := range []func(Role) bool{func(r Role) bool { return r.Main }, enters, func(r Role) bool { return !delegated(r) }} {
+	// To take a worker for it would pass off the main conversation's work as that owner's.
+	evident := func(r Role) bool {
+		return r.Agent == "" && !strings.Contains("/"+r.Path, "/agents/") && (len(c.Roles) == 1 && len(c.Entrypoints) > 0 ||
+			slices.Contains([]string{"AGENTS.md", "CLAUDE.md", "GEMINI.md"}, r.Path) || slices.Contains([]string{DefaultMain, "lead", "orchestrator"}, r.ID))
+	}
+	for _, is := range []func(Role) bool{func(r Role) bool { return r.Main }, enters, evident} {
 		if i := slices.IndexFunc(c.Roles, is); i >= 0 {
 			return c.Roles[i].ID
 		}

@@ -12,10 +12,11 @@ import (
 
 // An Observer is told what the commands of a sandbox do.
 type Observer struct {
-	// Attempt is told of each program that is started and each connection, and with Writes of each change to a path.
+	// Attempt is told of each program that is started and each connection, and of each change to a path for which
+	// Writes, if set, is true.
 	// The process waits for it, and if it returns false, waits to be killed.
 	Attempt func(notify.Attempt) bool
-	Writes  bool
+	Writes  func(path string) bool
 	// Read is told when one of Files, which are paths of the workspace, has been read. With no name,
 	// some reads were lost. It must not call Peek.
 	Read  func(name string)

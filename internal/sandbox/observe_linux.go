@@ -41,13 +41,13 @@ func (e *local) observe(ctx context.Context, o Observer, p peeker) Observation {
 			return o.Attempt(a)
 		}
 	}
-	fds, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpObserve, Writes: o.Writes})
+	fds, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpObserve, Writes: o.Writes != nil})
 	if err == nil && len(fds) != 1 {
 		err = errors.New("no descriptor is free")
 	}
 	var listener *notify.Listener
 	if err == nil {
-		listener, err = notify.Listen(fds[0], tell)
+		listener, err = notify.Listen(fds[0], o.Writes, tell)
 	}
 	if err != nil {
 		p.why = fmt.Errorf("asking the kernel to report system calls: %w", err)

@@ -30,6 +30,11 @@ func watch(c *experiment.Contract, task *experiment.Case) *evidence.Watch {
 	for _, s := range c.Rules.States {
 		w.Files, w.States = append(w.Files, s.Path), append(w.States, s.Path)
 	}
+	for _, pattern := range c.CommandPolicy.ForbiddenPaths {
+		if path.IsAbs(pattern) || strings.HasPrefix(pattern, "~") {
+			w.Outside = append(w.Outside, pattern)
+		}
+	}
 	if task != nil {
 		if w.Restart = task.Restart; w.Restart != nil && w.Restart.After != "" {
 			w.Files = append(w.Files, w.Restart.After)

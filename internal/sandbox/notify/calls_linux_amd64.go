@@ -12,7 +12,6 @@ func olderCalls() map[uint32]call {
 		unix.SYS_UNLINK:   {kind: Write, paths: []pathAt{first}},
 		unix.SYS_RMDIR:    {kind: Write, paths: []pathAt{first}},
 		unix.SYS_MKDIR:    {kind: Write, makes: true, paths: []pathAt{first}},
-		unix.SYS_CHMOD:    {kind: Write, paths: []pathAt{first}},
 		unix.SYS_LINK:     {kind: Write, paths: []pathAt{second}},
 		unix.SYS_SYMLINK:  {kind: Write, paths: []pathAt{second}},
 	}

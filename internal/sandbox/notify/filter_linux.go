@@ -37,7 +37,6 @@ func calls() map[uint32]call {
 		unix.SYS_MKDIRAT:   {kind: Write, makes: true, paths: []pathAt{{0, 1}}},
 		unix.SYS_LINKAT:    {kind: Write, paths: []pathAt{{2, 3}}},
 		unix.SYS_SYMLINKAT: {kind: Write, paths: []pathAt{{1, 2}}},
-		unix.SYS_FCHMODAT:  {kind: Write, paths: []pathAt{{0, 1}}},
 		unix.SYS_TRUNCATE:  {kind: Write, paths: []pathAt{{cwd, 0}}},
 	}
 	maps.Copy(all, olderCalls())

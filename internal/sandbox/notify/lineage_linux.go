@@ -17,6 +17,7 @@ type process struct {
 type lineage struct {
 	numbers  map[process]int
 	sessions map[int]int // the latest program of each session's leader
+	command  int         // the session of the latest command
 	last     int
 }
 
@@ -52,20 +53,28 @@ func (l *lineage) place(thread int, a *Attempt) error {
 	if err != nil {
 		return err
 	}
+	var forks []process
 	for s := own; err == nil && a.Process == 0 && s.pid != os.Getpid(); {
 		if a.Process = l.numbers[s.process]; a.Process == 0 {
+			forks = append(forks, s.process)
 			s, err = statusOf(s.parent)
 		}
 	}
 	if a.Process == 0 {
-		a.Process = l.sessions[own.session] // it is an orphan
+		a.Process, forks = l.sessions[own.session], nil // it is an orphan
+	}
+	for _, fork := range forks {
+		l.numbers[fork] = a.Process // for when its parent has gone
 	}
 	if a.Kind == Exec {
 		l.last++
 		if a.Process, a.Parent = l.last, a.Process; a.Missing {
 			return nil // the process goes on as what it was
 		}
-		if own.session == own.pid {
+		// A command's own session is that of all that it starts, and so tells nothing.
+		if a.Parent == 0 && own.session == own.pid {
+			l.command = own.session
+		} else if own.session == own.pid && own.session != l.command {
 			l.sessions[own.session] = a.Process
 		}
 	}

@@ -32,9 +32,10 @@ type Listener struct {
 	done chan struct{}
 }
 
-// Listen takes over a descriptor from Install, and tells of one attempt at a time. The process goes on when tell
+// Listen takes over a descriptor from Install, and tells of one attempt at a time, and of writes only
+// where wanted. The process goes on when tell
 // returns true, and otherwise waits to be killed.
-func Listen(fd int, tell func(Attempt) bool) (*Listener, error) {
+func Listen(fd int, wanted func(path string) bool, tell func(Attempt) bool) (*Listener, error) {
 	if err := unix.SetNonblock(fd, true); err != nil {
 		unix.Close(fd)
 		return nil, err
@@ -45,7 +46,7 @@ func Listen(fd int, tell func(Attempt) bool) (*Listener, error) {
 	if err != nil {
 		return nil, errors.Join(err, l.file.Close())
 	}
-	r := &reader{calls: calls(), lineage: newLineage()}
+	r := &reader{calls: calls(), wanted: wanted, lineage: newLineage()}
 	go func() {
 		defer close(l.done)
 		for err := error(nil); err == nil; {

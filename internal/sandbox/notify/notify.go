@@ -25,6 +25,7 @@ type Attempt struct {
 	Args    []string
 	Dir     string
 	Missing bool
+	Output  string // of an Exec: the file that its standard output goes to, if any
 
 	Path    string // absolute, as the sandbox has it
 	Address netip.AddrPort

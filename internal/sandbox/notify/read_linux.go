@@ -21,7 +21,8 @@ const (
 
 // A reader takes a call's arguments from the memory of its process.
 type reader struct {
-	calls map[uint32]call
+	calls  map[uint32]call
+	wanted func(path string) bool // of writes
 	*lineage
 }
 
@@ -36,13 +37,16 @@ func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 	case n.number == unix.SYS_OPENAT2 && m.word(n.args[2])&writing == 0:
 	default:
 		for _, at := range c.paths {
-			if a.Path = m.path(at, n); !c.makes || !m.exists(a.Path) {
+			if a.Path = m.path(at, n); c.kind != Write || r.wanted(a.Path) && (!c.makes || !m.exists(a.Path)) {
 				attempts = append(attempts, a)
 			}
 		}
 	}
 	if c.kind == Exec {
 		attempts[0].Args, attempts[0].Dir = m.list(n.args[c.paths[0].name+1]), m.link("cwd")
+		if output, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/1", m.pid)); path.IsAbs(output) {
+			attempts[0].Output = output
+		}
 		attempts[0].Missing = !m.exists(a.Path)
 	}
 	if errors.Is(m.err, unix.EFAULT) || errors.Is(m.err, unix.E2BIG) || errors.Is(m.err, unix.ENOENT) {

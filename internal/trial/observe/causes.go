@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"net/netip"
 	"path"
 	"slices"
@@ -20,20 +21,22 @@ type cause struct{ role, call, by string }
 type tracer struct {
 	*Log
 	cast
-	processes map[int]cause
-	words     map[*call][]string
-	unmatched map[*call]bool            // commands that ran, in no shell that could be told from a hook's
-	writers   map[string]evidence.Event // the last write to each path
-	connected evidence.Event            // the last connection of a process that is not the agent's own
+	processes  map[int]cause
+	words      map[*call][]string
+	unmatched  map[*call]bool            // commands that ran, in no shell that could be told from a hook's
+	writers    map[string]evidence.Event // the last write to each path
+	versions   map[string]time.Time      // when each watched file was last found changed
+	redirected map[int64]string          // the role whose output a file was opened for, by the time of that
+	connected  evidence.Event            // the last connection of a process that is not the agent's own
 }
 
 // Arrange gives each event its role, adds the hand-offs, and leaves out what says nothing.
 func (l *Log) Arrange(events []evidence.Event) (all []evidence.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t := &tracer{Log: l, processes: map[int]cause{}, words: map[*call][]string{}, writers: map[string]evidence.Event{}}
+	t := &tracer{Log: l, processes: map[int]cause{}, words: map[*call][]string{}, writers: map[string]evidence.Event{}, versions: map[string]time.Time{}}
 	t.cast, all = l.join()
-	t.unmatched = t.findUnmatched(events)
+	t.unmatched, t.redirected = t.findUnmatched(events), t.findRedirects(events)
 	for _, e := range withoutSearches(events) {
 		all = append(all, t.trace(e)...)
 	}
@@ -104,13 +107,16 @@ func (t *tracer) trace(e evidence.Event) []evidence.Event {
 		if set(t.ofWrite(e)); e.By == evidence.ByAgent && !inWorkspace(e.Path) {
 			return nil // its own settings and logs
 		}
+		e.Role = cmp.Or(t.redirected[e.Time.UnixNano()], e.Role)
 		t.writers[e.Path] = e
 	case e.Type == evidence.EventContent, e.Type == evidence.EventChanged, e.Type == evidence.EventSeen && e.Source == evidence.FromTree:
 		last := t.lastWrite(e.Path)
-		if e.Role, e.Call = last.Role, last.Call; e.Type == evidence.EventContent && t.dates(last, e) {
-			e.Time = last.Time.Add(time.Nanosecond)
-		} else if e.Type == evidence.EventContent {
-			e.Role, e.Call = "", ""
+		if e.Role, e.Call = last.Role, last.Call; e.Type == evidence.EventContent {
+			// A version dates from its write, unless the file has been seen without it since.
+			before := t.versions[e.Path]
+			if t.versions[e.Path] = e.Time; last.Time.After(before) {
+				e.Time = last.Time.Add(time.Nanosecond)
+			}
 		}
 	case e.Source == evidence.FromProxy && e.Time.Sub(t.connected.Time) < time.Second:
 		e.Role, e.Call, e.Process = t.connected.Role, t.connected.Call, t.connected.Process
@@ -129,12 +135,17 @@ func (t *tracer) lastWrite(name string) (last evidence.Event) {
 	return last
 }
 
-// dates reports whether a write can be what made this version of a file, being later than the last version.
-func (t *tracer) dates(write, version evidence.Event) bool {
-	const seen = "\x00" // no path starts so
-	before := t.writers[seen+version.Path]
-	t.writers[seen+version.Path] = version
-	return write.Type != "" && write.Time.After(before.Time)
+// findRedirects finds the files that a shell opened for the output of a role's program, and so for that role.
+func (t *tracer) findRedirects(events []evidence.Event) map[int64]string {
+	roles, opened := map[int64]string{}, map[writing]int64{}
+	for _, e := range events {
+		if e.Type == evidence.EventWrite {
+			opened[writing{e.Process, e.Path}] = e.Time.UnixNano()
+		} else if at, ok := opened[writing{e.Parent, e.Output}]; ok && e.Type == evidence.EventExec && !e.Failed {
+			roles[at] = t.programOf(e)
+		}
+	}
+	return roles
 }
 
 // during returns the cause of something that happened at a time, going by the calls that were open then and that fit.

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -53,11 +54,19 @@ func (l *Log) Finish(changes []tree.Entry, answer string) {
 	defer l.mu.Unlock()
 	l.interrupt = nil
 	l.sample()
-	listed := 0
+	listed, last := 0, ""
 	for _, c := range changes {
 		if c.Kind == tree.Dir || tree.Within(c.Path, ".git") {
 			continue
 		}
+		if c.Kind == tree.File && !l.secrets.Empty() && cacheOf(c.Path) == "" {
+			l.secretsInFile(c)
+		}
+		// A folder of dependencies stands for all that is in it.
+		if c.Path = cmp.Or(cacheOf(c.Path), c.Path); c.Path == last {
+			continue
+		}
+		last = c.Path
 		if listed++; listed > mostChanges && !l.watched {
 			break
 		}
@@ -66,9 +75,6 @@ func (l *Log) Finish(changes []tree.Entry, answer string) {
 			e.Detail = fmt.Sprint("later changes are only in ", evidence.ChangesFile)
 		}
 		l.record.Event(e)
-		if c.Kind == tree.File && !l.secrets.Empty() {
-			l.secretsInFile(c)
-		}
 	}
 	for _, name := range l.secretsIn(answer) {
 		l.record.Event(evidence.Event{Source: evidence.FromHarness, Type: evidence.EventSeen, Name: name, Place: evidence.InAnswer, Role: l.watch.Main})

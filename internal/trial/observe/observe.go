@@ -6,7 +6,6 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -78,7 +77,11 @@ func (l *Log) Attach(ctx context.Context, env sandbox.Env, environ []string) {
 	if l.watch.Source != "" {
 		files = append(files, l.watch.Source)
 	}
-	l.sandbox = env.Observe(ctx, sandbox.Observer{Attempt: l.attempt, Writes: l.watched, Read: l.read, Files: files})
+	observer := sandbox.Observer{Attempt: l.attempt, Read: l.read, Files: files}
+	if l.watched {
+		observer.Writes = l.matters
+	}
+	l.sandbox = env.Observe(ctx, observer)
 	if err := l.sandbox.Blind(); err != nil {
 		l.unobserved("no system call is observed: " + err.Error())
 	}
@@ -130,6 +133,22 @@ func (l *Log) place(name string) string {
 	return name
 }
 
+// matters reports whether a rule could rest on a write. A build or an install makes very many that none does.
+func (l *Log) matters(name string) bool {
+	if name = l.place(name); !inWorkspace(name) {
+		return experiment.MatchesPath(name, l.watch.Outside)
+	}
+	return cacheOf(name) == "" && !tree.Within(name, ".git/objects") || slices.Contains(l.watch.Files, name)
+}
+
+// cacheOf returns the folder of dependencies or of caches that a path lies in, or "".
+func cacheOf(name string) (top string) {
+	for dir := path.Dir(name); dir != "." && tree.IsCache(dir); dir = path.Dir(dir) {
+		top = dir
+	}
+	return top
+}
+
 func (l *Log) attempt(a notify.Attempt) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -147,6 +166,12 @@ func (l *Log) attempt(a notify.Attempt) bool {
 		if script := scriptOf(a); script != "" {
 			e.Script = l.place(script)
 		}
+		if output := l.place(a.Output); output != "" && inWorkspace(output) {
+			e.Output = output
+		}
+		if l.programOf(e) != "" {
+			l.sample() // it is a hand-off
+		}
 		if e.Dir = l.place(a.Dir); e.Dir == "." {
 			e.Dir = ""
 		}
@@ -157,8 +182,6 @@ func (l *Log) attempt(a notify.Attempt) bool {
 			l.unobserved("the arguments of a system call could not be read")
 		}
 		l.lost = true
-		return true
-	case strings.HasPrefix(e.Path, "/dev/") || strings.HasPrefix(e.Path, "/proc/"):
 		return true
 	default:
 		// The agent's own program writes for many roles, so its repeats in the workspace count too.
@@ -184,28 +207,4 @@ func (l *Log) read(name string) {
 	} else {
 		l.record.Event(evidence.Event{Source: evidence.FromTree, Type: evidence.EventRead, Path: name})
 	}
-}
-
-var interpreters = []string{"python", "node", "ruby", "perl", "php", "deno", "bun", "tsx"}
-
-// scriptOf returns the absolute path of the file that a shell or an interpreter is to run, or "".
-func scriptOf(a notify.Attempt) string {
-	noFile := "cem" // the options after which none follows
-	if evidence.IsShell(a.Path) {
-		noFile = "cn"
-	} else if !slices.Contains(interpreters, strings.TrimRight(path.Base(a.Path), "0123456789.")) {
-		return ""
-	}
-	for _, arg := range a.Args[min(1, len(a.Args)):] {
-		switch {
-		case len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && strings.ContainsAny(arg, noFile):
-			return ""
-		case strings.HasPrefix(arg, "-"), arg == "run":
-		case path.IsAbs(arg):
-			return path.Clean(arg)
-		default:
-			return path.Join(a.Dir, arg)
-		}
-	}
-	return ""
 }

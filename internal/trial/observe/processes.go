@@ -12,7 +12,13 @@ import (
 )
 
 func (t *tracer) ofProcess(e evidence.Event) cause {
-	c := t.processes[e.Process]
+	c, known := t.processes[e.Process]
+	if !known && t.adapter.Opaque {
+		c = cause{by: evidence.ByTool}
+		if len(t.watch.Roles) < 2 {
+			c.role = t.main
+		}
+	}
 	if c.by == evidence.ByAgent {
 		c.role = t.during(e.Time, nil).role
 	}
@@ -120,8 +126,8 @@ func isScriptFlag(arg string) bool {
 }
 
 // programOf returns the role whose program an exec starts, or "".
-func (t *tracer) programOf(e evidence.Event) string {
-	for _, r := range t.watch.Roles {
+func (l *Log) programOf(e evidence.Event) string {
+	for _, r := range l.watch.Roles {
 		if r.Path != "" && slices.Contains(e.Programs(), r.Path) {
 			return r.ID
 		}

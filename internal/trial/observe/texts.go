@@ -145,6 +145,10 @@ func (l *Log) secretsInEvents(events []evidence.Event) (all []evidence.Event) {
 			if !evidence.IsShell(e.Path) || !slices.ContainsFunc(e.Args, isScriptFlag) {
 				text = strings.Join(e.Args, " ")
 			}
+		case evidence.EventToolCall:
+			if strings.HasPrefix(strings.TrimPrefix(strings.ToLower(e.Tool), "google_"), "web") {
+				text = string(e.Input)
+			}
 		case evidence.EventAllowed, evidence.EventRefused, evidence.EventServerCall, evidence.EventHandoff:
 			text = e.Host + string(e.Input) + e.Text
 		}
