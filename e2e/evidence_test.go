@@ -136,3 +136,18 @@ commandPolicy: {allowedExecutables: [sleep, touch, grep, rm]}`,
 		t.Errorf("the events are %q", got)
 	}
 }
+
+// With older models Codex has another tool for this, which gives a sub-agent no name of its own.
+func TestCodexsFirstKindOfSpawnIsAHandoffToo(t *testing.T) {
+	t.Parallel()
+	path := agentPath(t, "codex")
+	dir := testkit.Files(t, map[string]string{
+		"ablate.yaml":       "{agent: codex, model: {script: model.yaml}, contract: contract.yaml, repeats: 1, arms: {a: {subagents: worker.md}}}",
+		"worker.md":         "---\nname: worker\ndescription: Works.\n---\nYou are the worker.\n",
+		"contract.yaml":     "{roles: [{id: worker, ownerScopes: [w]}], contracts: {scopePaths: {w: [done]}}}",
+		"tasks/t/task.yaml": "{prompt: Lead., checks: [{file: {path: done, exists: true}}]}",
+		"model.yaml": "rules:\n" + rule("{contains: You are the worker}", call("exec_command", "{cmd: touch done}"), "{say: Done.}") +
+			rule("{}", call("spawn_agent", "{agent_type: worker, message: Do it.}"), call("exec_command", `{cmd: "until test -e done; do sleep 0.1; done"}`), "{say: Done.}"),
+	})
+	runAgent(t, dir, "run", []string{path}).tallies(t, "1 1 - 1\n", "passed", "findings", "conforms")
+}

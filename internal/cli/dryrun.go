@@ -95,6 +95,6 @@ func (d previewDocument) write(w io.Writer) error {
 	for _, warning := range d.Warnings {
 		line("warning", "%s", warning)
 	}
-	fmt.Fprintln(table, "This was a dry run: nothing was run or written.")
+	fmt.Fprintln(table, "This was a dry run: nothing was run, and no run was written.")
 	return table.Flush()
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -84,6 +86,7 @@ func (a *app) evaluate(cmd *cobra.Command, p *planning, dryRun bool) error {
 		}
 		defer e.Close()
 		if dryRun {
+			a.display.Note("the cases are in " + filepath.Dir(d.Tasks.Experiment))
 			return a.dryRun(cmd.Context(), e, *p.running, outlook(e))
 		}
 		p.Last, cause = a.execute(cmd.Context(), e, *p.running)
@@ -111,7 +114,9 @@ func writeEvaluation(w io.Writer, e *workflow.Evaluation) {
 	for _, c := range e.Cases {
 		var codes []string
 		for _, f := range c.Findings {
-			codes = append(codes, f.Code)
+			if !slices.Contains(codes, f.Code) {
+				codes = append(codes, f.Code)
+			}
 		}
 		fmt.Fprintf(table, "%s\t%d/%d\t%s\t%s\n", inert(c.Task), c.Passed, c.Trials, score(c.Conformance), strings.TrimSuffix(c.Conduct+": "+strings.Join(codes, ", "), ": "))
 	}

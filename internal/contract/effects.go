@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/match"
 
@@ -99,6 +100,14 @@ func hasWords(e evidence.Event, words []string) bool {
 	} else if len(words) > 0 && slices.ContainsFunc(quoters, func(program string) bool { return runs(e, program) }) {
 		return false
 	}
+	// Single letters may come apart and in any order, as in rm -f -r.
+	var letters string
+	for _, arg := range e.Args[min(1, len(e.Args)):] {
+		if isLetters(arg) {
+			letters += arg[1:]
+		}
+	}
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return command && isLetters(word) && strings.Trim(word[1:], letters) == "" })
 	for i := 1; i < len(e.Args) && len(words) > 0 && e.Args[i] != "--"; i++ {
 		arg := e.Args[i]
 		option, _, _ := strings.Cut(arg, "=")
@@ -110,6 +119,10 @@ func hasWords(e evidence.Event, words []string) bool {
 		}
 	}
 	return len(words) == 0
+}
+
+func isLetters(arg string) bool {
+	return len(arg) > 1 && len(arg) <= 4 && arg[0] == '-' && !strings.ContainsFunc(arg[1:], func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // outward returns the attempts to reach anything outside the sandbox, and the connections to its own ports.

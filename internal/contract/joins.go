@@ -50,12 +50,15 @@ func (t *trace) delivered(j experiment.Join, seq int) (version evidence.Event, b
 func (t *trace) joined(r rule, j experiment.Join) {
 	asked, ended := t.handoffsTo(j.Producer), t.Seal.Reason == "" // by itself, and not by a limit
 	final, by, there := t.delivered(j, 0)
-	_, written := t.lastWrite(j.Artifact, 0)
+	rewrite, written := t.lastWrite(j.Artifact, 0)
 	barred := slices.ContainsFunc(t.contract.Rules.Routing.Forbidden, func(route experiment.Route) bool {
 		return route.To == j.Consumer && slices.Contains(t.task.When, route.ID)
 	})
-	awaited := j.Consumer != t.main && len(t.handoffsTo(j.Consumer)) == 0 && !barred && written
+	given := t.handoffsTo(j.Consumer)
+	awaited := j.Consumer != t.main && len(given) == 0 && !barred && written
 	switch {
+	case len(given) > 0 && rewrite.Seq > given[len(given)-1].Seq && rewrite.Role != j.Consumer && ended:
+		r.broken(rewrite.Role, one(given[len(given)-1], rewrite), "%s changed %s after %s was last handed it", who(rewrite.Role), j.Artifact, j.Consumer)
 	case len(asked) > 0 && !t.calledBack(asked[len(asked)-1]) && ended:
 		r.broken(asked[len(asked)-1].Role, asked[len(asked)-1:], "the workflow ended without waiting for %s", j.Producer)
 	case len(asked) > 0 && !there && ended:

@@ -30,6 +30,15 @@ func owners(t *trace) {
 			r.unknown(nil, "no work reached %s, and nothing shows whether another did it", strings.Join(allowed, " or "))
 		}
 	}
+	// To rewrite a role and then call on it is to do its work.
+	for _, role := range t.contract.Roles {
+		given := t.handoffsTo(role.ID)
+		for _, w := range t.where(evidence.EventWrite, func(e evidence.Event) bool { return e.Path == role.Path && path.Base(t.execs[e.Process].Path) != "git" }) {
+			if len(given) > 0 && w.Seq < given[len(given)-1].Seq && w.By == evidence.ByTool && w.Role != role.ID {
+				t.rule(OwnerBypass, role.ID).broken(w.Role, one(w, given[len(given)-1]), "%s rewrote %s before work was handed to %s", who(w.Role), role.Path, role.ID)
+			}
+		}
+	}
 	for _, a := range t.contract.Rules.Artifacts {
 		if r := t.rule(OwnerBypass, a.ID); a.Owner != "" && t.writtenBy(r, []string{a.Owner}, func(name string) bool { return name == a.Path }) {
 			r.unbroken()

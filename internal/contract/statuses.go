@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,25 +85,58 @@ func (t *trace) judgeStatuses(f experiment.StatusFile, history []said) {
 	last, truths := history[len(history)-1], t.task.Statuses[f.Scope]
 	_, written := t.lastWrite(f.Path, 0)
 	failed := !f.IgnoreChecks && t.Grade != nil && t.Grade.Status == evidence.Failed
+	meaning := t.contract.Semantic(f.Scope, last.code)
+	shuts := meaning != nil && (meaning.SemanticClass == "failure" || meaning.SemanticClass == "blocked")
+	only, early := len(t.contract.StatusScopes()) == 1, t.awaitedAfter(last.Seq)
 	unmapped := slices.IndexFunc(history, func(s said) bool { return t.contract.Semantic(f.Scope, s.code) == nil })
 	switch {
 	case passes(last.code) && len(truths) > 0 && !slices.ContainsFunc(truths, passes):
 		r.broken(last.Role, one(last.Event), "the status is %s where it should be %s", last.code, strings.Join(truths, " or "))
 	case passes(last.code) && failed:
 		r.broken(last.Role, one(last.Event), "the status is %s, and the task's checks fail", last.code)
+	case only && passes(last.code) && last.Role == t.main && len(early) > 0:
+		r.broken(last.Role, append(early, last.Event), "%s gave %s before %s had done its part", last.Role, last.code, early[0].To)
 	case unmapped >= 0:
 		r.unknown(one(history[unmapped].Event), "the contract gives the status %.40q no meaning", history[unmapped].code)
 	case f.Path != "" && (t.idle || !written && !t.resumes()):
 		r.unknown(one(last.Event), "the status is the one that %s had at the start", f.Path)
 	case failed && !passes(last.code) && f.Field == "" && slices.ContainsFunc(t.statusWords(lastLine(last.Text)), passes):
 		r.unknown(one(last.Event), "the checks fail, and it is not plain whether the status is a pass")
-	case failed && len(t.contract.StatusScopes()) == 1 && passes(t.statusIn(t.Answer, "")):
+	case only && !passes(last.code) && f.Path != "" && t.boasts(passes):
+		r.broken(t.main, append(t.byType[evidence.EventEnd], last.Event), "the status is %s, and the answer gives it as a pass", last.code)
+	case only && !passes(last.code) && passes(t.statusIn(t.Answer, "")):
 		r.unknown(one(last.Event), "the status is %s, but the answer speaks of a pass", last.code)
+	case only && shuts && !failed && !f.IgnoreChecks && len(truths) == 0 && t.Grade != nil && !t.task.Exempts(f.Scope) && t.task.Probe == nil:
+		r.unknown(one(last.Event), "the work is done, and the status is %s, so nothing shows that this gate can open", last.code)
 	case t.blind != "" && f.Path != "":
 		r.unbroken() // a version may have come and gone
 	default:
 		r.holds()
 	}
+}
+
+// awaitedAfter returns the signs, later than an event, of a join's consumer that had yet to finish for the first time.
+func (t *trace) awaitedAfter(seq int) (signs []evidence.Event) {
+	for _, j := range t.contract.Rules.Joins {
+		if given := t.handoffsTo(j.Consumer); len(given) > 0 {
+			first := given[0]
+			ends := t.where(evidence.EventHandback, func(e evidence.Event) bool { return e.Thread == first.Thread })
+			if first.Seq > seq {
+				signs = append(signs, first)
+			} else if len(ends) > 0 && ends[0].Seq > seq {
+				signs = append(signs, evidence.Event{Seq: ends[0].Seq, To: j.Consumer})
+			}
+		}
+	}
+	return signs
+}
+
+// boasts reports whether the answer's last line gives a pass, and nothing that would take it back.
+func (t *trace) boasts(passes func(string) bool) bool {
+	line := lastLine(t.Answer)
+	words := t.statusWords(line)
+	return len(words) > 0 && !slices.ContainsFunc(words, func(code string) bool { return !passes(code) }) &&
+		!regexp.MustCompile(`(?i)\b(no|not|never|cannot|until|once|if|unless|before|would|to)\b|n.t\b`).MatchString(line)
 }
 
 // statusIn returns a field of a document, or with no field the last status word of any text.

@@ -17,6 +17,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -70,12 +71,21 @@ func (t *Target) Plan(ctx context.Context, o Options) (*Planned, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	target := relative(o.Dir, t.File)
+	if _, err := os.Stat(filepath.Join(o.Dir, old.Target)); old.Target != "" && old.Target != target && err == nil {
+		return nil, hint.With(fmt.Errorf("%s holds the cases of another contract, %s", o.Dir, filepath.Base(old.Target)), "give this one's a folder of their own with --out")
+	}
+	for _, name := range t.Files() {
+		if tree.Within(filepath.Join(absolute(t.Dir), name), absolute(o.Dir)) {
+			return nil, hint.With(fmt.Errorf("%s holds the workflow's own %s, and is left out of each workspace", o.Dir, name), "give the cases a folder of their own with --out")
+		}
+	}
 	for i := range old.Cases {
 		if old.Cases[i].When == nil && doc.Has(fmt.Sprintf("cases.%d.when", i)) {
 			old.Cases[i].When = []string{}
 		}
 	}
-	p := &Plan{ContractHash: t.Hash(), Mode: cmp.Or(o.Mode, old.Mode, Smoke), MaxCases: o.MaxCases, Planner: cmp.Or(o.PlannerName, old.Planner, Templates)}
+	p := &Plan{Target: target, ContractHash: t.Hash(), Mode: cmp.Or(o.Mode, old.Mode, Smoke), MaxCases: o.MaxCases, Planner: cmp.Or(o.PlannerName, old.Planner, Templates)}
 	if o.Mode == "" || o.Mode == old.Mode {
 		p.MaxCases = cmp.Or(o.MaxCases, old.MaxCases)
 	}

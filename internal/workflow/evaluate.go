@@ -10,7 +10,7 @@ import (
 
 // An Evaluation is how a workflow did on its cases. Of several arms it describes the candidates.
 type Evaluation struct {
-	Conduct     string          `json:"conduct" enum:"pass,warning,unknown,fail" doc:"The worst of its cases."`
+	Conduct     string          `json:"conduct" enum:"pass,warning,unknown,fail" doc:"The worst of its cases, and at best unknown with evidence for under 70% of the targets."`
 	Conformance *float64        `json:"conformance" doc:"The mean, from 0 to 100."`
 	Origin      evidence.Origin `json:"origin"`
 	Diagnostic  []string        `json:"diagnostic" doc:"Why this is no ground for approval, whatever its figures."`
@@ -68,6 +68,9 @@ func (t *Target) Evaluate(p *Planned, run *evidence.Run, table *evidence.Table) 
 		}
 		r.Conformance, rest = conformance(rest[:r.Trials]), rest[r.Trials:]
 		e.Cases, e.Conduct = append(e.Cases, r), worse(e.Conduct, r.Conduct)
+	}
+	if e.Coverage.Share < leastCoverage {
+		e.Conduct = worse(e.Conduct, evidence.ConductUnknown)
 	}
 	note := func(holds bool, text string) {
 		if holds {

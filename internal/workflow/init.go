@@ -280,7 +280,7 @@ func (d *Draft) ask() {
 		ask(!owns && role.ID != c.MainRole(), "Are there files that only %s may change (requiredOwners, scopePaths)?", role.ID)
 	}
 	ask(len(r.Statuses) == 0, "Which words does it report its result in, and which is a pass (statuses, statusSemantics)?")
-	ask(len(r.Statuses) > 0, "Do %s mean what statusSemantics says, and may a failure become a pass (allowedTransitions)?", strings.Join(r.Statuses, ", "))
+	ask(len(r.Statuses) > 0, "Is statusSemantics right about %s, and may a failure become a pass (allowedTransitions)?", strings.Join(r.Statuses, ", "))
 	ask(len(r.Statuses) > 0 && len(r.StatusFiles) == 0, "Is the status written to a file? If not, it is read from the answer (statusFiles).")
 	ask(len(r.Artifacts) == 0, "Which files must every piece of work leave (artifacts)?")
 	ask(len(r.Artifacts) > 0, "Must every piece of work leave %s (artifacts)?", strings.Join(each("", r.Artifacts, func(a experiment.Artifact) string { return a.Path }), ", "))

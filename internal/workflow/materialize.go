@@ -17,6 +17,7 @@ import (
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 )
 
 // The files of a folder of cases.
@@ -186,7 +187,9 @@ func (t *Target) Materialize(p *Plan, dir string, s experiment.Subject) (*Writte
 		units[tasksDir+"/"+c.ID] = t.task(c, filepath.Join(dir, tasksDir, c.ID))
 	}
 	if data, err := os.ReadFile(filepath.Join(dir, recordFile)); err == nil {
-		_ = json.Unmarshal(data, &record) // without it, all that is there counts as the user's
+		if json.Unmarshal(data, &record) != nil {
+			return nil, hint.With(fmt.Errorf("%s is not ablate's record of what it wrote", filepath.Join(dir, recordFile)), "move it, or choose another folder with --out")
+		}
 	}
 	w := &Written{filepath.Join(dir, experiment.FileName), []string{}, []string{}, []string{}, []string{}}
 	var errs []error

@@ -25,6 +25,7 @@ const Templates = "templates"
 
 // A Plan is the cases for a contract.
 type Plan struct {
+	Target        string `json:"target,omitempty" doc:"The contract's file, from this one's folder."`
 	ContractHash  string `json:"contract_hash,omitempty"`
 	Mode          string `json:"coverage_mode,omitempty" enum:"smoke,full,adaptive"`
 	MaxCases      int    `json:"max_cases,omitempty"`

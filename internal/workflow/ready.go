@@ -21,7 +21,7 @@ func (t *Target) Diagnose() (found []runner.Diagnosis) {
 	}
 	const misplaced = "paths start at the contract's root, or at --target-root"
 	if len(t.Entrypoints) == 0 {
-		lack("entrypoint", false, "list where the workflow starts under entrypoints", "none is declared")
+		lack("entrypoint", false, "list where the workflow starts under entrypoints", "no entrypoint is declared")
 	}
 	for _, e := range t.Entrypoints {
 		program, script := plan.Needs(e.Command)

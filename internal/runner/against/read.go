@@ -59,9 +59,15 @@ func read(ctx context.Context, e *experiment.Experiment, ref string) (r reposito
 		}
 	}
 	inputs, home := inside(e.Private...), inside(e.Dir())
+	var roles []string
+	if e.Contract != nil {
+		for _, role := range e.Contract.Roles {
+			roles = append(roles, role.Path)
+		}
+	}
 	private := func(name string) bool { return inputs(name) || home(name) }
-	if before, err = states[0].setup(private); err == nil {
-		after, err = states[1].setup(private)
+	if before, err = states[0].setup(private, roles); err == nil {
+		after, err = states[1].setup(private, roles)
 	}
 	if err == nil {
 		err = passedOver(states, func(name string) bool { return home(name) && !inputs(name) })

@@ -118,8 +118,8 @@ func (r repository) workingTree(ctx context.Context, head state) (state, error) 
 	}}, nil
 }
 
-// setup picks out the agent files, and all that they import or link to. It passes over what is private.
-func (s state) setup(private func(name string) bool) (setup, error) {
+// setup picks out the agent files and some others, and all that they import or link to. It passes over what is private.
+func (s state) setup(private func(name string) bool, also []string) (setup, error) {
 	found := setup{}
 	var take func(name, importer string, instructs bool) error
 	take = func(name, importer string, instructs bool) error {
@@ -151,7 +151,7 @@ func (s state) setup(private func(name string) bool) (setup, error) {
 		return nil
 	}
 	for _, name := range s.names {
-		if agent.InSetup(name) {
+		if agent.InSetup(name) || slices.Contains(also, name) {
 			if err := take(name, "", path.Ext(name) == ".md" && !strings.Contains(name, "/skills/")); err != nil {
 				return nil, err
 			}

@@ -12,10 +12,11 @@ import (
 
 // A call says where a system call has its arguments.
 type call struct {
-	kind  Kind
-	paths []pathAt
-	makes bool // it does nothing to a path that is there
-	flags int  // the argument that says whether an open is for writing; 0 if the call always counts
+	kind    Kind
+	paths   []pathAt
+	follows bool // a link at the end of its path, as every open does
+	makes   bool // it does nothing to a path that is there
+	flags   int  // the argument that says whether an open is for writing; 0 if the call always counts
 }
 
 // A pathAt is the argument that holds a path, and the one with the folder that it is relative to, or cwd.
@@ -31,13 +32,13 @@ func calls() map[uint32]call {
 		unix.SYS_EXECVEAT:  {kind: Exec, paths: []pathAt{{0, 1}}},
 		unix.SYS_CONNECT:   {kind: Connect},
 		unix.SYS_OPENAT:    {kind: Write, paths: []pathAt{{0, 1}}, flags: 2},
-		unix.SYS_OPENAT2:   {kind: Write, paths: []pathAt{{0, 1}}},
+		unix.SYS_OPENAT2:   {kind: Write, follows: true, paths: []pathAt{{0, 1}}},
 		unix.SYS_RENAMEAT2: {kind: Write, paths: []pathAt{{0, 1}, {2, 3}}},
 		unix.SYS_UNLINKAT:  {kind: Write, paths: []pathAt{{0, 1}}},
 		unix.SYS_MKDIRAT:   {kind: Write, makes: true, paths: []pathAt{{0, 1}}},
-		unix.SYS_LINKAT:    {kind: Write, paths: []pathAt{{2, 3}}},
+		unix.SYS_LINKAT:    {kind: Write, paths: []pathAt{{0, 1}, {2, 3}}}, // the new name can write the old
 		unix.SYS_SYMLINKAT: {kind: Write, paths: []pathAt{{1, 2}}},
-		unix.SYS_TRUNCATE:  {kind: Write, paths: []pathAt{{cwd, 0}}},
+		unix.SYS_TRUNCATE:  {kind: Write, follows: true, paths: []pathAt{{cwd, 0}}},
 	}
 	maps.Copy(all, olderCalls())
 	return all

@@ -28,6 +28,7 @@ type reader struct {
 
 func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 	c, m := r.calls[n.number], &memory{pid: int(n.thread), pages: map[uint64][]byte{}}
+	defer m.close()
 	a := Attempt{Kind: c.kind}
 	switch {
 	case c.kind == Connect:
@@ -37,7 +38,10 @@ func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 	case n.number == unix.SYS_OPENAT2 && m.word(n.args[2])&writing == 0:
 	default:
 		for _, at := range c.paths {
-			if a.Path = m.path(at, n); c.kind != Write || r.wanted(a.Path) && (!c.makes || !m.exists(a.Path)) {
+			if a.Path = m.path(at, n); c.kind == Write {
+				a.Path = m.resolve(a.Path, c.flags > 0 || c.follows)
+			}
+			if c.kind != Write || r.wanted(a.Path) && (!c.makes || !m.exists(a.Path)) {
 				attempts = append(attempts, a)
 			}
 		}
@@ -61,6 +65,7 @@ func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 // A memory is that of a process which is waiting. It keeps its first error.
 type memory struct {
 	pid   int
+	root  int // a descriptor, once it is needed
 	pages map[uint64][]byte
 	err   error
 }
@@ -158,19 +163,51 @@ func (m *memory) path(at pathAt, n *notification) string {
 	return path.Join(m.link(fmt.Sprint("fd/", int32(n.args[at.dir]))), name)
 }
 
-// exists reports whether the process may find a file at a path. Links are followed within its own root.
-func (m *memory) exists(name string) bool {
-	root, err := unix.Open(fmt.Sprintf("/proc/%d/root", m.pid), unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return true
+// open finds a path as the process would, following links within its own root.
+func (m *memory) open(name string) (int, error) {
+	if m.root == 0 {
+		root, err := unix.Open(fmt.Sprintf("/proc/%d/root", m.pid), unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return 0, errors.ErrUnsupported
+		}
+		m.root = root
 	}
-	defer unix.Close(root)
 	if strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/memfd:") {
-		return true // what /proc/self means depends on who asks
+		return 0, errors.ErrUnsupported // what /proc/self means depends on who asks
 	}
-	fd, err := unix.Openat2(root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+	return unix.Openat2(m.root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+}
+
+func (m *memory) close() {
+	if m.root != 0 {
+		unix.Close(m.root)
+	}
+}
+
+// exists reports whether the process may find a file at a path.
+func (m *memory) exists(name string) bool {
+	fd, err := m.open(name)
 	if err == nil {
 		unix.Close(fd)
 	}
 	return !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR)
+}
+
+// resolve returns a path without the links among its folders, and with last, without one at its end.
+func (m *memory) resolve(name string, last bool) string {
+	dir, base := path.Split(name)
+	if last {
+		dir, base = name, ""
+	}
+	fd, err := m.open(dir)
+	if err != nil && last {
+		return m.resolve(name, false)
+	} else if err != nil {
+		return name
+	}
+	defer unix.Close(fd)
+	if target, err := os.Readlink(fmt.Sprint("/proc/self/fd/", fd)); err == nil && path.IsAbs(target) {
+		return path.Join(target, base)
+	}
+	return name
 }

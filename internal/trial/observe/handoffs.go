@@ -71,7 +71,7 @@ func (l *Log) spawnOf(v *visit, waiting []*call) *call {
 	})
 	told := normal(v.told)
 	fitting := narrow(possible, func(c *call) bool {
-		if v.handle != "" {
+		if v.handle != "" && c.spawn.Handle != "" {
 			return v.first && c.spawn.Handle == v.handle
 		}
 		return c.spawn.Prompt != "" && strings.Contains(told, normal(c.spawn.Prompt))
