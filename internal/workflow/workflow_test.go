@@ -116,11 +116,11 @@ func TestAPlanIsHeldAgainstItsContract(t *testing.T) {
 }
 
 func TestTheHashCoversTheRulesAlone(t *testing.T) {
-	hash := written(t, "roles: [{id: a}, {id: b}]\ncontracts: {statuses: [X, Y]}").Hash()
+	hash := written(t, "roles: [{id: lead}, {id: b}]\ncontracts: {statuses: [X, Y]}").Hash()
 	for text, same := range map[string]bool{
-		"# so\nname: n\nroot: .\nroles: [{id: b}, {id: a, main: true}]\ncontracts: {statuses: [Y, X], joins: []}": true,
-		"roles: [{id: b}, {id: a}]\ncontracts: {statuses: [X, Y]}":                                                false,
-		"roles: [{id: a}, {id: b}]\ncontracts: {statuses: [X]}":                                                   false,
+		"# so\nname: n\nroot: .\nroles: [{id: b}, {id: lead, main: true}]\ncontracts: {statuses: [Y, X], joins: []}": true,
+		"roles: [{id: b, main: true}, {id: lead}]\ncontracts: {statuses: [X, Y]}":                                    false,
+		"roles: [{id: lead}, {id: b}]\ncontracts: {statuses: [X]}":                                                   false,
 	} {
 		if (written(t, text).Hash() == hash) != same {
 			t.Errorf("that the hash of %q is the same is %v", text, !same)
