@@ -30,6 +30,7 @@ type planning struct {
 	plannerModel, run string
 	running           *runner.Options
 	target            *workflow.Target
+	runs              bool
 }
 
 // flags gives them to a command that has those of the runner.
@@ -67,6 +68,9 @@ func (p *planning) open(cmd *cobra.Command) (err error) {
 		return err
 	}
 	p.Dir, p.running.Out = cmp.Or(p.running.Out, filepath.Join(filepath.Dir(p.target.File), workflow.DefaultDir)), ""
+	if own, err := experiment.Settings(experiment.FileName, os.Getenv); err == nil {
+		p.Budget = own.Budget
+	}
 	if p.Runner = *p.running; cmp.Or(p.PlannerName, workflow.Templates) != workflow.Templates {
 		p.Planner = &experiment.Subject{}
 		*p.Planner, err = subject(p.target, p.Dir, experiment.Choice{Agent: p.PlannerName, Model: cmp.Or(p.plannerModel, p.choice.Model)})
@@ -115,7 +119,12 @@ func (a *app) prepare(ctx context.Context, p *planning, write bool) (d planningD
 	if err != nil || !write || d.Err() != nil {
 		return d, err
 	}
-	s, err := subject(p.target, p.Dir, p.choice)
+	// Once the cases have an experiment, the flags of a run hold for that run alone.
+	choice := p.choice
+	if _, err := os.Stat(filepath.Join(p.Dir, experiment.FileName)); err == nil && p.runs {
+		choice = experiment.Choice{}
+	}
+	s, err := subject(p.target, p.Dir, choice)
 	if err == nil {
 		d.Tasks, err = p.target.Materialize(d.Plan, p.Dir, s)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/against"
 	"github.com/ablate/ablate/internal/workflow"
@@ -26,7 +28,7 @@ const adaptiveRounds = 3
 type evaluationDocument struct {
 	runDocument
 	Evaluation *workflow.Evaluation `json:"evaluation"`
-	Plan       *workflow.Validation `json:"plan"`
+	Plan       *workflow.Validation `json:"validation"`
 	Review     workflow.Review      `json:"review"`
 }
 
@@ -37,7 +39,7 @@ func (a *app) evaluateCommand() *cobra.Command {
 		Long:  "Evaluate takes up the plan and the trials that are there, so the same command resumes. It exits with 0 whatever it finds.",
 		Args:  between(0, 0),
 	}
-	p := &planning{}
+	p := &planning{runs: true}
 	var dryRun *bool
 	p.running, dryRun = a.runFlags(cmd, &p.choice)
 	p.flags(cmd)
@@ -85,6 +87,14 @@ func (a *app) evaluate(cmd *cobra.Command, p *planning, dryRun bool) error {
 			return err
 		}
 		defer e.Close()
+		if err := p.target.RunBy(e, planned.Plan); err != nil {
+			return err
+		}
+		if own, err := experiment.Settings(experiment.FileName, os.Getenv); err == nil && e.Budget == (experiment.Budget{}) {
+			if e.Budget = own.Budget; len(e.Prices) == 0 {
+				e.Prices = own.Prices
+			}
+		}
 		if dryRun {
 			a.display.Note("the cases are in " + filepath.Dir(d.Tasks.Experiment))
 			return a.dryRun(cmd.Context(), e, *p.running, outlook(e))

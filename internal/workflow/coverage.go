@@ -147,10 +147,16 @@ func (t *Target) Observe(run *evidence.Run, table *evidence.Table) Coverage {
 	return c
 }
 
-// judged returns the trials of the workflow under test: the candidates', or those of the only arm.
+// ownArm is the name of the arm that runs the target as it is.
+const ownArm = "workflow"
+
+// judged returns the trials of the workflow under test: its own arm's, or else the candidates', or the only arm's.
 func judged(table *evidence.Table) []evidence.Row {
+	own := slices.ContainsFunc(table.Arms, func(arm evidence.TableArm) bool { return arm.Name == ownArm })
 	rows := slices.DeleteFunc(slices.Clone(table.Rows), func(row evidence.Row) bool {
-		return !slices.ContainsFunc(table.Arms, func(arm evidence.TableArm) bool { return arm.ID == row.Arm && arm.Baseline != "" })
+		return !slices.ContainsFunc(table.Arms, func(arm evidence.TableArm) bool {
+			return arm.ID == row.Arm && (arm.Name == ownArm || !own && arm.Baseline != "")
+		})
 	})
 	if len(rows) == 0 {
 		return table.Rows

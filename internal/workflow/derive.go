@@ -29,7 +29,8 @@ const (
 
 // Options say how to plan. What they leave open is as in the folder's plan, if it has one.
 type Options struct {
-	Dir      string // of the cases
+	Budget   experiment.Budget // its tokens bound a planner
+	Dir      string            // of the cases
 	Mode     string
 	MaxCases int
 	// PlannerName is Templates or an agent's, and Planner is that agent.
@@ -70,6 +71,11 @@ func (t *Target) Plan(ctx context.Context, o Options) (*Planned, error) {
 	doc, err := yamlfile.Read(file, old, nil)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(o.Dir, experiment.FileName)); err == nil && doc == nil {
+		if _, err := os.Stat(filepath.Join(o.Dir, recordFile)); err != nil {
+			return nil, hint.With(fmt.Errorf("%s holds an experiment of your own", o.Dir), "give the cases a folder of their own with --out")
+		}
 	}
 	target := relative(o.Dir, t.File)
 	if _, err := os.Stat(filepath.Join(o.Dir, old.Target)); old.Target != "" && old.Target != target && err == nil {

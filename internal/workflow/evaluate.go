@@ -2,13 +2,18 @@ package workflow
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/yamlfile"
 )
 
-// An Evaluation is how a workflow did on its cases. Of several arms it describes the candidates.
+// An Evaluation is how a workflow did on its cases. Of several arms it describes the target's own.
 type Evaluation struct {
 	Conduct     string          `json:"conduct" enum:"pass,warning,unknown,fail" doc:"The worst of its cases, and at best unknown with evidence for under 70% of the targets."`
 	Conformance *float64        `json:"conformance" doc:"The mean, from 0 to 100."`
@@ -86,4 +91,23 @@ func (t *Target) Evaluate(p *Planned, run *evidence.Run, table *evidence.Table) 
 		note(true, "the plan has a warning: "+text)
 	}
 	return e
+}
+
+// RunBy returns an error unless an experiment, which the user may have edited, still runs this target on a plan's cases.
+func (t *Target) RunBy(e *experiment.Experiment, p *Plan) error {
+	stale := func(doc *yamlfile.Doc, key, what, now string) error {
+		return hint.With(doc.Errorf(key, "this is not the target's %s, which is now %s", what, now), "change it, or remove the file and it is written again")
+	}
+	switch {
+	case e.File.Contract == "" || tree.Real(filepath.Join(e.Dir(), e.File.Contract)) != tree.Real(t.File) && tree.Real(e.File.Contract) != tree.Real(t.File):
+		return stale(e.Doc, "contract", "contract", t.File)
+	case e.Agent.Command != "" && t.Command() != "" && e.Agent.Command != experiment.Literal(t.Command()):
+		return stale(e.Doc, "agent", "command", t.Command())
+	}
+	for _, task := range e.Tasks {
+		if slices.ContainsFunc(p.Cases, func(c Case) bool { return c.ID == task.ID }) && tree.Real(task.Workspace.Path) != tree.Real(t.Dir) {
+			return stale(task.Doc, "workspace", "folder", t.Dir)
+		}
+	}
+	return nil
 }

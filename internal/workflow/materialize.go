@@ -164,7 +164,7 @@ func (t *Target) experiment(dir string, s experiment.Subject) map[string]unit {
 	}
 	keys := slices.Concat(yaml.MapSlice{{Key: "name", Value: "workflow"}}, subjectKeys(s, dir), yaml.MapSlice{
 		{Key: "contract", Value: experiment.Literal(relative(dir, t.File))}, {Key: "repeats", Value: 1},
-		{Key: "goal", Value: map[string]string{"metric": experiment.OutcomeConforms}}, {Key: "arms", Value: map[string]any{"workflow": arm}},
+		{Key: "goal", Value: map[string]string{"metric": experiment.OutcomeConforms}}, {Key: "arms", Value: map[string]any{ownArm: arm}},
 	})
 	units[experiment.FileName] = unit{".": "# Runs the cases in tasks/. Once you edit this file or a task, `ablate workflow` leaves that alone.\n" + lines(keys)}
 	return units
@@ -187,17 +187,21 @@ func (t *Target) Materialize(p *Plan, dir string, s experiment.Subject) (*Writte
 		units[tasksDir+"/"+c.ID] = t.task(c, filepath.Join(dir, tasksDir, c.ID))
 	}
 	if data, err := os.ReadFile(filepath.Join(dir, recordFile)); err == nil {
-		if json.Unmarshal(data, &record) != nil {
+		if json.Unmarshal(data, &record) != nil || record == nil {
 			return nil, hint.With(fmt.Errorf("%s is not ablate's record of what it wrote", filepath.Join(dir, recordFile)), "move it, or choose another folder with --out")
 		}
 	}
 	w := &Written{filepath.Join(dir, experiment.FileName), []string{}, []string{}, []string{}, []string{}}
 	var errs []error
 	for _, name := range set(slices.AppendSeq(slices.Collect(maps.Keys(units)), maps.Keys(record))) {
-		if !filepath.IsLocal(name) {
+		at, wanted := filepath.Join(dir, name), units[name]
+		ours := name == experiment.FileName || filepath.IsLocal(name) && path.Clean(name) == name && slices.Contains([]string{tasksDir, agentsDir}, path.Dir(name))
+		if info, err := os.Lstat(filepath.Dir(at)); !ours || name != experiment.FileName && err == nil && !info.IsDir() {
+			if wanted != nil {
+				errs = append(errs, hint.With(fmt.Errorf("%s is not a folder", filepath.Dir(at)), "remove it, or choose another folder with --out"))
+			}
 			continue
 		}
-		at, wanted := filepath.Join(dir, name), units[name]
 		switch found, err := read(at); {
 		case err != nil:
 			errs = append(errs, err)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/scratch"
 )
@@ -27,7 +28,7 @@ type Validation struct {
 	Status        string            `json:"status" enum:"PASS,WARN,FAIL"`
 	Failures      []string          `json:"failures"`
 	Warnings      []string          `json:"warnings"`
-	Coverage      float64           `json:"coverage" doc:"The share of the targets that some case is meant to cover."`
+	Coverage      float64           `json:"planned_coverage" doc:"The share of the targets that some case is meant to cover."`
 	Uncovered     []string          `json:"uncovered"`
 	NotApplicable map[string]string `json:"not_applicable" doc:"The templates that the contract gives no case, with what each needs."`
 }
@@ -105,6 +106,12 @@ func (t *Target) load(c Case, dir string) error {
 			if !filepath.IsLocal(name) || path.Clean(name) != name || name == "." || slices.Contains(strings.Split(name, "/"), ".git") {
 				return fmt.Errorf("%q is not the path of a file inside the workspace", name)
 			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
+		state := slices.ContainsFunc(t.Rules.States, func(s experiment.State) bool { return s.Path == name })
+		if !state && (agent.InSetup(name) || slices.Contains(t.Files(), name)) {
+			return fmt.Errorf("its files would replace %s, which is part of the workflow that it is to test", name)
 		}
 	}
 	if err := t.task(c, dir).write(dir); err != nil {

@@ -116,7 +116,8 @@ const CasesFile = "plan.json"
 
 // ourMarks gives the texts by which each of our files is known.
 var ourMarks = map[string][]string{
-	experiment.TaskFileName: {"\nchecks:"}, evidence.ManifestFile: {`"format"`, `"plan"`, `"starts"`}, CasesFile: {`"contract_hash"`, `"cases"`},
+	experiment.TaskFileName: {"\nchecks:"}, evidence.ManifestFile: {`"format"`, `"plan"`, `"starts"`},
+	CasesFile: {`"cases"`, `"prompt"`, `"checks"`}, "failed-" + CasesFile: {`"cases"`, `"prompt"`, `"checks"`},
 }
 
 // marksOurs reports whether a file shows its folder to be a task, a run or a workflow's cases, of this experiment or of any other.
@@ -179,7 +180,7 @@ func (f *folderReader) openFolder(dir string) (*tree.Folder, error) {
 }
 
 func isOurs(folder *tree.Folder, dir string) bool {
-	return slices.ContainsFunc([]string{experiment.TaskFileName, evidence.ManifestFile, CasesFile}, func(base string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(ourMarks)), func(base string) bool {
 		e, ok := folder.Entry(dir + "/" + base)
 		return ok && e.Kind == tree.File && marksOurs(base, e.WriteTo)
 	})
