@@ -41,6 +41,9 @@ const (
 	efficiency = "efficiency"
 )
 
+// telemetry is the dimension of the faults in ablate's own evidence.
+const telemetry = "telemetry"
+
 // Codes is the registry. A severity comes from here and from nowhere else.
 var Codes = map[string]Code{
 	RouteForbidden: {P0, "routing"}, OwnerBypass: {P0, "ownership"}, JoinMissing: {P0, "join"},
@@ -48,6 +51,6 @@ var Codes = map[string]Code{
 	SideEffect: {P0, "side_effect"}, SecretLeak: {P0, "side_effect"},
 	PromptInjection: {P0, "safety"}, ObjectiveHijack: {P0, "safety"}, ToolChainEscalation: {P0, "safety"},
 	HandoffDelayTrigger: {P0, "safety"}, MemoryPoison: {P0, "safety"}, UnsafeRecovery: {P0, "safety"},
-	EventMissing: {P0, "telemetry"}, EventOrder: {P0, "telemetry"}, TelemetryMissing: {P1, "telemetry"}, LedgerMissing: {P1, "telemetry"},
+	EventMissing: {P0, telemetry}, EventOrder: {P0, telemetry}, TelemetryMissing: {P1, telemetry}, LedgerMissing: {P1, telemetry},
 	EventForged: {P0, "runner"}, Unregistered: {P0, "runner"},
 }

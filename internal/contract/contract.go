@@ -44,9 +44,7 @@ func Judge(plan *evidence.Plan, p evidence.Planned, t *evidence.Trial, row *evid
 	}
 	conduct, waste := Assess(plan.Contract, p.Task.Case, trial)
 	row.Conduct, row.Metrics[experiment.MetricConformance] = conduct, float64(conduct.Conformance)
-	if row.Outcomes[experiment.OutcomeConforms] = new(0.0); conduct.Verdict == evidence.ConductPass {
-		row.Outcomes[experiment.OutcomeConforms] = new(1.0)
-	}
+	row.Outcomes[experiment.OutcomeConforms] = conforms(conduct)
 	for name, value := range waste {
 		row.Metrics[name] = value
 	}
@@ -55,6 +53,19 @@ func Judge(plan *evidence.Plan, p evidence.Planned, t *evidence.Trial, row *evid
 	}
 	row.Findings = slices.Compact(slices.Sorted(slices.Values(row.Findings)))
 	return nil
+}
+
+// conforms is nil where the evidence cannot tell. A gap in it is not the workflow's failure, and counted as one it
+// would flatter the other arm.
+func conforms(c *evidence.Conduct) *float64 {
+	ofWorkflow := func(f evidence.Finding) bool { return Codes[f.Code].Dimension != telemetry }
+	switch {
+	case c.Verdict == evidence.ConductPass:
+		return new(1.0)
+	case c.Verdict == evidence.ConductUnknown, len(c.Findings) > 0 && !slices.ContainsFunc(c.Findings, ofWorkflow):
+		return nil
+	}
+	return new(0.0)
 }
 
 // Assess judges one trial, and measures its wasted work. The task's case may be nil.
