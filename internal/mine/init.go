@@ -18,6 +18,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/mine/project"
 	"github.com/ablate/ablate/internal/textfile"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // Found is what Init found, and wrote down.
@@ -48,9 +49,9 @@ var guesses = []guess{
 // Init writes an ablate.yaml at the top of the repository that holds dir, or else in dir. It never overwrites.
 // Of choice it takes the agent and the model.
 func Init(ctx context.Context, dir string, choice experiment.Choice, getenv func(string) string) (*Found, error) {
-	dir, err := realPath(dir)
-	if info, _ := os.Stat(dir); err != nil || info == nil || !info.IsDir() {
-		return nil, hint.With(cmp.Or(err, fmt.Errorf("there is no folder %s", dir)), "name your repository's folder, or run this in it")
+	dir = tree.Real(dir)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, hint.With(fmt.Errorf("there is no folder %s", dir), "name your repository's folder, or run this in it")
 	}
 	f := &Found{AgentFiles: []string{}, Warnings: []string{}}
 	files := project.Files{Read: func(name string) string {

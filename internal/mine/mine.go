@@ -152,10 +152,7 @@ func Tasks(ctx context.Context, o Options) (_ *Result, err error) {
 
 // settle fills in what the options leave open, from ablate.yaml and then from the repository.
 func (m *miner) settle(ctx context.Context) (err error) {
-	cwd, err := realPath(".")
-	if err != nil {
-		return err
-	}
+	cwd := tree.Real(".")
 	home := cwd
 	if !exists(filepath.Join(cwd, experiment.FileName)) && (tree.Within(cwd, m.repo.top) || m.Out == "" && exists(filepath.Join(m.repo.top, experiment.FileName))) {
 		home = m.repo.top
@@ -163,9 +160,7 @@ func (m *miner) settle(ctx context.Context) (err error) {
 	if m.exp, err = experiment.Settings(shown(filepath.Join(home, experiment.FileName)), m.Runner.Getenv); err != nil {
 		return err
 	}
-	if m.Out, err = realPath(cmp.Or(m.Out, m.defaultOut())); err != nil {
-		return err
-	}
+	m.Out = tree.Real(cmp.Or(m.Out, m.defaultOut()))
 	if info, err := os.Stat(m.Out); err == nil && !info.IsDir() {
 		return hint.With(fmt.Errorf("%s is a file", shown(m.Out)), "name a folder with --out")
 	}
@@ -343,23 +338,9 @@ func exists(name string) bool {
 	return err == nil
 }
 
-// realPath makes a path absolute, and resolves the links in as much of it as is there.
-func realPath(name string) (string, error) {
-	abs, err := filepath.Abs(name)
-	if err != nil {
-		return "", err
-	}
-	if resolved, err := filepath.EvalSymlinks(abs); err == nil {
-		return resolved, nil
-	}
-	parent, err := realPath(filepath.Dir(abs))
-	return filepath.Join(parent, filepath.Base(abs)), err
-}
-
 // shown spells an absolute path from the working directory, if it lies below that.
 func shown(name string) string {
-	cwd, _ := realPath(".")
-	if rel, err := filepath.Rel(cwd, name); err == nil && filepath.IsLocal(rel) {
+	if rel, err := filepath.Rel(tree.Real("."), name); err == nil && filepath.IsLocal(rel) {
 		return rel
 	}
 	return name

@@ -152,13 +152,15 @@ func Resolve(root, name string, readlink func(name string) (string, bool)) (stri
 	return at, true
 }
 
-// Real returns a path of this machine as an absolute one without links, as far as that can be told.
+// Real returns a path of this machine as an absolute one without links, in as much of it as exists.
 func Real(name string) string {
 	if abs, err := filepath.Abs(name); err == nil {
 		name = abs
 	}
 	if resolved, err := filepath.EvalSymlinks(name); err == nil {
 		return resolved
+	} else if dir := filepath.Dir(name); dir != name {
+		return filepath.Join(Real(dir), filepath.Base(name))
 	}
 	return name
 }

@@ -142,3 +142,15 @@ func TestResolve(t *testing.T) {
 		}
 	}
 }
+
+func TestRealResolvesAsMuchOfAPathAsExists(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	must(t, os.Mkdir(filepath.Join(dir, "there"), 0o700))
+	must(t, os.Symlink("there", filepath.Join(dir, "link")))
+	for _, rest := range []string{"", "not/yet"} {
+		if got, want := tree.Real(filepath.Join(dir, "link", rest)), filepath.Join(dir, "there", rest); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

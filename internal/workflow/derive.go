@@ -64,7 +64,7 @@ func (p *Planned) Err() error {
 
 // Plan returns the folder's plan, made or extended as need be, and saves it. One that the user has edited only gains cases.
 func (t *Target) Plan(ctx context.Context, o Options) (*Planned, error) {
-	if absolute(o.Dir) == absolute(t.Dir) {
+	if tree.Real(o.Dir) == tree.Real(t.Dir) {
 		return nil, hint.With(fmt.Errorf("in %s the workflow could read the cases' solutions", o.Dir), "give them a folder of their own with --out")
 	}
 	file, old := filepath.Join(o.Dir, PlanFile), &Plan{}
@@ -82,7 +82,7 @@ func (t *Target) Plan(ctx context.Context, o Options) (*Planned, error) {
 		return nil, hint.With(fmt.Errorf("%s holds the cases of another contract, %s", o.Dir, filepath.Base(old.Target)), "give this one's a folder of their own with --out")
 	}
 	for _, name := range t.Files() {
-		if tree.Within(filepath.Join(absolute(t.Dir), name), absolute(o.Dir)) {
+		if tree.Within(filepath.Join(tree.Real(t.Dir), name), tree.Real(o.Dir)) {
 			return nil, hint.With(fmt.Errorf("%s holds the workflow's own %s, and is left out of each workspace", o.Dir, name), "give the cases a folder of their own with --out")
 		}
 	}

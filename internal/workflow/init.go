@@ -20,6 +20,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/textfile"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -49,7 +50,7 @@ func Init(o InitOptions) (*Draft, error) {
 		d.File = filepath.Join(d.File, experiment.ContractFileName)
 	}
 	d.Contract = &experiment.Contract{
-		ID: cmp.Or(o.ID, slug(filepath.Base(absolute(root)))), TargetType: "directory", Root: relative(filepath.Dir(d.File), root),
+		ID: cmp.Or(o.ID, slug(filepath.Base(tree.Real(root)))), TargetType: "directory", Root: relative(filepath.Dir(d.File), root),
 		Review: experiment.ContractReview{Status: "draft"},
 	}
 	if d.findRoles(root, o.Command); len(d.Contract.Roles) == 0 {

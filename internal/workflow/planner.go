@@ -19,6 +19,7 @@ import (
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/scratch"
 	"github.com/ablate/ablate/internal/textfile"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -72,7 +73,7 @@ func (t *Target) draft(ctx context.Context, o Options, wanted []string, most int
 	}
 	defer dir.Close()
 	brief := t.brief(wanted, most, earlier)
-	task := map[string]any{"workspace": absolute(t.Dir), "checks": []experiment.Check{{Name: "a plan", Run: `grep -qs '"cases"' ` + draftFile + ` "$ABLATE_ANSWER_FILE"`}}}
+	task := map[string]any{"workspace": tree.Real(t.Dir), "checks": []experiment.Check{{Name: "a plan", Run: `grep -qs '"cases"' ` + draftFile + ` "$ABLATE_ANSWER_FILE"`}}}
 	files := unit{
 		experiment.FileName: lines(append(subjectKeys(*o.Planner, dir.Path), yaml.MapItem{Key: "name", Value: "planner"}, yaml.MapItem{Key: "repeats", Value: 1},
 			yaml.MapItem{Key: "budget", Value: experiment.Budget{Tokens: o.Budget.Tokens}},

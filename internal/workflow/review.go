@@ -17,6 +17,7 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/textfile"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 const maxBytes = 4 << 20
@@ -84,7 +85,7 @@ func encode(v any, indent string) []byte {
 
 // Approve records in the contract's file that a reviewer approves its rules. All else there stays as it is written.
 func (t *Target) Approve(reviewer string, now time.Time) error {
-	file := absolute(t.File)
+	file := tree.Real(t.File)
 	info, err := os.Stat(file)
 	if err != nil {
 		return err

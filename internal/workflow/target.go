@@ -11,6 +11,7 @@ import (
 
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // A Target is a workflow's folder with its contract.
@@ -58,7 +59,7 @@ func (t *Target) find(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
-	for dir := absolute(filepath.Dir(t.File)); ; dir = filepath.Dir(dir) {
+	for dir := tree.Real(filepath.Dir(t.File)); ; dir = filepath.Dir(dir) {
 		if found := filepath.Join(dir, name); exists(found) {
 			return shown(found)
 		}
@@ -121,19 +122,8 @@ func isDir(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// absolute resolves the links in as much of a path as exists.
-func absolute(name string) string {
-	name, _ = filepath.Abs(name) // without a working directory, nothing could have been read
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	} else if dir := filepath.Dir(name); dir != name {
-		return filepath.Join(absolute(dir), filepath.Base(name))
-	}
-	return name
-}
-
 func relative(dir, name string) string {
-	rel, _ := filepath.Rel(absolute(dir), absolute(name)) // both are absolute
+	rel, _ := filepath.Rel(tree.Real(dir), tree.Real(name)) // both are absolute
 	return filepath.ToSlash(rel)
 }
 
