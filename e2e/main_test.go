@@ -44,6 +44,7 @@ import (
 	"github.com/ablate/ablate/internal/cli"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/testkit"
+	"github.com/ablate/ablate/internal/trial/canary"
 )
 
 func TestMain(m *testing.M) {
@@ -55,7 +56,7 @@ func TestMain(m *testing.M) {
 		"mcp-mock": func() { syscall.Exit(mcpMock()) },
 		"ablate": func() {
 			code := cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-			if slices.Contains(os.Args, agent.BuiltinCommand) {
+			if slices.Contains(os.Args, agent.BuiltinCommand) || slices.Contains(os.Args, canary.Command) {
 				syscall.Exit(code)
 			}
 			os.Exit(code)

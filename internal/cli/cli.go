@@ -23,6 +23,7 @@ import (
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/agent/builtin"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/trial/canary"
 )
 
 // The exit codes. 2 is kept for the gate's DIAGNOSTIC_ONLY.
@@ -45,6 +46,9 @@ type app struct {
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	if len(args) > 0 && args[0] == agent.BuiltinCommand {
 		return builtin.Main(args[1:], stdin, stdout, stderr)
+	}
+	if len(args) > 0 && args[0] == canary.Command {
+		return canary.Main(args[1:], stdin, stdout, stderr)
 	}
 	// Go exits with 2 on a panic, which would read as a decision. In other goroutines, where no recover reaches,
 	// this makes it die of SIGABRT instead.
