@@ -29,6 +29,8 @@ func (a *app) reportCommand() *cobra.Command {
 				return hint.With(fmt.Errorf("--json and --format %s both want standard output", format), "drop one, or add --out")
 			case !chosen && a.json:
 				format = "json"
+			case !chosen && filepath.Ext(out) == ".xml":
+				format = "junit"
 			case !chosen && slices.Contains(report.Formats(), strings.TrimPrefix(filepath.Ext(out), ".")):
 				format = filepath.Ext(out)[1:]
 			}
@@ -49,7 +51,7 @@ func (a *app) reportCommand() *cobra.Command {
 				a.printed = true
 				return write(a.stdout)
 			}
-			if err := save(out, "report."+format, write); err != nil {
+			if err := save(out, "report."+strings.Replace(format, "junit", "xml", 1), write); err != nil {
 				return err
 			}
 			return a.print(map[string]string{"out": out}, func(io.Writer) error { return nil })

@@ -24,6 +24,7 @@ var formats = []struct {
 	{"md", writeMarkdown},
 	{"csv", writeCSV},
 	{"json", writeJSON},
+	{"junit", writeJUnit},
 }
 
 // Formats names the formats that [Write] takes.

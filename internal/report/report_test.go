@@ -51,6 +51,7 @@ func TestSummariesReadAsRecorded(t *testing.T) {
 func TestFormatsReadAsRecorded(t *testing.T) {
 	golden(t, "runs.md", written(t, "md", named("simulated"), named("gaps")))
 	golden(t, "matrix.csv", written(t, "csv", full()))
+	golden(t, "run.xml", written(t, "junit", table("10 e1", "1T 11", "ss ss")))
 	// The last digits of a bound differ between processors.
 	golden(t, "run.json", regexp.MustCompile(`\d+\.\d{7,}`).ReplaceAllStringFunc(written(t, "json", table("0 1", "1 e")), func(n string) string {
 		v, _ := strconv.ParseFloat(n, 64)
@@ -128,6 +129,7 @@ func TestTextFromAgentsAndUsersStaysText(t *testing.T) {
 		"md":      {"\x1b", "\u202e", "\n# heading", "<img", " [link]", "p://", "@name", "name |", " `code"},
 		"csv":     {"\x1b", "\u202e", "\n# heading", "\n=", ",=", ",+", ";-", ",@"},
 		"json":    {"\x1b", "<img"},
+		"junit":   {"\x1b", "\u202e", "<img"},
 	} {
 		out := written(t, format, run)
 		for _, s := range live {
