@@ -20,7 +20,7 @@ var rows = [][]string{
 	{"gateway", "agent", "check", "scripted", "replay", "compare", "contract", "formats"},
 	{"trial"},
 	{"runner", "report"},
-	{"mine", "prune", "workflow"},
+	{"mine", "prune", "workflow", "qualify"},
 	{"cli"},
 	{"testkit"},
 }
