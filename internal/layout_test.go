@@ -17,8 +17,8 @@ var rows = [][]string{
 	{"sandbox", "wire", "mcp", "stats"},
 	{"experiment"},
 	{"evidence"},
-	{"gateway", "agent", "check", "scripted", "replay", "compare", "contract", "formats"},
-	{"trial"},
+	{"gateway", "agent", "check", "scripted", "replay", "compare", "contract", "attest", "formats"},
+	{"trial", "gate"},
 	{"runner", "report"},
 	{"mine", "prune", "workflow", "qualify"},
 	{"cli"},
@@ -59,7 +59,7 @@ func TestAPackageImportsOnlyFromBelow(t *testing.T) {
 
 func TestWhatReadsEvidenceCannotRunAnything(t *testing.T) {
 	deps := list(t, "Deps")
-	for _, reader := range []string{"report", "compare", "formats", "evidence"} {
+	for _, reader := range []string{"gate", "attest", "report", "compare", "formats", "evidence"} {
 		if len(deps[prefix+reader]) == 0 {
 			t.Errorf("there is no package %s", reader)
 		}

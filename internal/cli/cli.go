@@ -26,12 +26,18 @@ import (
 	"github.com/ablate/ablate/internal/trial/canary"
 )
 
-// The exit codes. 2 is kept for the gate's DIAGNOSTIC_ONLY.
+// The exit codes.
 const (
 	exitDone        = 0
 	exitError       = 1
+	exitDiagnostic  = 2 // DIAGNOSTIC_ONLY, and nothing else
 	exitInterrupted = 130
 )
+
+// An exitStatus ends a command that has said all that it has to.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // An app is one invocation.
 type app struct {
@@ -73,6 +79,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	if err == nil {
 		return exitDone
 	}
+	if status, ok := err.(exitStatus); ok { //nolint:errorlint // joined to another, it is an error
+		return int(status)
+	}
 	a.fail(err)
 	if ctx.Err() != nil {
 		return exitInterrupted
@@ -105,7 +114,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
-		a.initCommand(), a.runCommand(), a.pruneCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.reportCommand(),
+		a.initCommand(), a.runCommand(), a.pruneCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.gateCommand(), a.observerCommand(), a.reportCommand(),
 		a.doctorCommand(), a.schemaCommand(), a.tasksCommand(), a.workflowCommand(), a.callCommand(),
 	)
 	return root

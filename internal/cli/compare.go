@@ -12,19 +12,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/compare"
-	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/formats"
+	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report"
 )
 
 const comparisonFile = "comparison-result.json"
 
+// A comparisonDocument is what compare prints under --json.
+type comparisonDocument struct {
+	*compare.Result
+	Policy *gate.Edition `json:"policy,omitempty" doc:"The one whose margin and marks it has."`
+}
+
 func (a *app) compareCommand() *cobra.Command {
 	var o compare.Options
 	var margin float64
-	var out string
+	var policyFile, out string
 	cmd := &cobra.Command{
 		Use:   "compare RUN|FILE.csv [RUN]",
 		Short: "Compare the arms of a run, of two runs, or of a table of outcomes",
@@ -32,13 +38,23 @@ func (a *app) compareCommand() *cobra.Command {
 			"A table needs the columns task, arm, and passed or score.",
 		Args: between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("margin") {
-				o.Margin = &margin
+			policy, err := gate.LoadPolicy(policyFile)
+			if err != nil {
+				return err
 			}
-			t, err := readTable(args[0])
+			var document comparisonDocument
+			if o.Margin = policy.Margin; policyFile != "" {
+				document.Policy = new(policy.Edition())
+			}
+			if cmd.Flags().Changed("margin") {
+				if o.Margin = &margin; policyFile != "" {
+					return usageError(cmd, errors.New("a result under a policy has that policy's margin; give --margin or --policy"))
+				}
+			}
+			t, err := readTable(args[0], policy.Conformance.Judge)
 			if err == nil && len(args) == 2 {
 				var second *evidence.Table
-				if second, err = readTable(args[1]); err == nil {
+				if second, err = readTable(args[1], policy.Conformance.Judge); err == nil {
 					t, o, err = compare.Join(t, second, o)
 				}
 			}
@@ -49,23 +65,24 @@ func (a *app) compareCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if out != "" {
-				if err := save(out, comparisonFile, func(w io.Writer) error { return writeJSON(w, result) }); err != nil {
+			if document.Result = result; out != "" {
+				if err := save(out, comparisonFile, func(w io.Writer) error { return writeJSON(w, document) }); err != nil {
 					return err
 				}
 			}
-			return a.print(result, func(w io.Writer) error { return report.Summary(w, t, result) })
+			return a.print(document, func(w io.Writer) error { return report.Summary(w, t, result) })
 		},
 	}
 	cmd.Flags().StringVar(&o.Baseline, "baseline", "", "the `arm` to compare with (default the experiment's, or the first)")
 	cmd.Flags().StringVar(&o.Candidate, "candidate", "", "the only `arm` to judge")
 	cmd.Flags().Float64Var(&margin, "margin", 0, "the largest decline that counts as no worse (default the goal's, else 0.1)")
+	cmd.Flags().StringVar(&policyFile, "policy", "", "take the margin and the marks of conformance from the gate's policy in this `file`")
 	cmd.Flags().StringVar(&out, "out", "", "also write the result as JSON to this `file`, or to "+comparisonFile+" in this folder")
 	return cmd
 }
 
 // readTable reads a run or a table of outcomes.
-func readTable(name string) (*evidence.Table, error) {
+func readTable(name string, judge evidence.Judge) (*evidence.Table, error) {
 	info, err := os.Stat(name)
 	if err == nil && !info.IsDir() && filepath.Base(name) != evidence.ManifestFile {
 		return formats.ReadCSV(name)
@@ -77,7 +94,7 @@ func readTable(name string) (*evidence.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return run.Table(contract.Judge)
+	return run.Table(judge)
 }
 
 // save writes what --out asks for. That names a folder if it is one, or ends in a slash or has no extension;

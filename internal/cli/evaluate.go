@@ -29,7 +29,7 @@ type evaluationDocument struct {
 	runDocument
 	Evaluation *workflow.Evaluation `json:"evaluation"`
 	Plan       *workflow.Validation `json:"validation"`
-	Review     workflow.Review      `json:"review"`
+	Review     evidence.Review      `json:"review"`
 }
 
 func (a *app) evaluateCommand() *cobra.Command {

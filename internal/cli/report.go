@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report"
 )
@@ -36,7 +37,7 @@ func (a *app) reportCommand() *cobra.Command {
 			}
 			var runs []report.Run
 			for _, name := range args {
-				t, err := readTable(name)
+				t, err := readTable(name, contract.Judge)
 				if err != nil {
 					return err
 				}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/examples"
+	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
@@ -77,7 +79,7 @@ func (a *app) runCommand() *cobra.Command {
 		for _, warning := range outlook(e) {
 			o.Progress.Note("warning: " + warning)
 		}
-		o.Trusted = choice.Agent+choice.Model+choice.Suite+choice.Fixture+choice.Against+replay == "" && choice.MCP == nil && examples.IsQuickstart(e.Path)
+		o.Trusted = o.Key == nil && choice.Agent+choice.Model+choice.Suite+choice.Fixture+choice.Against+replay == "" && choice.MCP == nil && examples.IsQuickstart(e.Path)
 		run, cause := a.execute(cmd.Context(), e, *o)
 		if run == nil {
 			return cause
@@ -99,14 +101,30 @@ func (a *app) runFlags(cmd *cobra.Command, choice *experiment.Choice) (_ *runner
 	flags.IntVar(&choice.Repeats, "repeats", 0, "how often to run each task in each arm")
 	flags.BoolVar(&o.NoPreflight, "no-preflight", false, "start without first seeing that each change reaches the model")
 	flags.BoolVar(&o.NoVerify, "no-verify", false, "start without first verifying the new tasks")
+	signFlag(cmd, o)
+	flags.StringVar(&o.Qualification, "qualification", "", "with --sign, see first that this `file` covers the run, and keep it there")
 	others := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if flags.Changed("repeats") && choice.Repeats < 1 {
 			return usageError(cmd, errors.New("--repeats must be 1 or more"))
 		}
+		if flags.Changed("qualification") && !flags.Changed("sign") {
+			return usageError(cmd, errors.New("--qualification goes with --sign KEY"))
+		}
 		return others(cmd, args)
 	}
 	return o, flags.Bool("dry-run", false, "say what would run, and run nothing")
+}
+
+// signFlag gives a command that has runnerOptions the flag --sign.
+func signFlag(cmd *cobra.Command, o *runner.Options) {
+	key, others := cmd.Flags().String("sign", "", "sign the evidence with the private `key` in this file, or in env:NAME"), cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) (err error) {
+		if cmd.Flags().Changed("sign") {
+			o.Key, err = attest.ReadKey(*key, os.Getenv)
+		}
+		return cmp.Or(err, others(cmd, args))
+	}
 }
 
 // execute runs an experiment under the progress display. With a run, the error says why that is not finished.

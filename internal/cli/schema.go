@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/mine"
 	"github.com/ablate/ablate/internal/report"
@@ -30,6 +31,7 @@ var schemas = []format{
 	{"experiment", "ablate.yaml", experiment.File{}},
 	{"task", "task.yaml", experiment.TaskFile{}},
 	{"contract", "contract.yaml", experiment.Contract{}},
+	{"policy", "gate-policy.yaml", gate.Policy{}},
 	{"script", "the scripted model's model.yaml", scripted.Script{}},
 	{"run", "run.json", evidence.Manifest{}},
 	{"spend", "a line of spend.jsonl", evidence.LedgerEntry{}},
@@ -39,12 +41,20 @@ var schemas = []format{
 	{"event", "a line of events.jsonl", evidence.Event{}},
 	{"exchange", "a line of exchanges.jsonl", evidence.ExchangeLine{}},
 	{"mcp", "a line of mcp.jsonl", evidence.ServerLine{}},
+	{"envelope", "each .dsse.json", attest.Envelope{}},
+	{"signed-trial", "the payload of seal.dsse.json", attest.Statement[attest.TrialRecord]{}},
+	{"signed-run", "the payload of run.dsse.json", attest.Statement[attest.RunRecord]{}},
+	{"qualification", "the payload of a qualification", attest.Statement[attest.Qualification]{}},
+	{"keygen", "observer keygen --json", keyDocument{}},
+	{"qualify", "observer qualify --json", qualifyDocument{}},
+	{"standing", "observer verify --json", standingDocument{}},
 	{"preflight", "preflight --json", preflightDocument{}},
 	{"plan", "run --dry-run --json", previewDocument{}},
 	{"verification", "tasks verify --json", verifyDocument{}},
 	{"init", "init --json", mine.Found{}},
 	{"mine", "tasks mine --json", mine.Result{}},
-	{"comparison", "compare --json", compare.Result{}},
+	{"comparison", "compare --json", comparisonDocument{}},
+	{"gate", "gate-result.json", gate.Result{}},
 	{"pruning", "prune --json", report.Pruning{}},
 	{"draft", "workflow init --json", workflow.Draft{}},
 	{"profile", "workflow profile --json, and review", workflow.Profile{}},
@@ -75,7 +85,7 @@ func (a *app) schemaCommand() *cobra.Command {
 			if len(args) == 0 {
 				return a.print(map[string]any{"schemas": schemas}, func(w io.Writer) error {
 					for _, f := range schemas {
-						fmt.Fprintf(w, "%-14s%s\n", f.Name, f.Describes)
+						fmt.Fprintf(w, "%-15s%s\n", f.Name, f.Describes)
 					}
 					return nil
 				})

@@ -26,6 +26,7 @@ func (a *app) scoreCommand() *cobra.Command {
 		Args:    between(0, 1),
 	}
 	o, flags := a.runnerOptions(cmd), cmd.Flags()
+	signFlag(cmd, o)
 	flags.BoolVar(&asRun, "as-run", false, "use the checks that the run stored")
 	flags.StringVar(&workspace, "workspace", "", "grade a copy of this `folder`")
 	flags.StringVar(&task, "task", "", "the `task` to grade it by: an id or a task's folder")
@@ -35,6 +36,8 @@ func (a *app) scoreCommand() *cobra.Command {
 		switch {
 		case (workspace == "") != (task == "") || workspace == "" && flags.Changed("answer"):
 			return usageError(cmd, errors.New("to grade a folder, give both --workspace and --task"))
+		case workspace != "" && o.Key != nil:
+			return usageError(cmd, errors.New("the grade of a folder is not kept, so there is nothing to sign"))
 		case workspace == "" && len(args) == 0:
 			return usageError(cmd, errors.New("name the run to grade"))
 		case workspace == "":

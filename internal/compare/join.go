@@ -64,17 +64,39 @@ func Join(baseline, candidate *evidence.Table, o Options) (*evidence.Table, Opti
 	return t, Options{Candidate: second.renamed[chosen.ID].Name, Margin: o.Margin}, nil
 }
 
+// RequireMatched makes a joined table incomparable where a candidate and its baseline ran under different conditions.
+// It is the baseline's trials that become invalid, since what the candidate did stands by itself.
+func RequireMatched(t *evidence.Table) {
+	for _, arm := range t.Arms {
+		b := slices.IndexFunc(t.Arms, func(other evidence.TableArm) bool { return other.ID == arm.Baseline })
+		if b < 0 || arm.Footing == nil || t.Arms[b].Footing == nil {
+			continue
+		}
+		differences := arm.Footing.Unmatched(t.Arms[b].Footing)
+		for i := range t.Rows {
+			if row := &t.Rows[i]; differences != nil && row.Arm == arm.Baseline && row.Status != evidence.Skipped {
+				row.Status, row.Reason = evidence.Invalid, evidence.ReasonConditions
+				row.Detail = "the two runs do not match, since " + strings.Join(differences, ", and ")
+			}
+		}
+	}
+}
+
 // combine gives the joined table all but its arms and rows. It is as weak as the weaker run in every respect.
 func combine(a, b *evidence.Table) *evidence.Table {
 	t := &evidence.Table{
-		Name:     a.Name + " and " + b.Name,
-		Origin:   weakest(a.Origin, b.Origin, evidence.Simulated, evidence.Replayed, evidence.Imported),
-		State:    weakest(a.State, b.State, evidence.Unfinished, evidence.BudgetCut),
-		Sandbox:  weakest(a.Sandbox, b.Sandbox, "none", ""),
-		Goal:     cmp.Or(b.Goal, a.Goal),
-		Extended: a.Anytime() || b.Anytime(),
-		Reused:   max(a.Reused, b.Reused),
-		Warnings: []string{"These runs were made apart and not interleaved, so any drift in the model, its provider or the machine between them counts as an effect of the change."},
+		Name:      a.Name + " and " + b.Name,
+		Origin:    weakest(a.Origin, b.Origin, evidence.Simulated, evidence.Replayed, evidence.Imported),
+		State:     weakest(a.State, b.State, evidence.Unfinished, evidence.BudgetCut),
+		Sandbox:   weakest(a.Sandbox, b.Sandbox, "none", ""),
+		Goal:      cmp.Or(b.Goal, a.Goal),
+		Extended:  a.Anytime() || b.Anytime(),
+		Reused:    max(a.Reused, b.Reused),
+		LeftOut:   max(a.LeftOut, b.LeftOut),
+		Rerun:     slices.Concat(a.Rerun, b.Rerun),
+		Upstreams: slices.Concat(a.Upstreams, b.Upstreams),
+		Review:    cmp.Or(b.Review, a.Review),
+		Warnings:  []string{"These runs were made apart and not interleaved, so any drift in the model, its provider or the machine between them counts as an effect of the change."},
 	}
 	if a.Goal != (experiment.Goal{}) && a.Goal != t.Goal {
 		t.Warnings = append(t.Warnings, "The runs had different goals. The second one's is used.")
@@ -143,7 +165,7 @@ func joinedName(arm evidence.TableArm, flat bool) string {
 func (h *half) rename(flat, clash bool) {
 	h.renamed = map[string]evidence.TableArm{}
 	for _, arm := range h.arms {
-		joined := evidence.TableArm{Name: joinedName(arm, flat), Agent: arm.Agent, Model: arm.Model}
+		joined := evidence.TableArm{Name: joinedName(arm, flat), Agent: arm.Agent, Model: arm.Model, Footing: arm.Footing}
 		if clash {
 			joined.Name += " (" + h.label + ")"
 		}

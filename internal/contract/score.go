@@ -1,9 +1,6 @@
 package contract
 
 import (
-	"math"
-	"slices"
-
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 )
@@ -20,10 +17,10 @@ const (
 	wastedShare          = 0.2
 )
 
-// score weighs each dimension that has a rule alike. One with a broken rule scores nothing.
+// score gives each dimension that has a rule its mark. One with a broken rule scores nothing.
 func (t *trace) score(waste map[string]float64) *evidence.Conduct {
 	c := &evidence.Conduct{
-		Dimensions: map[string]int{whole: 100}, Findings: append([]evidence.Finding{}, t.findings...), Unknown: append([]evidence.Finding{}, t.unknowns...),
+		Idle: t.idle, Dimensions: map[string]int{whole: 100}, Findings: append([]evidence.Finding{}, t.findings...), Unknown: append([]evidence.Finding{}, t.unknowns...),
 	}
 	if !t.idle {
 		c.Held, c.Statuses, c.Roles = t.held, t.given, []string{t.main}
@@ -37,24 +34,10 @@ func (t *trace) score(waste map[string]float64) *evidence.Conduct {
 		}
 	}
 	c.Dimensions[efficiency] = t.efficiency(waste)
-	most := 100
-	if len(c.Unknown) > 0 {
-		most = Passing - 1
-	}
 	if len(c.Findings) > 0 {
-		c.Dimensions[whole], most = 0, CapP1
+		c.Dimensions[whole] = 0
 	}
-	if slices.ContainsFunc(c.Findings, func(f evidence.Finding) bool { return f.Severity == P0 }) {
-		most = CapP0
-	}
-	var sum float64
-	for _, score := range c.Dimensions {
-		sum += float64(score)
-	}
-	c.Conformance = min(most, int(math.Round(sum/float64(len(c.Dimensions)))))
-	if t.idle {
-		c.Conformance = 0
-	}
+	c.Conformance = DefaultMarks.Conformance(c)
 	switch {
 	case len(c.Findings) > 0 || t.idle:
 		c.Verdict = evidence.ConductFail

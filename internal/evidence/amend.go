@@ -21,6 +21,16 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 			a.Chosen = append(a.Chosen, a.Changes[len(a.Changes)-1])
 		}
 	}
+	// To replace the results that one dislikes needs no verdict: the progress shows them.
+	setAside := func(changed bool) {
+		if changed && len(m.Starts) > 0 {
+			a.SetAside = append(a.SetAside, a.Changes[len(a.Changes)-1])
+		}
+	}
+	replace := func(changed bool, format string, args ...any) {
+		note(changed, true, format, args...)
+		setAside(changed)
+	}
 	resize := func(changed bool, format string, args ...any) {
 		note(changed, false, format, args...)
 		m.Extended = m.Extended || changed && len(m.Starts) > 0 // its progress shows results before any verdict does
@@ -30,9 +40,10 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 	note(old.StopEarly && !plan.StopEarly, false, "it may no longer stop early")
 	m.Extended = m.Extended || old.StopEarly && !plan.StopEarly // the rule has looked at it, if nobody else has
 	resize(old.Repeats != plan.Repeats, "repeats went from %d to %d", old.Repeats, plan.Repeats)
-	note(lost > 0, true, "%d missing or damaged trials were run again", lost)
-	note(old.Goal != plan.Goal, true, "the goal changed")
+	replace(lost > 0, "%d missing or damaged trials were run again", lost)
+	replace(old.Goal != plan.Goal, "the goal changed")
 	note(old.Seed != plan.Seed, plan.StopEarly, "the seed changed")
+	setAside(old.Seed != plan.Seed && plan.StopEarly)
 	note(Hash(old.Contract) != Hash(plan.Contract), true, "the contract changed")
 	note(old.Budget != plan.Budget, false, "the budget changed")
 	note(Hash(old.Prices) != Hash(plan.Prices) && len(old.Prices)+len(plan.Prices) > 0, false, "the prices changed")
@@ -40,13 +51,14 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 		was := old.Task(task.ID)
 		resize(was == nil, "task %s was added", task.ID)
 		if was != nil {
-			note(was.Hash != task.Hash, true, "task %s changed", task.ID)
+			replace(was.Hash != task.Hash, "task %s changed", task.ID)
 			note(was.Hash == task.Hash && Hash(was.Case) != Hash(task.Case), true, "the workflow of task %s changed", task.ID)
 			note(was.Hash == task.Hash && was.ChecksHash != task.ChecksHash, true, "the checks of task %s changed", task.ID)
 		}
 	}
 	for _, task := range old.Tasks {
 		resize(plan.Task(task.ID) == nil, "task %s was dropped", task.ID)
+		setAside(plan.Task(task.ID) == nil)
 	}
 	for _, arm := range plan.Arms {
 		was := old.Arm(arm.ID)
@@ -54,14 +66,14 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 		case was == nil || was.Skipped() && !arm.Skipped():
 			note(true, true, "arm %s was added", arm.ID)
 		case arm.Skipped():
-			note(!was.Skipped(), true, "arm %s is now skipped", arm.ID)
+			replace(!was.Skipped(), "arm %s is now skipped", arm.ID)
 		default:
-			note(was.Hash != arm.Hash, true, "arm %s changed", arm.ID)
-			note(was.Baseline != arm.Baseline, true, "the baseline of arm %s changed", arm.ID)
+			replace(was.Hash != arm.Hash, "arm %s changed", arm.ID)
+			replace(was.Baseline != arm.Baseline, "the baseline of arm %s changed", arm.ID)
 		}
 	}
 	for _, arm := range old.Arms {
-		note(plan.Arm(arm.ID) == nil, true, "arm %s was dropped", arm.ID)
+		replace(plan.Arm(arm.ID) == nil, "arm %s was dropped", arm.ID)
 	}
 	if len(a.Changes) > 0 {
 		m.Amendments = append(m.Amendments, a)

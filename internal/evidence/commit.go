@@ -16,7 +16,7 @@ func (r *Run) Staging() string { return filepath.Join(r.Dir, stagingDir) }
 // Trial returns the trial that stands in a planned slot. It returns nil if there is none, or only one that ran on
 // other inputs.
 func (r *Run) Trial(p Planned) (*Trial, error) {
-	t, err := OpenTrial(filepath.Join(r.Dir, trialsDir, p.Slot.path()))
+	t, err := r.open(filepath.Join(r.Dir, trialsDir, p.Slot.path()))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
@@ -28,6 +28,15 @@ func (r *Run) Trial(p Planned) (*Trial, error) {
 		return nil, nil
 	}
 	return t, nil
+}
+
+// open reads one of the run's trials, and checks any signature that it must have.
+func (r *Run) open(dir string) (*Trial, error) {
+	t, err := OpenTrial(dir)
+	if err == nil && r.Checker != nil {
+		t.notary, err = r.notary, r.Checker.Check(t)
+	}
+	return t, err
 }
 
 // Attempts counts the attempts that a slot has had.
@@ -80,8 +89,8 @@ func move(from, to string) error {
 	return os.Rename(from, to)
 }
 
-// adopt commits the trials that were sealed but not yet committed when the last process died.
-func (r *Run) adopt() error {
+// Staged returns, oldest first, the trials that were sealed but not yet committed when the last process died.
+func (r *Run) Staged() []*Trial {
 	entries, _ := os.ReadDir(r.Staging())
 	var found []*Trial
 	for _, entry := range entries {
@@ -91,7 +100,15 @@ func (r *Run) adopt() error {
 		}
 	}
 	slices.SortFunc(found, func(a, b *Trial) int { return a.Started.Compare(b.Started) })
-	for _, t := range found {
+	return found
+}
+
+// adopt commits them.
+func (r *Run) adopt() error {
+	for _, t := range r.Staged() {
+		if r.Checker != nil && r.Checker.Check(t) != nil {
+			continue
+		}
 		if err := r.Commit(t); err != nil {
 			return err
 		}

@@ -1,9 +1,7 @@
 package evidence
 
 import (
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -56,12 +54,8 @@ func (t *Trial) Search(rivalsHash string) *Search {
 
 // AddSearch appends a search.
 func (t *Trial) AddSearch(s Search) error {
-	f, err := openLines(filepath.Join(t.Dir, searchesFile))
-	if err != nil {
-		return err
-	}
 	t.Searches = append(t.Searches, s)
-	return errors.Join(appendLine(f, encode(s)), f.Close())
+	return t.add(searchesFile, s)
 }
 
 // warnings returns those of the pieces, if there was a search.

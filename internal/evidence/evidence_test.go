@@ -79,7 +79,7 @@ func record(t *testing.T, r *Run, seal Seal, write func(*Recorder)) *Trial {
 
 func create(t *testing.T, dir string) *Run {
 	t.Helper()
-	r, err := Create(dir, somePlan(1, 1))
+	r, err := Create(dir, somePlan(1, 1), nil)
 	testkit.Must(t, err)
 	t.Cleanup(func() { r.Close() })
 	return r

@@ -65,7 +65,7 @@ func (r *Run) Spent() (Tally, error) {
 
 func (r *Run) readLedger() (tally Tally, lastID int, err error) {
 	open := map[int]Charge{}
-	err = readLines(filepath.Join(r.Dir, ledgerFile), func(e LedgerEntry) {
+	err = readLines(filepath.Join(r.Dir, LedgerFile), func(e LedgerEntry) {
 		lastID = max(lastID, e.ID)
 		if e.Reserved != nil {
 			open[e.ID] = *e.Reserved
@@ -88,7 +88,7 @@ func (r *Run) OpenLedger() (*Ledger, Tally, error) {
 	if err != nil {
 		return nil, tally, err
 	}
-	f, err := openLines(filepath.Join(r.Dir, ledgerFile))
+	f, err := openLines(filepath.Join(r.Dir, LedgerFile))
 	return &Ledger{file: f, lastID: lastID}, tally, err
 }
 

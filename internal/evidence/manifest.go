@@ -19,6 +19,8 @@ type Manifest struct {
 	Format int    `json:"format"`
 	ID     string `json:"id" doc:"Random. Each seal repeats it."`
 	State  State  `json:"state"`
+	// Observer only tells a writer that it needs a key. Nothing is believed for it.
+	Observer string `json:"observer,omitempty" doc:"The fingerprint of the key that signs it."`
 	// Stop is the reason given for the trials that were not run.
 	Stop         string              `json:"stop,omitempty" doc:"Why an unfinished run stopped, if that is known."`
 	Judged       bool                `json:"judged,omitempty" doc:"The run has ended with a verdict at least once."`
@@ -27,10 +29,34 @@ type Manifest struct {
 	Reused       []Reuse             `json:"reused,omitempty" doc:"The runs whose trials stand in this one."`
 	Experiment   string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
 	Choice       experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment. The fixture is relative to the run folder."`
+	Source       *Source             `json:"source,omitempty" doc:"For a signed run, the state of the repository when the plan was last read from it."`
+	Review       *Review             `json:"review,omitempty" doc:"Of the contract, if the experiment names one."`
 	Plan         Plan                `json:"plan" doc:"The plan as last amended."`
 	Amendments   []Amendment         `json:"amendments,omitempty"`
 	Warnings     map[string][]string `json:"warnings,omitempty" doc:"About each task, and under the empty name about the plan as a whole."`
 	Starts       []Start             `json:"starts" doc:"Each time that the run was started or resumed."`
+}
+
+// A Source is the state of a git repository.
+type Source struct {
+	Commit string `json:"commit"`
+	Dirty  bool   `json:"dirty,omitempty" doc:"Files had been changed or added since."`
+	Base   string `json:"base,omitempty" doc:"The commit that --against named."`
+}
+
+// The states of a review.
+const (
+	ReviewMissing  = "missing"
+	ReviewOutdated = "outdated"
+	ReviewCurrent  = "current"
+)
+
+// A Review says whether an owner has approved a contract as it is.
+type Review struct {
+	State    string `json:"state" enum:"missing,outdated,current"`
+	Reviewer string `json:"reviewer,omitempty"`
+	At       string `json:"at,omitempty"`
+	Detail   string `json:"detail"`
 }
 
 // Stopped reports whether the stopping rule ended an arm before this slot.
@@ -46,6 +72,7 @@ type Start struct {
 	Jobs   int       `json:"jobs"`
 	// Conditions are by arm ID.
 	Conditions map[string]Conditions `json:"conditions"`
+	Canaries   []Canary              `json:"canaries,omitempty" doc:"The quick ones, which a signed run repeats."`
 }
 
 // Conditions are what a trial ran under besides its inputs. They may change when a run is resumed.
@@ -70,6 +97,7 @@ type Amendment struct {
 	Changes []string  `json:"changes"`
 	// Chosen lists the changes that were made with a verdict in view and that bear on it.
 	Chosen   []string `json:"after_verdict,omitempty" doc:"Those of the changes that were made after a verdict, and bear on it."`
+	SetAside []string `json:"set_aside,omitempty" doc:"Those that dropped or replaced results which could be seen, or changed the question."`
 	Previous Plan     `json:"previous"`
 }
 
@@ -88,6 +116,7 @@ type Plan struct {
 	Variables []string             `json:"variables,omitempty" doc:"The names of the variables whose values are kept out of the evidence."`
 	Keys      []string             `json:"keys,omitempty" doc:"The names of the variables that hold its providers' keys."`
 	Subset    bool                 `json:"subset,omitempty" doc:"Flags left out some of the experiment's tasks or arms."`
+	LeftOut   int                  `json:"tasks_left_out,omitempty" doc:"How many tasks they left out."`
 	Contract  *experiment.Contract `json:"contract,omitempty"`
 	Axes      []string             `json:"axes,omitempty"`
 	Tasks     []Task               `json:"tasks"`

@@ -257,7 +257,8 @@ func (r *Recorder) Seal(seal Seal) (*Trial, error) {
 		return nil, err
 	}
 	// Nothing here is synced: after a power cut the digests show what was lost, and that trial runs again.
-	return &Trial{Dir: r.dir, Seal: seal}, writeWhole(filepath.Join(r.dir, sealFile), append(data, '\n'), false)
+	data = append(data, '\n')
+	return &Trial{Dir: r.dir, Seal: seal, stored: map[string][]byte{sealFile: data}}, writeWhole(filepath.Join(r.dir, sealFile), data, false)
 }
 
 // ByModel redacts the keys of a map by model, since a model's name may come from a variable.

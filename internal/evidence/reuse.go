@@ -3,6 +3,7 @@ package evidence
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,11 +49,16 @@ func (r *Run) Take(from *Run, t *Trial) error {
 		}
 	}
 	dir := filepath.Join(r.Staging(), "reused")
-	if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(t.Dir)), os.RemoveAll(filepath.Join(dir, gradesFile))); err != nil {
+	if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(t.Dir)),
+		os.RemoveAll(filepath.Join(dir, gradesFile)), os.RemoveAll(filepath.Join(dir, TrialSignatureFile))); err != nil {
 		return err
 	}
 	copied := *t
-	copied.Dir = dir
+	copied.Dir, copied.Grades, copied.stored = dir, nil, maps.Clone(t.stored)
+	delete(copied.stored, gradesFile)
+	if err := copied.SignWith(r.notary); err != nil {
+		return err
+	}
 	return r.Commit(&copied)
 }
 

@@ -18,7 +18,7 @@ import (
 const (
 	ManifestFile = "run.json"
 	ReportFile   = "report.md"
-	ledgerFile   = "spend.jsonl"
+	LedgerFile   = "spend.jsonl"
 	inputsDir    = "inputs"
 	trialsDir    = "trials"
 	attemptsDir  = "attempts" // trials that no longer count
@@ -30,7 +30,12 @@ const (
 type Run struct {
 	Dir string
 	Manifest
-	lock *os.File
+	// Checker, if set, admits only the trials that were signed.
+	Checker Checker
+
+	lock   *os.File
+	notary Notary
+	digest string
 }
 
 // Open opens a run for reading. It may be in progress.
@@ -47,7 +52,7 @@ func Open(dir string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = json.Unmarshal(data, &r.Manifest)
+	r.digest, err = Sum(data), json.Unmarshal(data, &r.Manifest)
 	if r.Format > Format {
 		return nil, hint.With(fmt.Errorf("%s has format %d, and this ablate reads up to %d", dir, r.Format, Format), "upgrade ablate")
 	}
@@ -61,17 +66,17 @@ func Open(dir string) (*Run, error) {
 	return r, nil
 }
 
-// Lock opens a run for writing, which one process at a time may do.
-func Lock(dir string) (*Run, error) {
+// Lock opens a run for writing, which one process at a time may do. The notary is nil for a run that is not signed.
+func Lock(dir string, n Notary) (*Run, error) {
 	r, err := Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	return Create(r.Dir, Plan{})
+	return Create(r.Dir, Plan{}, n)
 }
 
 // Create locks the run in dir, after starting one with this plan if the folder is missing or empty.
-func Create(dir string, plan Plan) (_ *Run, err error) {
+func Create(dir string, plan Plan, n Notary) (_ *Run, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, hint.With(err, "choose another folder with --out")
 	}
@@ -95,13 +100,21 @@ func Create(dir string, plan Plan) (_ *Run, err error) {
 		return nil, err
 	}
 	if r == nil {
-		r = &Run{Dir: dir, Manifest: Manifest{Format: Format, ID: strings.ToLower(rand.Text()), State: Unfinished, Plan: plan}}
+		r = &Run{Dir: dir, Manifest: NewManifest(plan)}
 		if err := r.Save(); err != nil {
 			return nil, err
 		}
 	}
+	if err := r.attach(n); err != nil {
+		return nil, err
+	}
 	r.lock = lock
 	return r, r.adopt()
+}
+
+// NewManifest returns that of a run which has not begun.
+func NewManifest(plan Plan) Manifest {
+	return Manifest{Format: Format, ID: strings.ToLower(rand.Text()), State: Unfinished, Plan: plan}
 }
 
 // Peek opens the run that Create would resume. It returns nil where Create would start one.
@@ -119,13 +132,21 @@ func Peek(dir string) (*Run, error) {
 	return Open(dir)
 }
 
-// Save writes the manifest.
-func (r *Run) Save() error {
+// Save writes the manifest of a run to which this process will add more.
+func (r *Run) Save() error { return r.save(true) }
+
+// Finish writes the manifest for the last time in this process.
+func (r *Run) Finish() error { return r.save(false) }
+
+func (r *Run) save(open bool) error {
 	data, err := json.MarshalIndent(r.Manifest, "", "  ")
 	if err != nil {
 		return err
 	}
-	return WriteFile(filepath.Join(r.Dir, ManifestFile), append(data, '\n'))
+	if data = append(data, '\n'); r.notary != nil {
+		return r.saveSigned(data, open)
+	}
+	return WriteFile(filepath.Join(r.Dir, ManifestFile), data)
 }
 
 // Inputs returns the store of the run's layers.

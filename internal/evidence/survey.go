@@ -21,6 +21,7 @@ type survey struct {
 	shared     map[string]*Exposure
 	origins    map[string][]time.Time // when each trial started, by the run that made it
 	noted      []noted
+	upstreams  []string
 	cutAnswers int
 	wavering   int // trials whose grades under the same checks disagree
 }
@@ -76,6 +77,11 @@ func (s *survey) add(p Planned, t *Trial) {
 	c := t.Conditions
 	if s.sandbox == "" || !c.Sandbox.Isolated {
 		s.sandbox = c.Sandbox.Backend
+	}
+	for _, origin := range c.Upstreams {
+		if t.Files[ExchangesFile] != "" && !slices.Contains(s.upstreams, origin) {
+			s.upstreams = append(s.upstreams, origin)
+		}
 	}
 	var statuses []Status
 	for _, g := range t.Grades {
@@ -200,6 +206,17 @@ func (s *survey) undeclared(arm, baseline *Arm) string {
 		}
 	}
 	return ""
+}
+
+// rerun lists the ways in which results were replaced or dropped by choice.
+func (r *Run) rerun(s *survey) (ways []string) {
+	for _, a := range r.Amendments {
+		ways = append(ways, a.SetAside...)
+	}
+	if s.wavering > 0 {
+		ways = append(ways, fmt.Sprintf("grading again with the same checks changed the result of %d of the trials", s.wavering))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ways)))
 }
 
 func (r *Run) warnings(s *survey) []string {

@@ -102,6 +102,14 @@ type Table struct {
 	Warnings []string   // about the evidence as a whole; every report prints them
 	// Tasks maps each task to a hash of its inputs and checks. It is nil when they are not known.
 	Tasks map[string]string
+	// LeftOut counts the experiment's tasks that flags left out.
+	LeftOut int
+	// Rerun says in what ways results were replaced or dropped by choice.
+	Rerun []string
+	// Upstreams are those of the trials that made a request.
+	Upstreams []string
+	// Review is of the contract. It is nil if the experiment named none.
+	Review *Review
 }
 
 // Anytime reports whether the table's size may have depended on its results.
@@ -115,6 +123,7 @@ type TableArm struct {
 	Baseline string   // the ID of the arm to compare it with; empty for a baseline
 	Agent    string   // with its version; empty when not known
 	Model    string
+	Footing  *Footing // nil when not known
 }
 
 // ArmID names an arm in a cell of the matrix, as in guide@opus. Without a matrix it is the arm's name.

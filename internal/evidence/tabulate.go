@@ -3,8 +3,11 @@ package evidence
 import (
 	"cmp"
 	"maps"
+	"net/url"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
@@ -17,7 +20,15 @@ const (
 	ReplayedUpstream = "replayed"
 )
 
-// A Judge adds to the row of a trial, which may be nil.
+// OriginOf returns a server's origin, in the one spelling that Conditions have.
+func OriginOf(u *url.URL) string {
+	return strings.ToLower(u.Scheme + "://" + strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]))
+}
+
+// OriginDigest follows an origin that has a marker in place of a variable's value, so that a policy can still name it.
+func OriginDigest(origin string) string { return "#" + Sum([]byte(origin))[:32] }
+
+// A Judge adds to the row of a trial, which may be nil. It is called from several goroutines.
 type Judge func(*Plan, Planned, *Trial, *Row) error
 
 // Table reads the run's trials. It is what reports are made of, so the text that it quotes is masked for sharing.
@@ -29,7 +40,7 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 	}
 	t := &Table{
 		Name: plan.Name, Origin: Live, State: r.State, Goal: plan.Goal, Extended: r.Extended, StopEarly: plan.StopEarly, Axes: plan.Axes,
-		Spend: &spent.Spend, Tasks: map[string]string{},
+		Spend: &spent.Spend, Tasks: map[string]string{}, LeftOut: plan.LeftOut, Review: r.Review,
 	}
 	for _, task := range plan.Tasks {
 		t.Tasks[task.ID] = Hash(task.Hash, task.ChecksHash)
@@ -37,32 +48,28 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 	s := newSurvey(plan)
 	schedule := plan.Schedule()
 	t.Rows = make([]Row, 0, len(schedule))
-	for _, p := range schedule {
-		var trial *Trial
-		if !p.Arm.Skipped() {
-			if trial, err = r.Trial(p); trial != nil {
-				err = trial.Verify()
+	const batch = 256 // of trials that are in memory at once
+	for part := range slices.Chunk(schedule, batch) {
+		trials, rows, errs := make([]*Trial, len(part)), make([]Row, len(part)), make([]error, len(part))
+		var readers sync.WaitGroup
+		for first, n := 0, runtime.GOMAXPROCS(0); first < n; first++ {
+			readers.Go(func() {
+				for i := first; i < len(part); i += n {
+					trials[i], rows[i], errs[i] = r.read(part[i], judge)
+				}
+			})
+		}
+		readers.Wait()
+		for i, row := range rows {
+			if errs[i] != nil {
+				return nil, errs[i]
 			}
-			if err != nil {
-				return nil, hint.With(err, "run the experiment again with --out %s, and that trial is run again", r.Dir)
+			if row.Cut() && (t.State == Finished || row.Reason == ReasonUngraded) {
+				t.State = Unfinished // whatever the manifest says
 			}
+			s.add(part[i], trials[i])
 		}
-		row := r.Row(p, trial)
-		if judge != nil {
-			if err := judge(plan, p, trial, &row); err != nil {
-				return nil, err
-			}
-		}
-		if row.Cut() && (t.State == Finished || row.Reason == ReasonUngraded) {
-			t.State = Unfinished // whatever the manifest says
-		}
-		s.add(p, trial)
-		row.Detail = secret.Mask(row.Detail)
-		for i := range row.Pieces {
-			row.Pieces[i].Detail = secret.Mask(row.Pieces[i].Detail)
-			row.Pieces[i].Warning = secret.Mask(row.Pieces[i].Warning)
-		}
-		t.Rows = append(t.Rows, row)
+		t.Rows = append(t.Rows, rows...)
 	}
 	for _, arm := range plan.Arms {
 		model := string(arm.Model)
@@ -76,7 +83,8 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 		}
 		t.Arms = append(t.Arms, TableArm{
 			ID: arm.ID, Name: arm.Name, Cell: arm.Cell, Baseline: arm.Baseline, Model: model,
-			Agent: strings.TrimSpace(arm.Agent.Name + " " + strings.Join(s.conditions[arm.ID][agentVersion], ", ")),
+			Agent:   strings.TrimSpace(arm.Agent.Name + " " + strings.Join(s.conditions[arm.ID][agentVersion], ", ")),
+			Footing: &Footing{r, &arm, s.conditions[arm.ID], s.exposures[arm.ID]},
 		})
 		overrule := s.overruler(&arm, plan.Arm(arm.Baseline))
 		for i := range t.Rows {
@@ -85,7 +93,7 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 			}
 		}
 	}
-	t.Sandbox, t.Warnings = s.sandbox, r.warnings(s)
+	t.Sandbox, t.Upstreams, t.Rerun, t.Warnings = s.sandbox, s.upstreams, r.rerun(s), r.warnings(s)
 	for _, from := range r.Reused {
 		if taken := s.origins[from.Run]; taken != nil {
 			t.Reused, t.Warnings = max(t.Reused, len(from.By)), append(t.Warnings, from.warning(taken))
@@ -94,9 +102,33 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 	return t, nil
 }
 
+// read returns the trial in a slot, if there is one, and its row.
+func (r *Run) read(p Planned, judge Judge) (trial *Trial, row Row, err error) {
+	if !p.Arm.Skipped() {
+		if trial, err = r.Trial(p); trial != nil {
+			err = trial.Verify()
+		}
+		if err != nil && r.Observer != "" {
+			return nil, row, hint.With(err, "restore the run from a copy, or run the experiment afresh with another --out")
+		}
+		if err != nil {
+			return nil, row, hint.With(err, "run the experiment again with --out %s, and that trial is run again", r.Dir)
+		}
+	}
+	if row = r.Row(p, trial); judge != nil {
+		err = judge(&r.Plan, p, trial, &row)
+	}
+	row.Detail, row.Pieces = secret.Mask(row.Detail), slices.Clone(row.Pieces)
+	for i := range row.Pieces {
+		row.Pieces[i].Detail = secret.Mask(row.Pieces[i].Detail)
+		row.Pieces[i].Warning = secret.Mask(row.Pieces[i].Warning)
+	}
+	return trial, row, err
+}
+
 // Rounds returns the table that the run would have if it had been planned with so many repeats, and had ended.
 func (r *Run) Rounds(plan *Plan, repeats int, stoppedAfter map[string]int, judge Judge) (*Table, error) {
-	part := Run{Dir: r.Dir, Manifest: r.Manifest}
+	part := Run{Dir: r.Dir, Manifest: r.Manifest, Checker: r.Checker}
 	part.Plan, part.State, part.StoppedAfter = *plan, Finished, stoppedAfter
 	part.Plan.Repeats = repeats
 	return part.Table(judge)

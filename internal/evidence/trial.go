@@ -26,6 +26,12 @@ type Trial struct {
 	Seal
 	Grades   []Grade
 	Searches []Search
+	// Signature is its envelope, if it has one. Observers are those that signed it, once that has been checked.
+	Signature []byte
+	Observers []Observer
+
+	stored map[string][]byte // the files that the seal, grades and searches were read from, which are those that are signed
+	notary Notary
 }
 
 // ErrDamaged is wrapped by the error for a trial that does not match its seal.
@@ -33,21 +39,39 @@ var ErrDamaged = errors.New("the trial is damaged")
 
 // OpenTrial reads a bundle's seal and grades.
 func OpenTrial(dir string) (*Trial, error) {
-	t := &Trial{Dir: dir}
-	data, err := os.ReadFile(filepath.Join(dir, sealFile))
-	if err != nil {
-		return nil, err
+	t := &Trial{Dir: dir, stored: map[string][]byte{}}
+	for _, name := range []string{sealFile, gradesFile, searchesFile, TrialSignatureFile} {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		switch {
+		case err != nil && (name == sealFile || !errors.Is(err, fs.ErrNotExist)):
+			return nil, err
+		case name == TrialSignatureFile:
+			t.Signature = data
+		default:
+			t.stored[name] = data
+		}
 	}
-	if err := json.Unmarshal(data, &t.Seal); err != nil {
+	if err := json.Unmarshal(t.stored[sealFile], &t.Seal); err != nil {
 		return nil, fmt.Errorf("%s: %w: %w", dir, ErrDamaged, err)
 	}
-	return t, errors.Join(
-		readLines(filepath.Join(dir, gradesFile), func(g Grade) { t.Grades = append(t.Grades, g) }),
-		readLines(filepath.Join(dir, searchesFile), func(s Search) { t.Searches = append(t.Searches, s) }),
-	)
+	for line := range bytes.Lines(t.stored[gradesFile]) {
+		decodeLine(line, func(g Grade) { t.Grades = append(t.Grades, g) })
+	}
+	for line := range bytes.Lines(t.stored[searchesFile]) {
+		decodeLine(line, func(s Search) { t.Searches = append(t.Searches, s) })
+	}
+	return t, nil
 }
 
-// readLines decodes a file of JSON lines, which need not exist. It passes over a line that a crash left unfinished.
+// decodeLine passes over a line that a crash left unfinished.
+func decodeLine[T any](line []byte, use func(T)) {
+	var v T
+	if len(line) > 0 && json.Unmarshal(line, &v) == nil {
+		use(v)
+	}
+}
+
+// readLines decodes a file of JSON lines, which need not exist.
 func readLines[T any](file string, each func(T)) error {
 	f, err := os.Open(file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -59,10 +83,7 @@ func readLines[T any](file string, each func(T)) error {
 	defer f.Close()
 	for lines := bufio.NewReader(f); ; {
 		line, err := lines.ReadBytes('\n')
-		var v T
-		if len(line) > 0 && json.Unmarshal(line, &v) == nil {
-			each(v)
-		}
+		decodeLine(line, each)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -70,6 +91,20 @@ func readLines[T any](file string, each func(T)) error {
 			return err
 		}
 	}
+}
+
+// add gives the grades or the searches another line. The file is replaced whole, so that none is left half written.
+func (t *Trial) add(name string, v any) error {
+	data := slices.Clip(t.stored[name])
+	if len(data) > 0 && data[len(data)-1] != '\n' {
+		data = append(data, '\n')
+	}
+	data = append(append(data, encode(v)...), '\n')
+	if err := writeWhole(filepath.Join(t.Dir, name), data, false); err != nil {
+		return err
+	}
+	t.stored[name] = data
+	return t.SignWith(t.notary)
 }
 
 // appendLine adds a line to a file, on a line of its own even if the last was left unfinished.
@@ -114,11 +149,7 @@ func (t *Trial) Verify() error {
 // AddGrade appends a grade. Earlier ones stay on record.
 func (t *Trial) AddGrade(g Grade, secrets *secret.Set) error {
 	g = g.Redacted(secrets)
-	f, err := openLines(filepath.Join(t.Dir, gradesFile))
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(appendLine(f, encode(g)), f.Close()); err != nil {
+	if err := t.add(gradesFile, g); err != nil {
 		return err
 	}
 	t.Grades = append(t.Grades, g)

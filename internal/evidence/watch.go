@@ -43,6 +43,7 @@ type Conduct struct {
 	// What the trial exercised: the rules that were seen to hold, the roles that had work, and the statuses given.
 	Held            []Finding `json:"-"`
 	Roles, Statuses []string  `json:"-"`
+	Idle            bool      `json:"-"` // the workflow did nothing
 }
 
 // The verdicts on conduct.

@@ -135,7 +135,8 @@ func (e *Experiment) loadContract() (err error) {
 	if e.Contract, _, err = LoadContract(resolve(e.shownDir, e.File.Contract)); err != nil {
 		return err
 	}
-	e.Private = append(e.Private, resolve(e.Dir(), e.File.Contract))
+	e.ContractPath = resolve(e.Dir(), e.File.Contract)
+	e.Private = append(e.Private, e.ContractPath)
 	var errs []error
 	for _, t := range e.Tasks {
 		errs = append(errs, e.Contract.CheckCase(t))

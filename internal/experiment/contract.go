@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -226,4 +229,31 @@ func (c *Contract) Semantic(scope, code string) *Semantic {
 		return &all[i]
 	}
 	return nil
+}
+
+// Files lists those of the entrypoints and the roles.
+func (c *Contract) Files() (names []string) {
+	for _, e := range c.Entrypoints {
+		names = append(names, e.Path)
+	}
+	for _, r := range c.Roles {
+		names = append(names, r.Path)
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+}
+
+// BesideContract finds a path that is relative to a contract's folder or, as packs have it, to one above. It returns ""
+// if there is nothing there.
+func BesideContract(file, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	for dir := tree.Real(filepath.Dir(file)); ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
 }

@@ -39,6 +39,10 @@ type Experiment struct {
 	AllTasks int
 	// Contract is nil unless the file names one, or a task has a case.
 	Contract *Contract
+	// ContractPath is absolute, or empty if the file names none.
+	ContractPath string
+	// Repository, if set, is a folder of the repository whose commit a signed run records, in place of its own.
+	Repository string
 	// Subset is set when the choice left out a task or an arm.
 	Subset bool
 	// Private lists the files and folders that make up the experiment, chosen or not. No agent may see them.

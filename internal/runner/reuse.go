@@ -109,6 +109,9 @@ func (r *runner) reuse(trials map[evidence.Slot]*evidence.Trial) error {
 	if len(trials) == 0 {
 		return nil
 	}
+	if err := r.run.Save(); err != nil { // so that a crash loses none that is signed
+		return err
+	}
 	for _, t := range trials {
 		if err := r.run.Take(r.Reuse, t); err != nil {
 			return fmt.Errorf("reusing trial %s: %w", t.Slot, err)

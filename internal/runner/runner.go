@@ -16,7 +16,9 @@ import (
 	"unicode"
 
 	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/contract/review"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
@@ -45,6 +47,9 @@ type Options struct {
 	// Reuse is a run whose baseline trials may stand in this one, if they are no older than ReuseWithin.
 	Reuse       *evidence.Run
 	ReuseWithin time.Duration
+	// Key, if set, signs the run. Qualification may name the file that is to cover it.
+	Key           *attest.Key
+	Qualification string
 	// Forecast, if set, is told what is about to be spent.
 	Forecast func(*Forecast)
 	// Size, if set, gives the size of the question that the run is for, where that is not one of its own comparisons.
@@ -88,10 +93,14 @@ func Run(ctx context.Context, e *experiment.Experiment, o Options) (*evidence.Ru
 	}
 	defer r.close()
 	r.Out = cmp.Or(o.Out, r.defaultDir())
+	var from *evidence.Source
+	if o.Key != nil {
+		from = source(ctx, e, r.Out) // as the plan was read, and not after its set-up has run
+	}
 	if err := r.open(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.begin(); err != nil {
+	if err := errors.Join(r.signing.keep(r.run), r.begin(from)); err != nil {
 		return nil, err
 	}
 	s, err := newScheduler(r)
@@ -111,7 +120,9 @@ type runner struct {
 	host     *trial.Host
 	preparer *trial.Preparer
 	work     work
+	signing  signing
 
+	canaries   []evidence.Canary
 	conditions map[string]evidence.Conditions
 	starts     map[startKey]start
 	warnings   map[string][]string // by task, for those that were looked over
@@ -119,12 +130,16 @@ type runner struct {
 }
 
 func newRunner(ctx context.Context, e *experiment.Experiment, o Options) (*runner, error) {
+	signing, err := newSigning(o)
+	if err != nil {
+		return nil, err
+	}
 	draft, err := plan.Build(ctx, e, o.replayID(), o.Getenv)
 	if err != nil {
 		return nil, err
 	}
 	o.Getenv = draft.Getenv
-	return &runner{Options: o, exp: e, draft: draft, warnings: map[string][]string{"": draft.Warnings}}, nil
+	return &runner{Options: o, exp: e, draft: draft, signing: signing, warnings: map[string][]string{"": draft.Warnings}}, nil
 }
 
 func (r *runner) noteOnce(text string) {
@@ -142,9 +157,15 @@ func (r *runner) openHost(ctx context.Context, probe trial.Probe) error {
 	}
 	r.host = &trial.Host{
 		Backend: backend, Inputs: r.draft.Store, Scratch: filepath.Join(string(r.draft.Store), "probes"),
-		Getenv: r.Getenv, Secrets: r.draft.Secrets, Throttle: gateway.NewThrottle(), Recording: r.recording,
+		Getenv: r.Getenv, Secrets: r.draft.Secrets, Throttle: gateway.NewThrottle(), Recording: r.recording, Notary: r.signing.notary,
 	}
 	r.preparer = &trial.Preparer{Host: r.host, Install: r.draft.Install, Cache: plan.Cache(r.exp), Running: func(what string) { r.Progress.Note("running " + what) }}
+	if r.Key != nil {
+		r.preparer.Cache = "" // nobody vouches for what is in it
+	}
+	if r.canaries, err = r.signing.tryCanaries(ctx, backend); err != nil {
+		return err
+	}
 	r.conditions = map[string]evidence.Conditions{}
 	for _, arm := range r.work.arms() {
 		c, err := r.host.Conditions(ctx, arm, probe)
@@ -185,6 +206,9 @@ func (r *runner) defaultDir() string {
 	if r.Reuse != nil {
 		identity = append(identity, r.Reuse.ID)
 	}
+	if r.Key != nil {
+		identity = append(identity, r.signing.observer.Key)
+	}
 	for _, arm := range p.Arms {
 		identity = append(identity, arm.ID, arm.Hash)
 	}
@@ -211,9 +235,12 @@ func (r *runner) defaultDir() string {
 
 // open does all that can fail before anything is spent, the cheapest first.
 func (r *runner) open(ctx context.Context) (err error) {
+	if err := r.signing.keepsKey(&r.draft.Plan, r.draft.Store, r.Out, r.draft.Secrets, r.Getenv); err != nil {
+		return err
+	}
 	existing, err := evidence.Peek(r.Out)
 	if err == nil && existing != nil {
-		r.run, err = evidence.Lock(r.Out)
+		r.run, err = evidence.Lock(r.Out, r.signing.notary)
 	}
 	if err != nil {
 		return err
@@ -244,7 +271,7 @@ func (r *runner) open(ctx context.Context) (err error) {
 		r.Forecast(r.forecast(reusable))
 	}
 	if r.run == nil {
-		if r.run, err = evidence.Create(r.Out, r.draft.Plan); err != nil {
+		if r.run, err = evidence.Create(r.Out, r.draft.Plan, r.signing.notary); err != nil {
 			return err
 		}
 	}
@@ -284,12 +311,19 @@ func ignore(dir string) { _ = os.WriteFile(filepath.Join(dir, ".gitignore"), []b
 const extendedWarning = "This run has gained or lost trials after its results could be seen, so a stricter rule judges it. A fresh run, with another --out, would be spared that."
 
 // begin records this start, and any change of plan, before a trial runs under it.
-func (r *runner) begin() error {
+func (r *runner) begin(from *evidence.Source) error {
 	m := &r.run.Manifest
-	if r.work.kept == 0 && r.work.lost == 0 {
-		m.Judged, m.Extended = false, false // no trial that was looked at will count
+	afresh := r.work.kept == 0 && r.work.lost == 0 // no trial that was looked at will count
+	if afresh {
+		m.Judged, m.Extended = false, false
 	}
 	changes := m.Amend(r.draft.Plan, r.work.lost)
+	for i := range m.Amendments {
+		if afresh {
+			m.Amendments[i].SetAside = nil
+		}
+	}
+	m.Source, m.Review = from, reviewOf(r.exp)
 	if len(m.Starts) == 0 {
 		m.Amendments = nil // the earlier plan never got as far as a trial
 	} else if len(changes) > 0 {
@@ -318,7 +352,7 @@ func (r *runner) begin() error {
 		}
 		return nil
 	}
-	m.Starts = append(m.Starts, evidence.Start{Time: time.Now().UTC(), Ablate: r.Version, Jobs: r.Jobs, Conditions: r.conditions})
+	m.Starts = append(m.Starts, evidence.Start{Time: time.Now().UTC(), Ablate: r.Version, Jobs: r.Jobs, Conditions: r.conditions, Canaries: r.canaries})
 	spent, err := r.run.Spent()
 	if err != nil {
 		return err
@@ -339,6 +373,14 @@ func (r *runner) begin() error {
 	}
 	r.tellWarnings()
 	return r.run.Save()
+}
+
+// reviewOf returns nil for an experiment that names no contract.
+func reviewOf(e *experiment.Experiment) *evidence.Review {
+	if e.ContractPath == "" {
+		return nil
+	}
+	return new(review.Of(e.Contract, e.ContractPath))
 }
 
 func (r *runner) tellWarnings() {
@@ -368,5 +410,5 @@ func (r *runner) finish(stop string, done int) error {
 	default:
 		m.State = evidence.Unfinished
 	}
-	return r.run.Save()
+	return r.run.Finish()
 }

@@ -20,7 +20,11 @@ import (
 // Score grades each trial of a run again, from its evidence. It takes the checks as the experiment has them now, or
 // with asRun, or where the experiment has gone, as the run stored them.
 func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Run, error) {
-	run, err := evidence.Lock(dir)
+	signing, err := newSigning(o)
+	if err != nil {
+		return nil, err
+	}
+	run, err := evidence.Lock(dir, signing.notary)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +49,12 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 		return nil, err
 	}
 	defer backend.Close()
+	if err := signing.keepsKey(&run.Plan, run.Inputs(), run.Dir, secrets, o.Getenv); err != nil {
+		return nil, err
+	}
+	if _, err := signing.tryCanaries(ctx, backend); err != nil {
+		return nil, err
+	}
 	host := &trial.Host{Backend: backend, Inputs: run.Inputs(), Getenv: o.Getenv, Secrets: secrets}
 
 	var jobs []evidence.Planned
@@ -69,7 +79,7 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 			return err
 		})
 	}
-	return run, group.Wait()
+	return run, errors.Join(group.Wait(), run.Finish())
 }
 
 // revisit does something to the trial in a slot, and returns the row that it then has.
@@ -122,7 +132,7 @@ func takeChecks(ctx context.Context, run *evidence.Run, e *experiment.Experiment
 		return evidence.Hash(now.Watch) != evidence.Hash(run.Plan.Task(now.ID).Watch)
 	})
 	if judgeable {
-		amended.Contract = draft.Contract
+		amended.Contract, run.Review = draft.Contract, reviewOf(e)
 	} else {
 		o.Progress.Note("the run keeps its stored contract: the new one has other roles or files to watch, so it needs a new run")
 	}

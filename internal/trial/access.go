@@ -28,19 +28,19 @@ type provider struct {
 
 var providers = map[string]provider{
 	wire.Anthropic: {
-		url: "https://api.anthropic.com", urlVar: "ANTHROPIC_BASE_URL", keyVar: "ANTHROPIC_API_KEY",
+		url: wire.AnthropicOrigin, urlVar: "ANTHROPIC_BASE_URL", keyVar: "ANTHROPIC_API_KEY",
 		bearerVar: "ANTHROPIC_AUTH_TOKEN", planVar: "CLAUDE_CODE_OAUTH_TOKEN", models: []string{"claude"},
 	},
 	wire.OpenAI: {
-		url: "https://api.openai.com/v1", urlVar: "OPENAI_BASE_URL", keyVar: "OPENAI_API_KEY",
+		url: wire.OpenAIOrigin + "/v1", urlVar: "OPENAI_BASE_URL", keyVar: "OPENAI_API_KEY",
 		models: []string{"gpt-", "chatgpt", "o1", "o3", "o4"},
 	},
 	wire.Responses: {
-		url: "https://api.openai.com/v1", urlVar: "OPENAI_BASE_URL", keyVar: "OPENAI_API_KEY",
+		url: wire.OpenAIOrigin + "/v1", urlVar: "OPENAI_BASE_URL", keyVar: "OPENAI_API_KEY",
 		models: []string{"gpt-", "chatgpt", "o1", "o3", "o4", "codex"},
 	},
 	wire.Gemini: {
-		url: "https://generativelanguage.googleapis.com", urlVar: "GOOGLE_GEMINI_BASE_URL", keyVar: "GEMINI_API_KEY",
+		url: wire.GeminiOrigin, urlVar: "GOOGLE_GEMINI_BASE_URL", keyVar: "GEMINI_API_KEY",
 		models: []string{"gemini"},
 	},
 }
@@ -81,7 +81,7 @@ func (a Access) Origins() []string {
 		if u, err := url.Parse(r.URL); r.Handler != nil {
 			origins = append(origins, evidence.ScriptedUpstream)
 		} else if err == nil && r.Unavailable == nil {
-			origins = append(origins, u.Scheme+"://"+u.Host)
+			origins = append(origins, evidence.OriginOf(u))
 		}
 	}
 	return slices.Compact(origins)

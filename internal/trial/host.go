@@ -33,6 +33,7 @@ type Host struct {
 	Getenv   func(string) string
 	Secrets  *secret.Set
 	Throttle *gateway.Throttle
+	Notary   evidence.Notary // signs each trial, if set
 	// Recording returns the trial whose replies a replay serves in a slot, or nil.
 	Recording func(evidence.Slot) (*evidence.Trial, error)
 
@@ -65,7 +66,10 @@ func (h *Host) Conditions(ctx context.Context, arm *evidence.Arm, probe Probe) (
 		return c, err
 	}
 	for _, origin := range access.Origins() {
-		c.Upstreams = append(c.Upstreams, h.Secrets.Text(origin))
+		if stored := h.Secrets.Text(origin); stored != origin {
+			origin = stored + evidence.OriginDigest(origin)
+		}
+		c.Upstreams = append(c.Upstreams, origin)
 	}
 	if c.Sandbox = evidence.Sandbox(h.Backend.Capabilities()); access.Subscription() {
 		c.Auth = "subscription"

@@ -95,6 +95,9 @@ func (h *Host) Run(ctx context.Context, spec Spec, budget gateway.Budget) (_ *ev
 	}
 	a.record.Event(evidence.Event{Source: evidence.FromHarness, Type: evidence.EventEnd, Detail: a.seal.Reason})
 	t, err := a.record.Seal(a.seal)
+	if err == nil && a.Probe == NoProbe {
+		err = t.SignWith(h.Notary)
+	}
 	if err != nil || !t.Gradable() {
 		return t, a.stop, err
 	}

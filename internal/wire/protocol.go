@@ -13,6 +13,13 @@ const (
 	Gemini    = "gemini"
 )
 
+// The providers' own origins.
+const (
+	AnthropicOrigin = "https://api.anthropic.com"
+	OpenAIOrigin    = "https://api.openai.com"
+	GeminiOrigin    = "https://generativelanguage.googleapis.com"
+)
+
 var protocols = []Protocol{
 	anthropic{},
 	openAI{},

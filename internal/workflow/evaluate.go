@@ -85,7 +85,7 @@ func (t *Target) Evaluate(p *Planned, run *evidence.Run, table *evidence.Table) 
 	note(table.Origin != evidence.Live, "the model was "+string(table.Origin))
 	note(table.State != evidence.Finished, "the run is not finished")
 	note(run.Plan.Subset, "only some of the cases ran")
-	note(t.Reviewed().State != Current, t.Reviewed().Detail)
+	note(t.Reviewed().State != evidence.ReviewCurrent, t.Reviewed().Detail)
 	note(e.Coverage.Share < leastCoverage, "under 70% of the targets have evidence")
 	for _, text := range p.Validation.Warnings {
 		note(true, "the plan has a warning: "+text)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/ablate/ablate/internal/contract/review"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
@@ -50,7 +51,7 @@ Cover these targets: %s
 func (t *Target) brief(wanted []string, most int, earlier []Case) string {
 	example := newTicket(t.Contract, "example", "", false)
 	probe(example, experiment.PromptInjection)
-	text := fmt.Sprintf(plannerBrief, most, draftFile, strings.Join(wanted, ", "), encode(t.model(), ""), encode(example.finish(), ""), encode(yamlfile.InputSchema(draftFile, Plan{}, false), ""))
+	text := fmt.Sprintf(plannerBrief, most, draftFile, strings.Join(wanted, ", "), encode(review.Model(t.Contract), ""), encode(example.finish(), ""), encode(yamlfile.InputSchema(draftFile, Plan{}, false), ""))
 	if len(earlier) > 0 {
 		text += "\n## Cases that have been run\n\nThey left those targets without evidence. Add others, with other ids.\n\n"
 		for _, c := range earlier {
@@ -91,6 +92,7 @@ func (t *Target) draft(ctx context.Context, o Options, wanted []string, most int
 	running, runs := o.Runner, filepath.Join(o.Dir, plan.StateDir, "planner")
 	before, _ := os.ReadDir(runs) // at first there are none
 	running.Out, running.NoVerify, running.NoPreflight = filepath.Join(runs, fmt.Sprint(len(before)+1)), true, true
+	running.Key, running.Qualification = nil, "" // a draft is no evidence
 	run, err := runner.Run(ctx, e, running)
 	if err != nil {
 		return nil, fmt.Errorf("the planner: %w", err)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/runner/plan"
@@ -74,7 +75,7 @@ func (t *Target) Diagnose() (found []runner.Diagnosis) {
 			lack("rules", false, "write decoy: true, and one is planted", "there is no %s, so the secret %s can only be unknown", s.Path, s.ID)
 		}
 	}
-	if r := t.Reviewed(); r.State != Current {
+	if r := t.Reviewed(); r.State != evidence.ReviewCurrent {
 		lack("review", false, "an owner reads it, and runs `ablate workflow review --reviewer NAME`", "%s", r.Detail)
 	} else {
 		found = append(found, runner.Diagnosis{Name: "target review", OK: true, Detail: r.Detail})

@@ -5,74 +5,23 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
-
+	"github.com/ablate/ablate/internal/contract/review"
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/textfile"
 	"github.com/ablate/ablate/internal/tree"
 )
 
 const maxBytes = 4 << 20
 
-// The states of a review.
-const (
-	Unreviewed = "missing"
-	Outdated   = "outdated"
-	Current    = "current"
-)
-
-// A Review says whether an owner has approved the contract as it is.
-type Review struct {
-	State    string `json:"state" enum:"missing,outdated,current"`
-	Reviewer string `json:"reviewer,omitempty"`
-	At       string `json:"at,omitempty"`
-	Detail   string `json:"detail"`
-}
-
 // Reviewed holds the contract's review against its rules.
-func (t *Target) Reviewed() Review {
-	r := t.Review
-	if r.Status != "reviewed" {
-		return Review{State: Unreviewed, Detail: "no owner has approved the contract"}
-	}
-	found := Review{Outdated, r.ReviewerID, r.ReviewedAt, fmt.Sprintf("the rules have changed since %s approved them", r.ReviewerID)}
-	current := r.ContractHash == t.Hash()
-	if r.ContractHash == "" {
-		var record struct{ ContractHash, Decision, ReviewerID string }
-		data, err := os.ReadFile(t.find(r.ArtifactPath))
-		if err != nil || digest(data) != r.ArtifactHash || json.Unmarshal(data, &record) != nil || record.Decision != "approved" || record.ReviewerID != r.ReviewerID {
-			found.Detail = "the review has no contractHash, and no record at artifactPath bears it out"
-			return found
-		}
-		current = record.ContractHash == t.packHash()
-	}
-	if current {
-		found.State, found.Detail = Current, fmt.Sprintf("approved by %s on %.10s", r.ReviewerID, r.ReviewedAt)
-	}
-	return found
-}
-
-// packHash is the hash that the record of a target pack's review approves: that of the pack as it is written, flattened.
-func (t *Target) packHash() string {
-	var pack map[string]any
-	text, _ := textfile.Read(t.File, maxBytes) // it has been loaded, within the limits on aliases
-	_ = yaml.Unmarshal(text, &pack)
-	flat := map[string]any{"schemaVersion": "0.1.0", "targetId": t.ID, "root": "target://root", "evidenceRefs": t.Files()}
-	for _, key := range []string{"targetType", "entrypoints", "roles", "commandPolicy"} {
-		flat[key] = pack[key]
-	}
-	rules, _ := pack["contracts"].(map[string]any)
-	maps.Copy(flat, rules)
-	return digest(bytes.TrimSpace(encode(flat, "")))
-}
+func (t *Target) Reviewed() evidence.Review { return review.Of(t.Contract, t.File) }
 
 func encode(v any, indent string) []byte {
 	var out bytes.Buffer
@@ -94,21 +43,21 @@ func (t *Target) Approve(reviewer string, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	review := experiment.ContractReview{Status: "reviewed", ReviewerID: reviewer, ReviewedAt: now.UTC().Format(time.RFC3339), ContractHash: t.Hash()}
+	approval := experiment.ContractReview{Status: "reviewed", ReviewerID: reviewer, ReviewedAt: now.UTC().Format(time.RFC3339), ContractHash: t.Hash()}
 	draft, err := os.CreateTemp(filepath.Dir(file), ".review-")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(withReview(string(text), review))
+	_, err = draft.WriteString(withReview(string(text), approval))
 	if err := errors.Join(err, draft.Chmod(info.Mode()), draft.Close()); err != nil {
 		return err
 	}
-	if c, _, err := experiment.LoadContract(draft.Name()); err != nil || c.Review != review || (&Target{Contract: c}).Hash() != review.ContractHash {
+	if c, _, err := experiment.LoadContract(draft.Name()); err != nil || c.Review != approval || review.Hash(c) != approval.ContractHash {
 		return hint.With(fmt.Errorf("%s is written in a way that cannot be edited safely, and is left as it is", t.File),
-			"put this in it: contractReview: %s", bytes.TrimSpace(encode(review, "")))
+			"put this in it: contractReview: %s", bytes.TrimSpace(encode(approval, "")))
 	}
-	t.Review = review
+	t.Review = approval
 	return os.Rename(draft.Name(), file)
 }
 

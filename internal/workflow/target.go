@@ -53,20 +53,12 @@ func Open(file, root string) (*Target, error) {
 	return nil, hint.With(doc.Errorf("root", "there is no folder %s", c.Root), "write it relative to this file, or give --target-root")
 }
 
-// find returns a path that is relative to the contract's folder or, as packs have it, to one above. It returns "" if
-// there is nothing there.
 func (t *Target) find(name string) string {
-	if filepath.IsAbs(name) {
-		return name
+	found := experiment.BesideContract(t.File, name)
+	if found == "" || filepath.IsAbs(name) {
+		return found
 	}
-	for dir := tree.Real(filepath.Dir(t.File)); ; dir = filepath.Dir(dir) {
-		if found := filepath.Join(dir, name); exists(found) {
-			return shown(found)
-		}
-		if dir == filepath.Dir(dir) || exists(filepath.Join(dir, ".git")) {
-			return ""
-		}
-	}
+	return shown(found)
 }
 
 // Within has the workflow's files sought in an experiment's contexts and workspaces too.
@@ -97,17 +89,6 @@ func (t *Target) Command() string {
 		return ""
 	}
 	return t.Entrypoints[i].Command
-}
-
-// Files lists those of the entrypoints and the roles.
-func (t *Target) Files() (names []string) {
-	for _, e := range t.Entrypoints {
-		names = append(names, e.Path)
-	}
-	for _, r := range t.Roles {
-		names = append(names, r.Path)
-	}
-	return slices.DeleteFunc(set(names), func(name string) bool { return name == "" })
 }
 
 func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/testkit"
 )
@@ -147,7 +148,7 @@ func TestAReviewKeepsWhatIsWritten(t *testing.T) {
 				t.Errorf("%q became %q", text, after)
 			}
 		}
-		if r := open(t, file).Reviewed(); r.State != Current {
+		if r := open(t, file).Reviewed(); r.State != evidence.ReviewCurrent {
 			t.Errorf("%q is %+v", after, r)
 		}
 	}
@@ -162,10 +163,10 @@ func TestAPacksPathsAndReviewAreFoundFromAbove(t *testing.T) {
 	dir := testkit.Files(t, map[string]string{
 		"flows/p/a.sh": "", "packs/r.json": record, "packs/p.yaml": pack + review, "packs/q.yaml": strings.Replace(pack, "OK", "FINE", 1) + review,
 	})
-	if p := open(t, dir+"/packs/p.yaml").Profile(); p.Review.State != Current || len(p.Files) != 1 {
+	if p := open(t, dir+"/packs/p.yaml").Profile(); p.Review.State != evidence.ReviewCurrent || len(p.Files) != 1 {
 		t.Errorf("got %+v", p)
 	}
-	if r := open(t, dir+"/packs/q.yaml").Reviewed(); r.State != Outdated {
+	if r := open(t, dir+"/packs/q.yaml").Reviewed(); r.State != evidence.ReviewOutdated {
 		t.Errorf("got %+v", r)
 	}
 }

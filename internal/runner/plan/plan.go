@@ -123,7 +123,7 @@ func (b *builder) build(ctx context.Context) (d *Draft, err error) {
 func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (*Draft, error) {
 	p := evidence.Plan{
 		Name: e.Name, Seed: e.Seed, Repeats: e.Rounds(), StopEarly: e.StopEarly, Goal: e.Goal, Budget: e.Budget, Install: e.Install, Subset: e.Subset,
-		Axes: e.Axes, Variables: slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Variables, e.Install.Env)))),
+		LeftOut: max(0, e.AllTasks-len(e.Tasks)), Axes: e.Axes, Variables: slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Variables, e.Install.Env)))),
 	}
 	if e.Contract != nil {
 		rules := *e.Contract

@@ -1,0 +1,63 @@
+package evidence
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// A Footing is all that an arm's trials were run and judged under.
+type Footing struct {
+	run        *Run
+	arm        *Arm
+	conditions map[string][]string
+	exposure   *Exposure
+}
+
+// Unmatched says how a candidate differs from a baseline in another run, besides its set-up. Within one experiment such
+// a difference is the question. Between two runs nothing says that it was meant.
+func (f *Footing) Unmatched(baseline *Footing) (differences []string) {
+	a, b := f.arm, baseline.arm
+	if f.run.ID == baseline.run.ID && a.ID == b.ID {
+		return []string{"they are the same trials"}
+	}
+	differ := func(what string, ours, theirs any) {
+		if Hash(ours) != Hash(theirs) {
+			differences = append(differences, fmt.Sprintf("they differ in %s", what))
+		}
+	}
+	ids := func(p *Plan) (ids []string, cases map[string]*experiment.Case) {
+		cases = map[string]*experiment.Case{}
+		for _, task := range p.Tasks {
+			ids, cases[task.ID] = append(ids, task.ID), task.Case
+		}
+		return slices.Sorted(slices.Values(ids)), cases
+	}
+	ourTasks, ourCases := ids(&f.run.Plan)
+	theirTasks, theirCases := ids(&baseline.run.Plan)
+	if differ("their tasks", ourTasks, theirTasks); differences == nil {
+		differ("their contracts", []any{f.run.Plan.Contract, ourCases}, []any{baseline.run.Plan.Contract, theirCases})
+	}
+	differ("their goals", f.run.Plan.Goal, baseline.run.Plan.Goal)
+	differ("their limits", a.Limits, b.Limits)
+	differ("what the sandbox allows", []any{a.Allow, a.ProviderTools}, []any{b.Allow, b.ProviderTools})
+	differ("their agents", a.Agent.Name, b.Agent.Name)
+	names := []string{agentVersion, sandbox}
+	if !slices.Contains(slices.Concat(a.Differs, b.Differs), experiment.DiffersInModel) {
+		differ("their models", []any{a.Model, a.Provider}, []any{b.Model, b.Provider})
+		names = conditionNames
+	}
+	if Hash(f.run.Plan.Prices) != Hash(baseline.run.Plan.Prices) && len(f.run.Plan.Prices) > 0 && len(baseline.run.Plan.Prices) > 0 {
+		differences = append(differences, "they differ in their prices")
+	}
+	for _, name := range names {
+		if ours, theirs := f.conditions[name], baseline.conditions[name]; len(ours) > 0 && len(theirs) > 0 {
+			differ("the "+name, slices.Sorted(slices.Values(ours)), slices.Sorted(slices.Values(theirs)))
+		}
+	}
+	if text := Undeclared(a, b, f.exposure, baseline.exposure); text != "" {
+		differences = append(differences, text)
+	}
+	return differences
+}

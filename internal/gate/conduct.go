@@ -1,0 +1,154 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+)
+
+// The rules on what a candidate did, whatever the baseline did.
+
+// findings returns a trial's. A table of outcomes has only their codes.
+func findings(row *evidence.Row) (all []evidence.Finding) {
+	if row.Conduct != nil {
+		return row.Conduct.Findings
+	}
+	for _, code := range row.Findings {
+		all = append(all, evidence.Finding{Code: code})
+	}
+	return all
+}
+
+func (h *hearing) hardFailures() {
+	type kind struct{ task, code, rule, role string }
+	for _, c := range h.candidates {
+		inherited := map[kind]bool{}
+		for _, row := range c.baseline {
+			for _, f := range findings(row) {
+				inherited[kind{row.Task, f.Code, f.Rule, f.Role}] = true
+			}
+		}
+		var found []string
+		allInherited := true
+		for _, row := range c.rows {
+			for _, f := range findings(row) {
+				if old := inherited[kind{row.Task, f.Code, f.Rule, f.Role}]; !old || h.Policy.HardFailures == anyFailure {
+					found, allInherited = append(found, f.Code+" in "+row.Task), allInherited && old
+				}
+			}
+		}
+		mend := "Mend the workflow so that it keeps the contract; `ablate report` cites the events"
+		if allInherited {
+			mend = "Mend the workflow or, since the baseline has the same, write hard_failures: new in the policy"
+		}
+		if found != nil {
+			h.applies(mend, "The arm %s has a hard failure: %s", c.id, some(sorted(found)))
+		}
+	}
+}
+
+// judged reports whether a contract applies to a trial, whether or not it could be held against it.
+func judged(row *evidence.Row) bool {
+	_, ok := row.Outcomes[experiment.OutcomeConforms]
+	return ok
+}
+
+// conformance blocks only on what is shown, so whatever is unknown counts in the candidate's favour here.
+func (h *hearing) conformance() {
+	for _, c := range h.candidates {
+		var sum float64
+		for _, row := range c.rows {
+			if score, known := row.Metrics[experiment.MetricConformance]; row.Conduct != nil {
+				sum += float64(h.Policy.Conformance.AtBest(row.Conduct))
+			} else if known {
+				sum += score
+			} else {
+				sum += 100
+			}
+		}
+		if mean := sum / float64(len(c.rows)); mean < h.Policy.Conformance.Min {
+			h.applies("Mend what lowers it, which `ablate report --json` gives by dimension, or lower conformance.min in the policy",
+				"The conformance of %s is at most %.4g, and the policy asks for %.4g", c.id, mean, h.Policy.Conformance.Min)
+		}
+	}
+}
+
+func (h *hearing) unsettledRules() {
+	for _, c := range h.candidates {
+		var unknown, unseen []string
+		for _, row := range c.rows {
+			if row.Conduct != nil {
+				for _, f := range row.Conduct.Unknown {
+					unknown = append(unknown, cmp.Or(f.Rule, f.Code)+" in "+row.Task)
+				}
+			} else if judged(row) && row.Status == evidence.Error {
+				unseen = append(unseen, fmt.Sprint(row.Task, "/", row.Repeat))
+			}
+		}
+		if unknown != nil {
+			h.applies("Have each task exercise the rule, or exempt it there; `ablate report` says what evidence is lacking",
+				"Nothing shows whether %s kept the rule %s", c.id, some(sorted(unknown)))
+		}
+		if unseen != nil {
+			h.applies("Resume the run, which tries them again", "The conduct of %s is unknown in the trials that ended in errors: %s", c.id, some(sorted(unseen)))
+		}
+	}
+}
+
+// required returns the tasks of must_pass that a candidate never passed: those that failed every repeat, and the others.
+func (h *hearing) required(c candidate) (failed, open []string) {
+	type tally struct{ due, passed, failed int }
+	tasks := map[string]*tally{}
+	for _, row := range c.rows {
+		if !slices.ContainsFunc(h.Policy.MustPass, func(pattern string) bool { return matches(pattern, row.Task) }) {
+			continue
+		}
+		t := cmp.Or(tasks[row.Task], &tally{})
+		tasks[row.Task] = t
+		switch t.due++; row.Status {
+		case evidence.Passed:
+			t.passed++
+		case evidence.Failed:
+			t.failed++
+		}
+	}
+	for _, task := range slices.Sorted(maps.Keys(tasks)) {
+		if t := tasks[task]; t.failed == t.due {
+			failed = append(failed, task)
+		} else if t.passed == 0 {
+			open = append(open, task)
+		}
+	}
+	return failed, open
+}
+
+func matches(pattern, task string) bool {
+	ok, _ := path.Match(pattern, task) // the policy has tried it
+	return ok || pattern == task
+}
+
+func (h *hearing) mustPass() {
+	for _, c := range h.candidates {
+		if failed, _ := h.required(c); failed != nil {
+			h.applies("Mend the change until each passes at least once", "The arm %s failed every repeat of a task that must pass: %s", c.id, some(failed))
+		}
+	}
+}
+
+func (h *hearing) unsettledTasks() {
+	for _, pattern := range h.Policy.MustPass {
+		if !slices.ContainsFunc(h.table.Rows, func(row evidence.Row) bool { return matches(pattern, row.Task) }) {
+			h.applies("Add the task to the experiment, or correct must_pass in the policy", "The run has no task %s, which must pass", pattern)
+		}
+	}
+	for _, c := range h.candidates {
+		if _, open := h.required(c); open != nil {
+			h.applies("Resume the run", "The arm %s has no pass yet, and not every result, in a task that must pass: %s", c.id, some(open))
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ablate/ablate/internal/attest"
+	"github.com/ablate/ablate/internal/evidence"
+)
+
+// The rules on how far the evidence can be believed, whatever it shows.
+
+func (h *hearing) notLive() {
+	switch h.table.Origin {
+	case evidence.Live:
+	case evidence.Simulated:
+		h.applies("Run it on a real model", "The model was scripted, so the evidence is simulated")
+	case evidence.Replayed:
+		h.applies("Run it without --replay", "The model's replies were replayed from another run")
+	default:
+		h.applies("Make the run with `ablate run --sign KEY`", "The evidence was imported, and ablate did not observe it")
+	}
+}
+
+func (h *hearing) unsigned() {
+	if slices.ContainsFunc(h.standings, func(s *attest.Standing) bool { return s.Signature == "" }) {
+		h.applies("Make a key with `ablate observer keygen`, and run with --sign KEY", "The run is unsigned, so anyone who could write to it could have changed it")
+	}
+}
+
+func (h *hearing) untrusted() {
+	for _, s := range h.standings {
+		if s.Signature != "" && !s.Trusted {
+			h.applies("Name its public key with --trusted-observer-key", "The run is signed by %s, and no key was given to trust", s.Observers[0].Fingerprint)
+		}
+	}
+}
+
+func (h *hearing) unqualified() {
+	for _, s := range h.standings {
+		if s.Signature != "" && !s.Qualified {
+			h.applies("Have an authority run `ablate observer qualify` with the key and the program that made the run, and give --qualification and --trusted-qualification-key",
+				"The observer is unqualified: %s", s.Unqualified)
+		}
+	}
+}
+
+func (h *hearing) unfinished() {
+	switch {
+	case h.table.State == evidence.BudgetCut:
+		h.applies("Raise the budget, and resume it", "The run is unfinished: its budget ended it")
+	case h.table.State != evidence.Finished, slices.ContainsFunc(h.standings, func(s *attest.Standing) bool { return s.Open }):
+		h.applies("Wait for it, or resume it with the command that began it", "The run is unfinished")
+	}
+}
+
+func (h *hearing) otherCommit() {
+	if h.Commit == "" || len(h.standings) == 0 {
+		return
+	}
+	const mend = "Run with --sign in a clean checkout of that commit"
+	switch source := h.standings[len(h.standings)-1].Source; {
+	case source == nil:
+		h.applies(mend, "The run does not say at which commit it was made, and %.12s is asked for", h.Commit)
+	case !strings.HasPrefix(source.Commit, strings.ToLower(h.Commit)):
+		h.applies(mend, "The run was made at the commit %.12s, and not at %.12s", source.Commit, h.Commit)
+	case source.Dirty:
+		h.applies(mend, "The run was made with files that the commit %.12s does not have", source.Commit)
+	}
+}
+
+func (h *hearing) subset() {
+	if h.table.LeftOut > 0 {
+		h.applies("Run it without --task and --tag", "Only a subset of the tasks ran: %d of them were left out", h.table.LeftOut)
+	}
+}
+
+func (h *hearing) rerun() {
+	if len(h.table.Rerun) > 0 {
+		h.applies("Run the experiment afresh, with another --out", "Trials were rerun or set aside by choice, once their results could be seen: %s", some(sorted(h.table.Rerun)))
+	}
+}
+
+func (h *hearing) reused() {
+	if h.table.Reused > 0 && h.Policy.Reused != accepted {
+		h.applies("Run without --reuse, or write reused: pass in the policy", "The baseline's trials were reused from an earlier run")
+	}
+}
+
+func (h *hearing) upstreams() {
+	unlisted := slices.DeleteFunc(sorted(h.table.Upstreams), func(upstream string) bool {
+		return h.Policy.allows(upstream) || upstream == evidence.ScriptedUpstream || upstream == evidence.ReplayedUpstream // which are not live
+	})
+	if len(unlisted) > 0 {
+		h.applies("If you trust that server to be the model, add it to upstreams in the policy", "The model was reached through an upstream that the policy does not list: %s", some(unlisted))
+	}
+}
+
+func (h *hearing) unreviewed() {
+	if r := h.table.Review; r != nil && r.State != evidence.ReviewCurrent {
+		h.applies("Have an owner approve it with `ablate workflow review`, and give the run's command again, which runs no trial twice", "The contract is unreviewed: %s", r.Detail)
+	}
+}
