@@ -56,16 +56,16 @@ func (a Adapter) Spell(server, tool string) string {
 // InSetup reports whether a path of a repository is part of its agent set-up, for any agent.
 func InSetup(name string) bool {
 	parts := strings.Split(name, "/")
-	if slices.ContainsFunc(parts, func(part string) bool {
-		return part == "node_modules" || part == "vendor" || part == ".ablate" || part == ".git"
-	}) {
-		return false
+	inFolder := false
+	for _, part := range parts {
+		// A skill may be called vendor.
+		if part == "node_modules" || part == "vendor" && !inFolder || part == ".ablate" || part == ".git" {
+			return false
+		}
+		inFolder = inFolder || slices.Contains([]string{".claude", ".agents", ".codex", ".opencode", ".gemini"}, part)
 	}
-	return slices.Contains([]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}, parts[len(parts)-1]) ||
-		slices.Contains([]string{".mcp.json", "opencode.json", "opencode.jsonc"}, name) ||
-		slices.ContainsFunc(parts, func(part string) bool {
-			return slices.Contains([]string{".claude", ".agents", ".codex", ".opencode", ".gemini"}, part)
-		})
+	return inFolder || slices.Contains([]string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}, parts[len(parts)-1]) ||
+		slices.Contains([]string{".mcp.json", "opencode.json", "opencode.jsonc"}, name)
 }
 
 // Foreign reports whether a path is one of a set-up that only some other agent reads.
