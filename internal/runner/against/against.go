@@ -41,20 +41,20 @@ func Load(ctx context.Context, file string, choice experiment.Choice, getenv fun
 	if err != nil || e.Against == "" {
 		return e, nil, err
 	}
-	if len(e.File.Arms) > 0 {
-		e.Warnings = append(e.Warnings, "The experiment's own arms are set aside, since --against makes its own.")
+	_, before, after, err := read(ctx, e, e.Against, "")
+	if err == nil {
+		changed, err = apply(e, before, after, getenv)
 	}
-	if changed, err = apply(ctx, e, getenv); err != nil {
+	if err != nil {
 		e.Close()
 		return nil, nil, err
 	}
 	return e, changed, nil
 }
 
-func apply(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (changed []string, err error) {
-	_, before, after, err := read(ctx, e, e.Against)
-	if err != nil {
-		return nil, err
+func apply(e *experiment.Experiment, before, after setup, getenv func(string) string) (changed []string, _ error) {
+	if len(e.File.Arms) > 0 {
+		e.Warnings = append(e.Warnings, "The experiment's own arms are set aside, since --against makes its own.")
 	}
 	pieces := differences(before, after)
 	if changed = slices.Sorted(maps.Keys(pieces)); changed == nil {
@@ -97,7 +97,7 @@ func apply(ctx context.Context, e *experiment.Experiment, getenv func(string) st
 
 // Current writes the working tree's set-up into a folder, and returns the repository's top folder.
 func Current(ctx context.Context, e *experiment.Experiment, dir string) (top string, _ error) {
-	r, _, now, err := read(ctx, e, "")
+	r, _, now, err := read(ctx, e, "", "")
 	if err != nil {
 		return "", err
 	}

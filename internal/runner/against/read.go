@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,8 +17,8 @@ import (
 	"github.com/ablate/ablate/internal/tree"
 )
 
-// read returns the set-up at a ref, and the working tree's. With no ref, both are the working tree's.
-func read(ctx context.Context, e *experiment.Experiment, ref string) (r repository, before, after setup, _ error) {
+// read returns the set-up at a ref, and that at head or else the working tree's. With no ref, both are the latter.
+func read(ctx context.Context, e *experiment.Experiment, ref, head string) (r repository, before, after setup, _ error) {
 	top, err := repository(e.Home()).git(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
 		if top, err = repository(".").git(ctx, "rev-parse", "--show-toplevel"); err != nil {
@@ -29,7 +28,7 @@ func read(ctx context.Context, e *experiment.Experiment, ref string) (r reposito
 	}
 	r = repository(strings.TrimSuffix(top, "\n"))
 	var states [2]state
-	for i, ref := range []string{cmp.Or(ref, "HEAD"), "HEAD"} {
+	for i, ref := range []string{cmp.Or(ref, "HEAD"), cmp.Or(head, "HEAD")} {
 		commit, err := r.git(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}")
 		if err != nil {
 			refs, _ := r.git(ctx, "for-each-ref", "--count=50", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads", "refs/remotes")
@@ -40,8 +39,10 @@ func read(ctx context.Context, e *experiment.Experiment, ref string) (r reposito
 			return r, nil, nil, err
 		}
 	}
-	if states[1], err = r.workingTree(ctx, states[1]); err != nil {
-		return r, nil, nil, err
+	if head == "" {
+		if states[1], err = r.workingTree(ctx, states[1]); err != nil {
+			return r, nil, nil, err
+		}
 	}
 	if ref == "" {
 		states[0] = states[1]
@@ -50,7 +51,7 @@ func read(ctx context.Context, e *experiment.Experiment, ref string) (r reposito
 	inside := func(paths ...string) func(name string) bool {
 		var dirs []string
 		for _, dir := range paths {
-			if dir, err := filepath.EvalSymlinks(dir); err == nil && dir != string(r) && tree.Within(dir, string(r)) {
+			if dir := tree.Real(dir); dir != string(r) && tree.Within(dir, string(r)) {
 				dirs = append(dirs, dir[len(r)+1:])
 			}
 		}
