@@ -48,6 +48,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	trial := run + "/trials/raise-tax/guide/1/"
 	documents := map[string][]byte{"comparison": output(t, "compare", run, "--json"), "report": output(t, "report", run, "--json")}
 	documents["preflight"] = output(t, "preflight", example, "--json")
+	documents["ci"] = output(t, "ci", "--json", "--fail-on", "never", "--out", t.TempDir())
 	documents["plan"] = output(t, "run", example, "--dry-run", "--json")
 	documents["verification"] = output(t, "tasks", "verify", "--suite", "lite", "--task", "nav-door-driver", "--json")
 	documents["pruning"] = output(t, "prune", testkit.Files(t, map[string]string{"AGENTS.md": "# Guide\n## One\nThe first of the rules.\n"})+"/AGENTS.md",

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/attest"
+	"github.com/ablate/ablate/internal/ci"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gate"
@@ -55,6 +56,7 @@ var schemas = []format{
 	{"mine", "tasks mine --json", mine.Result{}},
 	{"comparison", "compare --json", comparisonDocument{}},
 	{"gate", "gate-result.json", gate.Result{}},
+	{"ci", "ci-result.json, and ci --json", ci.Result{}},
 	{"pruning", "prune --json", report.Pruning{}},
 	{"draft", "workflow init --json", workflow.Draft{}},
 	{"profile", "workflow profile --json, and review", workflow.Profile{}},

@@ -42,6 +42,7 @@ type Experiment struct {
 	// ContractPath is absolute, or empty if the file names none.
 	ContractPath string
 	// Repository, if set, is a folder of the repository whose commit a signed run records, in place of its own.
+	// Only its commits are read, so what lies in its working tree does not make the run dirty.
 	Repository string
 	// Subset is set when the choice left out a task or an arm.
 	Subset bool

@@ -28,8 +28,8 @@ func writeMarkdown(w io.Writer, runs []Run) error {
 	return err
 }
 
-// escape keeps text from becoming markup, a link or a mention. It never starts a line, where more would be special.
-func escape(text string) string {
+// Escape keeps text from becoming markup, a link or a mention. It never starts a line, where more would be special.
+func Escape(text string) string {
 	var b strings.Builder
 	runes := []rune(" " + plain(text) + " ")
 	word := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
@@ -54,7 +54,7 @@ func escape(text string) string {
 	return b.String()
 }
 
-func (p *page) paragraph(markup, text string) { p.WriteString(markup + escape(text) + "\n\n") }
+func (p *page) paragraph(markup, text string) { p.WriteString(markup + Escape(text) + "\n\n") }
 
 func (p *page) table(header []string, rows [][]string) {
 	if len(rows) == 0 {
@@ -62,7 +62,7 @@ func (p *page) table(header []string, rows [][]string) {
 	}
 	line := func(cells []string) {
 		for _, cell := range cells {
-			p.WriteString("| " + escape(cell) + " ")
+			p.WriteString("| " + Escape(cell) + " ")
 		}
 		p.WriteString("|\n")
 	}
@@ -79,7 +79,7 @@ func (p *page) table(header []string, rows [][]string) {
 
 func (p *page) notes(notes []note) {
 	for _, n := range notes {
-		fmt.Fprintf(p, "- **%s%s:** %s\n", strings.ToUpper(n.label[:1]), n.label[1:], escape(n.text))
+		fmt.Fprintf(p, "- **%s%s:** %s\n", strings.ToUpper(n.label[:1]), n.label[1:], Escape(n.text))
 	}
 	if len(notes) > 0 {
 		p.WriteString("\n")

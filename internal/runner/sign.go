@@ -145,7 +145,7 @@ func source(ctx context.Context, e *experiment.Experiment, out string) *evidence
 			args = append(args, ":(exclude,literal)"+own)
 		}
 		changes, err := plan.Git(ctx, top, args...)
-		s := &evidence.Source{Commit: commit, Dirty: err != nil || changes != ""}
+		s := &evidence.Source{Commit: commit, Dirty: e.Repository == "" && (err != nil || changes != "")}
 		if e.Against != "" {
 			base, _ := plan.Git(ctx, top, "rev-parse", "--quiet", "--verify", "--end-of-options", e.Against+"^{commit}") // its arms were just made
 			s.Base = strings.TrimSpace(base)

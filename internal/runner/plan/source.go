@@ -103,7 +103,7 @@ func (d *Draft) warnOfHiddenFolder(s experiment.Source) {
 	for _, entry := range entries {
 		name := filepath.Join(d.home, entry.Name())
 		_, err := evidence.Open(name)
-		if err != nil && entry.Name()[0] != '.' && !slices.Contains([]string{".yaml", ".yml", ".md", ".sh", ".csv", ".json"}, filepath.Ext(name)) &&
+		if err != nil && entry.Name()[0] != '.' && !slices.Contains([]string{".yaml", ".yml", ".md", ".sh", ".csv", ".json", ".pub"}, filepath.Ext(name)) &&
 			!slices.ContainsFunc(d.private, func(private string) bool { return tree.Within(private, name) }) {
 			d.warn("The experiment's folder is left out of the workspace, and %s with it. If agents need that, give the experiment a folder of its own.", entry.Name())
 			return
