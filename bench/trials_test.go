@@ -22,13 +22,17 @@ const trials, jobs = 200, 2
 // second sandbox, and is measured beside it.
 func BenchmarkTrials(b *testing.B) {
 	bwrap := testkit.Need(b, "bwrap")
-	program := filepath.Join(b.TempDir(), "ablate")
-	build := exec.Command("go", "build", "-o", program, "../cmd/ablate")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	testkit.Must(b, build.Run())
-
+	program := build(b)
 	b.Run("answer", func(b *testing.B) { measure(b, program, bwrap, "answer: {equals: 42}") })
 	b.Run("run", func(b *testing.B) { measure(b, program, bwrap, `run: grep -q 42 "$ABLATE_ANSWER_FILE"`) })
+}
+
+func build(b *testing.B) (program string) {
+	program = filepath.Join(b.TempDir(), "ablate")
+	cmd := exec.Command("go", "build", "-o", program, "../cmd/ablate")
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	testkit.Must(b, cmd.Run())
+	return program
 }
 
 func measure(b *testing.B, program, bwrap, check string) {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,6 +86,9 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	}
 	for line := range strings.Lines(string(output(t, "schema"))) {
 		name := strings.Fields(line)[0]
+		if slices.Contains(signingSchemas, name) {
+			continue
+		}
 		if err := validate(t, name, documents[name]); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -80,14 +80,16 @@ func (n *Notary) takeUp() error {
 		return err
 	}
 	n.catchUp()
-	staged := map[string]bool{}
 	for _, t := range n.run.Staged() {
-		if record, err := n.signed(t); err == nil && record.Signing == n.record.Signing && (n.record.Open || n.Check(t) == nil) {
+		listed := n.trials[t.Folder()] == evidence.Sum(t.Signature) || n.trials[t.Folder()] == "" && t.Status == evidence.NotRun
+		if record, err := n.signed(t); err == nil && record.Signing == n.record.Signing && (n.record.Open || listed) {
 			n.enter(t, t.Signature)
-			staged[t.Folder()] = true
+			if err := n.run.Commit(t); err != nil {
+				return err
+			}
 		}
 	}
-	if err := n.checkListed(staged); err != nil {
+	if err := n.checkListed(nil); err != nil {
 		return err
 	}
 	return n.forgetSetup()

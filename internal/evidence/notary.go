@@ -37,7 +37,7 @@ type Checker interface {
 // finds on the disk.
 type Notary interface {
 	Checker
-	// Attach takes up a run that has just been locked. It fails for one that it cannot vouch for.
+	// Attach takes up a run that has just been locked, with its staged trials. It fails for one that it cannot vouch for.
 	Attach(*Run) error
 	SignTrial(*Trial) ([]byte, error)
 	// SignRun signs a manifest with the list of trials. An open list may yet gain some.
@@ -99,7 +99,7 @@ func (r *Run) SetupFiles() []string {
 	return names
 }
 
-// attach gives a locked run its notary, which may be nil.
+// attach takes up a locked run where the last process left it. The notary may be nil.
 func (r *Run) attach(n Notary) error {
 	switch {
 	case n != nil:
@@ -109,7 +109,7 @@ func (r *Run) attach(n Notary) error {
 		return hint.With(fmt.Errorf("%s is signed, and to write to it without the key would break its signature", r.Dir),
 			"give the same key with --sign; or work on a copy from `ablate export --format bundle`, or with another --out")
 	}
-	return nil
+	return r.adopt()
 }
 
 // saveSigned writes the signature between the manifest's new file and its taking the old one's place, so that a crash

@@ -109,7 +109,7 @@ func Create(dir string, plan Plan, n Notary) (_ *Run, err error) {
 		return nil, err
 	}
 	r.lock = lock
-	return r, r.adopt()
+	return r, nil
 }
 
 // NewManifest returns that of a run which has not begun.
