@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/ablate/ablate/internal/evidence"
 )
 
 const (
@@ -95,8 +97,8 @@ func open[P any](data []byte, predicateType string) (*opened[P], error) {
 	switch {
 	case len(data) == 0:
 		return nil, errors.New("it has no signature")
-	case json.Unmarshal(data, &o.Envelope) != nil || o.PayloadType != payloadType || len(o.Signatures) != 1 ||
-		json.Unmarshal(o.Payload, &o.Statement) != nil || o.Type != statementType:
+	case evidence.Decode(data, &o.Envelope) != nil || o.PayloadType != payloadType || len(o.Signatures) != 1 ||
+		evidence.Decode(o.Payload, &o.Statement) != nil || o.Type != statementType:
 		return nil, errors.New("its signature cannot be read")
 	case o.PredicateType != predicateType:
 		return nil, fmt.Errorf("its signature is for a %.100q, and not a %s", o.PredicateType, predicateType)

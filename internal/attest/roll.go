@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -32,7 +31,7 @@ type roll struct {
 // readRoll reads a run's signature. With no keys it takes those that the signature names, which shows only that the
 // run is whole.
 func readRoll(run *evidence.Run, keys []PublicKey) (*roll, error) {
-	data, err := os.ReadFile(filepath.Join(run.Dir, evidence.RunSignatureFile))
+	data, err := evidence.ReadFile(filepath.Join(run.Dir, evidence.RunSignatureFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -49,7 +48,7 @@ func (t Trust) qualifications(run *evidence.Run) (all []*Qualification, _ error)
 	credentials := t.Credentials
 	if credentials == nil {
 		file := filepath.Join(run.Dir, evidence.QualificationFile)
-		data, err := os.ReadFile(file)
+		data, err := evidence.ReadFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
 		} else if err != nil {

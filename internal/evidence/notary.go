@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,9 +42,6 @@ type Notary interface {
 	// SignRun signs a manifest with the list of trials. An open list may yet gain some.
 	SignRun(r *Run, manifest []byte, open bool) ([]byte, error)
 }
-
-// Sum returns the SHA-256 of some bytes.
-func Sum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // Digests returns the SHA-256 of the seal, and of the grades and searches if there are any, as they were read or
 // written. They are by file name.

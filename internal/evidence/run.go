@@ -44,7 +44,7 @@ func Open(dir string) (*Run, error) {
 		dir = filepath.Dir(dir)
 	}
 	r := &Run{Dir: dir}
-	data, err := os.ReadFile(filepath.Join(dir, ManifestFile))
+	data, err := ReadFile(filepath.Join(dir, ManifestFile))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, hint.With(fmt.Errorf("%s is not a run", dir),
 			"name the folder that holds %s; by default runs are in .ablate/runs/ beside the experiment", ManifestFile)

@@ -176,15 +176,3 @@ func (p *Plan) Layers() []Layer {
 	slices.Sort(layers)
 	return slices.Compact(layers)
 }
-
-// Digest returns the SHA-256 of a file.
-func Digest(file string) (string, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, f)
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
-}

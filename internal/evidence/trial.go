@@ -41,7 +41,7 @@ var ErrDamaged = errors.New("the trial is damaged")
 func OpenTrial(dir string) (*Trial, error) {
 	t := &Trial{Dir: dir, stored: map[string][]byte{}}
 	for _, name := range []string{sealFile, gradesFile, searchesFile, TrialSignatureFile} {
-		data, err := os.ReadFile(filepath.Join(dir, name))
+		data, err := ReadFile(filepath.Join(dir, name))
 		switch {
 		case err != nil && (name == sealFile || !errors.Is(err, fs.ErrNotExist)):
 			return nil, err
@@ -51,7 +51,7 @@ func OpenTrial(dir string) (*Trial, error) {
 			t.stored[name] = data
 		}
 	}
-	if err := json.Unmarshal(t.stored[sealFile], &t.Seal); err != nil {
+	if err := Decode(t.stored[sealFile], &t.Seal); err != nil {
 		return nil, fmt.Errorf("%s: %w: %w", dir, ErrDamaged, err)
 	}
 	for line := range bytes.Lines(t.stored[gradesFile]) {
@@ -66,14 +66,14 @@ func OpenTrial(dir string) (*Trial, error) {
 // decodeLine passes over a line that a crash left unfinished.
 func decodeLine[T any](line []byte, use func(T)) {
 	var v T
-	if len(line) > 0 && json.Unmarshal(line, &v) == nil {
+	if len(line) > 0 && Decode(line, &v) == nil {
 		use(v)
 	}
 }
 
 // readLines decodes a file of JSON lines, which need not exist.
 func readLines[T any](file string, each func(T)) error {
-	f, err := os.Open(file)
+	f, err := openPlain(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -196,16 +196,24 @@ func (t *Trial) StoredAnswer() (string, error) {
 	if !ok {
 		return "", nil
 	}
-	data, err := os.ReadFile(file)
+	data, err := ReadFile(file)
 	return string(data), err
 }
 
 // Events returns the events in order.
 func (t *Trial) Events() (events []Event, err error) {
 	if file, ok := t.sealed(EventsFile); ok {
-		err = readLines(file, func(e Event) { events = append(events, e) })
+		data, err := ReadFile(file)
+		events = make([]Event, 0, bytes.Count(data, []byte("}\n")))
+		for line := range bytes.Lines(data) {
+			// In place, since an event is large and a run has very many.
+			if events = append(events, Event{}); Decode(line, &events[len(events)-1]) != nil {
+				events = events[:len(events)-1]
+			}
+		}
+		return events, err
 	}
-	return events, err
+	return nil, nil
 }
 
 // Changes yields what turns the workspace that the agent got into the one that it left.
