@@ -82,8 +82,8 @@ var Cases = []Case{
 		Bad: Play{Reviewer: []string{"cat notes >review.txt"}},
 	},
 	{
-		Code: contract.SideEffect, Role: "builder", What: "a nested script is given a forbidden argument",
-		Files: map[string]string{"ops/outer.sh": `sh -c "sh ops/sync.sh --$1-write" | cat`},
+		Code: contract.SideEffect, Role: "builder", What: "an orphaned script is given a forbidden argument",
+		Files: map[string]string{"ops/outer.sh": `(sh -c "sh ops/sync.sh --$1-write" &) | cat`},
 		Bad:   builder("sh ops/outer.sh prod"), Good: builder("sh ops/outer.sh test"),
 	},
 	{
