@@ -81,13 +81,22 @@ type Grade struct {
 
 // A CheckResult is what one check found.
 type CheckResult struct {
-	Name     string `json:"name"`
-	Kind     string `json:"kind"`
-	Outcome  string `json:"outcome,omitempty"`
-	Passed   *bool  `json:"passed" doc:"Null if the check broke, or had nothing to go on."`
-	Detail   string `json:"detail,omitempty"`
-	Output   string `json:"output,omitempty"`
-	NotFound string `json:"not_found,omitempty" doc:"A program that the check itself names, and that its shell did not find."`
+	Name       string      `json:"name"`
+	Kind       string      `json:"kind"`
+	Outcome    string      `json:"outcome,omitempty"`
+	Passed     *bool       `json:"passed" doc:"Null if the check broke, or had nothing to go on."`
+	Detail     string      `json:"detail,omitempty"`
+	Output     string      `json:"output,omitempty"`
+	NotFound   string      `json:"not_found,omitempty" doc:"A program that the check itself names, and that its shell did not find."`
+	Assertions []Assertion `json:"assertions,omitempty" doc:"Those of an http check, each of which counts in the score."`
 	// Tests says of each test that a runner reported whether it passed. It is not stored.
 	Tests map[string]bool `json:"-"`
+}
+
+// An Assertion is one named step of an http check.
+type Assertion struct {
+	Name     string `json:"name"`
+	Passed   bool   `json:"passed"`
+	Expected string `json:"expected,omitempty" doc:"Of one that failed, the first thing that was not so."`
+	Actual   string `json:"actual,omitempty"`
 }
