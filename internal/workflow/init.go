@@ -73,7 +73,7 @@ func Init(o InitOptions) (*Draft, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	_, err = file.WriteString(text + toYAML(d.Contract))
+	_, err = file.WriteString(text + yamlfile.Encode(d.Contract))
 	if err = errors.Join(err, file.Close()); err == nil {
 		_, _, err = experiment.LoadContract(d.File)
 	}

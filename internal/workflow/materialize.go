@@ -18,6 +18,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/yamlfile"
 )
 
 // The files of a folder of cases.
@@ -69,19 +70,6 @@ func read(at string) (u unit, err error) {
 	})
 }
 
-// toYAML writes a value under its JSON keys, in their order.
-func toYAML(v any) string {
-	var ordered any
-	_ = yaml.UnmarshalWithOptions(encode(v, ""), &ordered, yaml.UseOrderedMap()) // JSON is YAML
-	text, _ := yaml.MarshalWithOptions(ordered, yaml.IndentSequence(true))
-	// The library leaves some texts bare that would be read as others.
-	var again any
-	if yaml.UnmarshalWithOptions(text, &again, yaml.UseOrderedMap()) != nil || fmt.Sprintf("%#v", again) != fmt.Sprintf("%#v", ordered) {
-		return string(encode(v, "  "))
-	}
-	return string(text)
-}
-
 // task returns the files of a case whose folder is dir.
 func (t *Target) task(c Case, dir string) unit {
 	file := struct {
@@ -102,7 +90,7 @@ func (t *Target) task(c Case, dir string) unit {
 	if file.Tags = set(file.Tags); c.Answer != "" {
 		file.Solution = &experiment.Solution{Answer: c.Answer}
 	}
-	u := unit{experiment.TaskFileName: toYAML(file)}
+	u := unit{experiment.TaskFileName: yamlfile.Encode(file)}
 	if c.Title != "" {
 		u[experiment.TaskFileName] = "# " + strings.Join(strings.Fields(c.Title), " ") + "\n" + u[experiment.TaskFileName]
 	}
@@ -136,7 +124,7 @@ func subjectKeys(s experiment.Subject, dir string) yaml.MapSlice {
 
 func lines(keys yaml.MapSlice) (text string) {
 	for _, item := range keys {
-		text += toYAML(map[string]any{fmt.Sprint(item.Key): item.Value})
+		text += yamlfile.Encode(map[string]any{fmt.Sprint(item.Key): item.Value})
 	}
 	return text
 }

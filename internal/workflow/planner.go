@@ -79,7 +79,7 @@ func (t *Target) draft(ctx context.Context, o Options, wanted []string, most int
 		experiment.FileName: lines(append(subjectKeys(*o.Planner, dir.Path), yaml.MapItem{Key: "name", Value: "planner"}, yaml.MapItem{Key: "repeats", Value: 1},
 			yaml.MapItem{Key: "budget", Value: experiment.Budget{Tokens: o.Budget.Tokens}},
 			yaml.MapItem{Key: "arms", Value: map[string]any{"planner": map[string]bool{"replaces_agent_files": true}}})),
-		"tasks/plan/" + experiment.TaskFileName: toYAML(task), "tasks/plan/prompt.md": brief,
+		"tasks/plan/" + experiment.TaskFileName: yamlfile.Encode(task), "tasks/plan/prompt.md": brief,
 	}
 	if err := files.write(dir.Path); err != nil {
 		return nil, err
