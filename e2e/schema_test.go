@@ -48,6 +48,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	output(t, "run", example, "--out", run, "--task", "raise-tax", "--repeats", "1")
 	trial := run + "/trials/raise-tax/guide/1/"
 	documents := map[string][]byte{"comparison": output(t, "compare", run, "--json"), "report": output(t, "report", run, "--json")}
+	documents["bundle"] = output(t, "export", run, "--format", "bundle", "--out", run+"-bundle", "--json")
 	documents["preflight"] = output(t, "preflight", example, "--json")
 	documents["ci"] = output(t, "ci", "--json", "--fail-on", "never", "--out", t.TempDir())
 	documents["plan"] = output(t, "run", example, "--dry-run", "--json")

@@ -20,7 +20,7 @@ var rows = [][]string{
 	{"gateway", "agent", "check", "scripted", "replay", "compare", "contract", "attest", "formats"},
 	{"trial", "gate"},
 	{"runner", "report"},
-	{"mine", "prune", "workflow", "qualify", "ci"},
+	{"bundle", "mine", "prune", "workflow", "qualify", "ci"},
 	{"cli"},
 	{"testkit"},
 }

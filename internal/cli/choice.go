@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/bundle"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/runner/against"
 )
@@ -44,6 +45,9 @@ func (a *app) load(ctx context.Context, file string, choice experiment.Choice) (
 	}
 	if changed != nil {
 		a.display.Note(fmt.Sprintf("changed from %s: %s", e.Against, strings.Join(changed, ", ")))
+	}
+	if err == nil {
+		e.Warnings = append(e.Warnings, bundle.Caveats(e.Dir())...)
 	}
 	return e, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/attest"
+	"github.com/ablate/ablate/internal/bundle"
 	"github.com/ablate/ablate/internal/ci"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
@@ -49,6 +50,7 @@ var schemas = []format{
 	{"keygen", "observer keygen --json", keyDocument{}},
 	{"qualify", "observer qualify --json", qualifyDocument{}},
 	{"standing", "observer verify --json", standingDocument{}},
+	{"bundle", "bundle.json, and export --format bundle --json", bundle.Record{}},
 	{"preflight", "preflight --json", preflightDocument{}},
 	{"plan", "run --dry-run --json", previewDocument{}},
 	{"verification", "tasks verify --json", verifyDocument{}},

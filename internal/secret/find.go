@@ -154,7 +154,7 @@ func wordStart(text []byte, end int, also string) int {
 	case start == 0 || word == "":
 	case text[start-1] == '\\' && strings.HasPrefix(word, "u00") && len(word) >= 5:
 		start += 5
-	case text[start-1] == '\\' && strings.Contains("nrt", word[:1]):
+	case text[start-1] == '\\' && strings.ContainsAny(word[:1], "nrt"):
 		start++
 	}
 	return start

@@ -37,6 +37,8 @@ type Entry struct {
 	WriteTo func(io.Writer) error
 	// Reread, if set, writes the same at any later time. Whoever replaces WriteTo with other content must clear it.
 	Reread func(io.Writer) error
+	// Marked names the variables whose markers still stand in it, where it was read as a layer stores it.
+	Marked []string
 
 	known *Stamp // of an entry that is untouched since its Folder was filled from a spare
 }

@@ -86,7 +86,7 @@ func writeEntry(archive *tar.Writer, e tree.Entry, secrets *secret.Set) error {
 			secrets.Include(here)
 		}
 	}
-	if names := here.Restorable(); len(names) > 0 {
+	if names := append(here.Restorable(), e.Marked...); len(names) > 0 {
 		h.PAXRecords[secretsRecord] = strings.Join(names, ",")
 	}
 	if err := archive.WriteHeader(h); err != nil || e.Kind != tree.File {
@@ -100,15 +100,20 @@ func through(filter io.WriteCloser, write func(io.Writer) error) error {
 }
 
 // Read yields the entries of a layer file, with the values of variables put back from secrets.
-func Read(file string, secrets *secret.Set) tree.Source {
+func Read(file string, secrets *secret.Set) tree.Source { return source(file, secrets, false) }
+
+// ReadMarked yields the entries of a layer file as they are stored, with markers in place of those values.
+func ReadMarked(file string) tree.Source { return source(file, nil, true) }
+
+func source(file string, secrets *secret.Set, marked bool) tree.Source {
 	return func(yield func(tree.Entry, error) bool) {
-		if err := read(file, secrets, yield); err != nil {
+		if err := read(file, secrets, marked, yield); err != nil {
 			yield(tree.Entry{}, fmt.Errorf("reading %s: %w", file, err))
 		}
 	}
 }
 
-func read(file string, secrets *secret.Set, yield func(tree.Entry, error) bool) error {
+func read(file string, secrets *secret.Set, marked bool, yield func(tree.Entry, error) bool) error {
 	f, err := os.Open(file)
 	if err != nil {
 		return err
@@ -136,7 +141,7 @@ func read(file string, secrets *secret.Set, yield func(tree.Entry, error) bool) 
 		if err != nil {
 			return err
 		}
-		e, err := readEntry(h, secrets, func(w io.Writer) error {
+		e, err := readEntry(h, secrets, marked, func(w io.Writer) error {
 			_, err := io.CopyBuffer(w, archive, buffer)
 			return err
 		})
@@ -162,8 +167,11 @@ func section(file string, offset, size int64) func(io.Writer) error {
 	}
 }
 
-func readEntry(h *tar.Header, secrets *secret.Set, content func(io.Writer) error) (e tree.Entry, err error) {
+func readEntry(h *tar.Header, secrets *secret.Set, marked bool, content func(io.Writer) error) (e tree.Entry, err error) {
 	names := strings.FieldsFunc(h.PAXRecords[secretsRecord], func(r rune) bool { return r == ',' })
+	if marked {
+		e.Marked, names = names, nil
+	}
 	e.Mode = fs.FileMode(h.Mode).Perm()
 	if e.Path, err = secrets.Restore(strings.TrimSuffix(h.Name, "/"), names); err != nil {
 		return e, err

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/internal/bundle"
+	"github.com/ablate/ablate/internal/hint"
+)
+
+// exports are the formats that a run can be written in. Each writes it and prints what it did.
+var exports = map[string]func(a *app, ctx context.Context, run string, o bundle.Options) error{
+	"bundle": (*app).exportBundle,
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var format string
+	var keep []string
+	names := slices.Sorted(maps.Keys(exports))
+	cmd := &cobra.Command{
+		Use:   "export RUN --format FORMAT --out DIR",
+		Short: "Write a run in a form for others: a redacted bundle for publishing",
+		Long: "A bundle is a copy of a run that others can view, recompute and run again. Credentials, e-mail addresses and\n" +
+			"this machine's paths are masked in it, and it says where. It holds the hidden checks and the solutions.",
+		Example: "  ablate export .ablate/runs/guide-check-1a2b3c4d --format bundle --out guide-check",
+		Args:    between(1, 1),
+	}
+	o, flags := a.runnerOptions(cmd), cmd.Flags()
+	flags.StringVar(&format, "format", "", "the `format`: "+strings.Join(names, ", "))
+	flags.StringVar(&o.Out, "out", "", "write to this `folder`, which must be new or empty")
+	flags.StringArrayVar(&keep, "keep", nil, "leave this `value` unmasked; it may hold *")
+	flags.BoolVar(&o.NoVerify, "no-verify", false, "do not grade again the trials whose checks read something masked")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case format == "" || o.Out == "":
+			return usageError(cmd, errors.New("give both --format and --out, as in --format bundle --out published"))
+		case exports[format] == nil:
+			return hint.With(fmt.Errorf("there is no format %q", format), "%s", hint.Choices(format, names))
+		}
+		return exports[format](a, cmd.Context(), args[0], bundle.Options{Options: *o, Keep: keep})
+	}
+	return cmd
+}
+
+func (a *app) exportBundle(ctx context.Context, run string, o bundle.Options) error {
+	record, err := bundle.Export(ctx, run, o)
+	if err != nil {
+		return err
+	}
+	o.Progress.Note("warning: the bundle publishes the tasks' hidden checks and solutions, their workspaces with any git history, and all that the agents read")
+	o.Progress.Note("warning: masking goes by patterns, and knows no names or secrets of other forms, so look through the bundle before you publish it")
+	return a.print(record, func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, "%s\nBundle: %s, with the counts by file in %s\n", inert(record.Summary()), o.Out, bundle.RecordFile)
+		return err
+	})
+}
