@@ -13,8 +13,8 @@ const prefix = "github.com/ablate/ablate/internal/"
 
 // rows is the table of CONTRIBUTING.md, from the bottom.
 var rows = [][]string{
-	{"tree", "secret", "capped", "scratch", "yamlfile", "textfile", "hint"},
-	{"sandbox", "wire", "mcp", "stats"},
+	{"tree", "secret", "capped", "scratch", "yamlfile", "textfile", "jsonmatch", "hint"},
+	{"sandbox", "wire", "mcp", "stub", "stats"},
 	{"experiment"},
 	{"evidence"},
 	{"gateway", "agent", "check", "scripted", "replay", "compare", "contract", "attest", "formats"},

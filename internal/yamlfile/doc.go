@@ -43,6 +43,22 @@ func Read(file string, v any, expand Expander) (*Doc, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decodeText(file, text, v, expand)
+}
+
+// Parse is Read for bytes in hand. Errors call them by the name.
+func Parse(name string, data []byte, v any, expand Expander) (*Doc, error) {
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxBytes>>20)
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return decodeText(name, text, v, expand)
+}
+
+func decodeText(file string, text []byte, v any, expand Expander) (*Doc, error) {
 	parsed, err := parser.ParseBytes(text, 0)
 	if err != nil {
 		return nil, syntaxError(file, string(text), err)

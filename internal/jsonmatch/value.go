@@ -1,0 +1,181 @@
+package jsonmatch
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+type absent struct{}
+
+// Absent stands for a member or item that is not there, which differs from null.
+var Absent any = absent{}
+
+// MarshalJSON serves Show, where a projection has a gap.
+func (absent) MarshalJSON() ([]byte, error) { return []byte(`"(nothing)"`), nil }
+
+const (
+	maxShown = 300
+	maxDepth = 64
+)
+
+// Decode reads a JSON text. It refuses one so deep that validators would take long over it.
+func Decode(text []byte) (value any, err error) {
+	if err := json.Unmarshal(text, &value); err != nil {
+		return nil, err
+	}
+	if deeper(value, maxDepth) {
+		return nil, fmt.Errorf("it nests deeper than %d", maxDepth)
+	}
+	return value, nil
+}
+
+func deeper(value any, depth int) bool {
+	if depth < 0 {
+		return true
+	}
+	inner, _ := elements(value)
+	for _, item := range inner {
+		if deeper(item, depth-1) {
+			return true
+		}
+	}
+	return false
+}
+
+// Plain turns a value from a YAML file into a JSON value.
+func Plain(value any) any {
+	switch v := value.(type) {
+	case Literal:
+		return v.Value
+	case int:
+		return float64(v)
+	case int64:
+		return float64(v)
+	case uint64:
+		return float64(v)
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = Plain(item)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for name, member := range v {
+			object[name] = Plain(member)
+		}
+		return object
+	}
+	return value
+}
+
+// MarshalJSON writes the value itself.
+func (l Literal) MarshalJSON() ([]byte, error) { return json.Marshal(l.Value) }
+
+// Find returns what stands at a path of keys and indexes joined by dots, or Absent. The index -1 is the last.
+func Find(value any, path string) any {
+	if path != "" {
+		for key := range strings.SplitSeq(path, ".") {
+			value = child(value, key)
+		}
+	}
+	return value
+}
+
+func child(value any, key string) any {
+	switch v := value.(type) {
+	case map[string]any:
+		if member, ok := v[key]; ok {
+			return member
+		}
+	case []any:
+		if i, err := strconv.Atoi(key); err == nil && -len(v) <= i && i < len(v) {
+			return v[(i+len(v))%len(v)]
+		}
+	}
+	return Absent
+}
+
+// Query makes an object of a query's parameters: text, or a list for one that is repeated.
+func Query(values url.Values) map[string]any {
+	object := map[string]any{}
+	for name, texts := range values {
+		if object[name] = Strings(texts); len(texts) == 1 {
+			object[name] = texts[0]
+		}
+	}
+	return object
+}
+
+// Headers makes an object of header fields, with names in lower case and repeats joined by commas.
+func Headers(fields map[string][]string) map[string]any {
+	object := map[string]any{}
+	for name, texts := range fields {
+		object[strings.ToLower(name)] = strings.Join(texts, ", ")
+	}
+	return object
+}
+
+// Strings makes a JSON list.
+func Strings(texts []string) []any {
+	list := make([]any, len(texts))
+	for i, text := range texts {
+		list[i] = text
+	}
+	return list
+}
+
+// Text returns a string as it is, and another value as JSON.
+func Text(value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	return encode(value)
+}
+
+// Show words a value for a message.
+func Show(value any) string {
+	if value == Absent {
+		return "nothing"
+	}
+	return Clip(encode(value))
+}
+
+// Clip cuts a text to the length of a message.
+func Clip(text string) string {
+	if len(text) > maxShown {
+		text = text[:maxShown] + "..."
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+func encode(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Sprint(value)
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+func typeOf(value any) string {
+	switch value.(type) {
+	case nil:
+		return "null"
+	case bool:
+		return "boolean"
+	case float64:
+		return "number"
+	case string:
+		return "string"
+	case []any:
+		return "array"
+	case map[string]any:
+		return "object"
+	}
+	return ""
+}
