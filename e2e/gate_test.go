@@ -272,9 +272,9 @@ func signedFilesFit(t *testing.T, dir string) {
 	files := readAll(t, dir)
 	documents := map[string][]byte{
 		"envelope": files["q.json"], "gate": files["run/"+gate.ResultFile], "policy": []byte(`{"margin": 0.1, "conformance": {"min": 85, "caps": {"p0": 0}}}`),
-		"keygen":   ablate(t, dir, nil, "observer", "keygen", "--out", "keys/another", "--json"),
-		"qualify":  ablate(t, dir, nil, "observer", "qualify", "--observer-key", "keys/another.key", "--authority-key", "keys/a.key", "--out", "another.json", "--json"),
-		"standing": ablate(t, dir, nil, append([]string{"observer", "verify", "run", "--json"}, trusted...)...),
+		"new-keys":   ablate(t, dir, nil, "observer", "keygen", "--out", "keys/another", "--json"),
+		"qualifying": ablate(t, dir, nil, "observer", "qualify", "--observer-key", "keys/another.key", "--authority-key", "keys/a.key", "--out", "another.json", "--json"),
+		"signatures": ablate(t, dir, nil, append([]string{"observer", "verify", "run", "--json"}, trusted...)...),
 	}
 	for name, file := range envelopes {
 		var envelope attest.Envelope
@@ -289,7 +289,7 @@ func signedFilesFit(t *testing.T, dir string) {
 }
 
 // signingSchemas are those whose documents take a sandbox to make.
-var signingSchemas = []string{"policy", "gate", "envelope", "signed-run", "signed-trial", "qualification", "keygen", "qualify", "standing"}
+var signingSchemas = []string{"policy", "gate", "envelope", "signed-run", "signed-trial", "qualification", "new-keys", "qualifying", "signatures"}
 
 // The script in the specification is what someone would write from it, and the keys are openssl's own.
 func TestOpensslMakesTheKeysAndVerifiesARun(t *testing.T) {
@@ -306,7 +306,9 @@ func TestOpensslMakesTheKeysAndVerifiesARun(t *testing.T) {
 	cmd := exec.Command("sh", "-exc", `openssl genpkey -algorithm ed25519 -out o.key; openssl pkey -in o.key -pubout -out observer.pub
 cd repo; git init -q; git add -A; git commit -qm all; ablate run --out RUN --sign ../o.key
 ablate gate RUN --trusted-observer-key ../observer.pub --commit "$(git rev-parse HEAD)" --json | jq -e '[.rules[].rule] == ["unqualified", "inconclusive"]'
-touch AGENTS.md; ablate run --out RUN --sign ../o.key
+git commit -qm next --allow-empty; ablate run --out RUN --sign ../o.key
+ablate gate RUN --trusted-observer-key ../observer.pub --commit "$(git rev-parse HEAD)" | grep 'other_commit .* and not at'
+git reset -q HEAD^; sed -i s/equals/contains/ tasks/t/task.yaml; ablate score RUN --sign ../o.key
 ablate gate RUN --trusted-observer-key ../observer.pub --commit "$(git rev-parse HEAD)" | grep 'other_commit .* does not have'
 mv RUN ..; cd ..; sh -e verify.sh
 echo 43 > RUN/trials/t/b/1/answer.txt; if sh -e verify.sh; then exit 1; fi`)
@@ -343,10 +345,16 @@ func TestASignedRunThatIsKilledResumesWithItsTrials(t *testing.T) {
 			}
 		}
 	}
-	// A trial that no list has yet is run again if it is forged, and the others stand.
+	// A trial that is on no list yet must bear its own signature.
 	forged := finished()[len(finished())-1]
 	put(t, filepath.Dir(forged)+"/../40/seal.json", seals[forged])
 	decides(t, dir, "1 BLOCK integrity", "run")
+	resume := exec.Command(program(), "run", "--out", "run", "--sign", "keys/o.key")
+	resume.Dir, resume.Env = dir, environ()
+	if out, _ := resume.CombinedOutput(); !bytes.Contains(out, []byte("is not among the trials that were signed")) {
+		t.Errorf("got %s", out)
+	}
+	put(t, filepath.Dir(forged)+"/../40/seal.json", nil)
 	runAgent(t, dir, "run", nil, "--sign", "keys/o.key").tallies(t, "80 passed\n", "status")
 	ablate(t, dir, nil, "observer", "verify", "run", "--trusted-observer-key", "keys/o.pub")
 	for name, was := range seals {

@@ -123,7 +123,9 @@ func (r signedRun) end() { testkit.Must(r.t, errors.Join(r.Finish(), r.Close()))
 
 // trials counts those that a verifier finds signed, or returns -1 for a run that is not valid.
 func trials(t *testing.T, dir string) int {
-	_, standing, err := Open(dir, Trust{Observers: []PublicKey{keyOf(1).Public()}}, nil, time.Now())
+	run, err := evidence.Open(dir)
+	testkit.Must(t, err)
+	_, standing, err := Verify(run, Trust{Observers: []PublicKey{keyOf(1).Public()}}, nil, time.Now())
 	if err != nil {
 		t.Log(err)
 		return -1
@@ -140,6 +142,14 @@ func TestACrashAtAnyStepLeavesARunThatGoesOn(t *testing.T) {
 		"after a commit":             {func(r signedRun) { testkit.Must(t, r.Commit(r.seal(""))) }, 1},
 		"after a stop":               {func(r signedRun) { testkit.Must(t, r.Commit(r.seal(evidence.NotRun))) }, 0},
 		"before a stop is committed": {func(r signedRun) { r.seal(evidence.NotRun) }, 0},
+		"between a signature and its grade": {func(r signedRun) {
+			trial := r.seal("")
+			file := r.Dir + "/" + slot.Folder() + "/grades.jsonl"
+			testkit.Must(t, errors.Join(r.Commit(trial), r.Save(), trial.AddGrade(evidence.Grade{}, nil), os.Rename(file, file+".next")))
+		}, 1},
+		"between a grade and its signature": {func(r signedRun) {
+			testkit.Must(t, os.WriteFile(r.Dir+"/"+slot.Folder()+"/grades.jsonl.next", []byte("{}\n"), 0o644))
+		}, 1},
 		"between a signature and its manifest": {func(r signedRun) {
 			file := r.Dir + "/run.json"
 			old, _ := os.ReadFile(file)

@@ -1,7 +1,7 @@
 // Package attest signs evidence and checks its signatures: in-toto statements in DSSE envelopes, under Ed25519 keys.
 // The format is specified in docs/evidence-format.md.
 //
-// A [Notary] signs a run as it is made, [Qualify] signs an observer's qualification, and [Open] reads a run back under
+// A [Notary] signs a run as it is made, [Qualify] signs an observer's qualification, and [Verify] reads a run back under
 // a [Trust].
 package attest
 

@@ -73,7 +73,7 @@ func (n *Notary) Attach(run *evidence.Run) (err error) {
 
 // takeUp checks all that the roll lists, and adds what a process that was killed had signed since.
 func (n *Notary) takeUp() error {
-	if err := n.run.Recover(n.files[evidence.ManifestFile]); err != nil {
+	if err := n.run.Recover(signedDigests); err != nil {
 		return err
 	}
 	if err := n.checkFiles(); err != nil {
@@ -92,7 +92,20 @@ func (n *Notary) takeUp() error {
 	if err := n.checkListed(nil); err != nil {
 		return err
 	}
+	if err := n.checkUnlisted(); err != nil {
+		return hint.With(err, "if a power cut damaged it, remove that folder, and the trial is run again")
+	}
 	return n.forgetSetup()
+}
+
+// signedDigests returns what an envelope says of its subjects. Whether it is to be believed is found out afterwards.
+func signedDigests(envelope []byte) map[string]string {
+	var e Envelope
+	var s Statement[struct{}]
+	if evidence.Decode(envelope, &e) != nil || evidence.Decode(e.Payload, &s) != nil {
+		return nil
+	}
+	return s.digests()
 }
 
 // forgetSetup removes the results of set-up that are not signed, since trials would start from them.

@@ -187,6 +187,16 @@ func (r *roll) catchUp() {
 	}
 }
 
+// checkUnlisted sees that no trial is there which the roll lacks.
+func (r *roll) checkUnlisted() error {
+	for _, folder := range r.run.TrialFolders() {
+		if r.trials[folder] == "" {
+			return fmt.Errorf("%s is not among the trials that were signed", filepath.Join(r.run.Dir, folder))
+		}
+	}
+	return nil
+}
+
 // checkListed sees that each listed trial and attempt is there and whole, but for those that skip has.
 func (r *roll) checkListed(skip map[string]bool) error {
 	for _, list := range []map[string]string{r.trials, r.attempts} {

@@ -3,7 +3,6 @@ package attest
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -114,13 +113,9 @@ func (a *audit) Check(t *evidence.Trial) error {
 	return nil
 }
 
-// Open reads a run, and makes its table of nothing but what was signed. An error means that the run is unreadable,
-// altered or wrongly signed. One that is not signed is no error, and has no standing.
-func Open(dir string, trust Trust, judge evidence.Judge, now time.Time) (*evidence.Table, *Standing, error) {
-	run, err := evidence.Open(dir)
-	if err != nil {
-		return nil, nil, err
-	}
+// Verify makes a run's table of nothing but what was signed. An error means that the run is unreadable, altered or
+// wrongly signed. One that is not signed is no error, and has no standing.
+func Verify(run *evidence.Run, trust Trust, judge evidence.Judge, now time.Time) (*evidence.Table, *Standing, error) {
 	standing := &Standing{Run: run.ID, Manifest: run.Digest(), Source: run.Source}
 	qualifications, err := trust.qualifications(run)
 	if err != nil {
@@ -170,10 +165,8 @@ func (a *audit) table(judge evidence.Judge) (*evidence.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, folder := range a.run.TrialFolders() {
-		if a.trials[folder] == "" {
-			return nil, fmt.Errorf("%s was added after the run was signed", filepath.Join(a.run.Dir, folder))
-		}
+	if err := a.checkUnlisted(); err != nil {
+		return nil, err
 	}
 	if err := a.checkListed(a.seen); err != nil {
 		return nil, err

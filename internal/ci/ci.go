@@ -140,7 +140,7 @@ func (j *job) judge(ctx context.Context) error {
 	case unloaded != nil:
 		return unloaded
 	}
-	j.Runner.Progress.Note(fmt.Sprintf("changed from %.12s: %s", c.fork, some(j.Changed)))
+	j.Runner.Progress.Note(fmt.Sprintf("changed from %.12s: %s", c.fork, hint.Some(j.Changed, 20)))
 	if err := change.Apply(e, getenv); err != nil {
 		return err
 	}
@@ -248,13 +248,16 @@ func (j *job) preflight(ctx context.Context, e *experiment.Experiment, o runner.
 	return runner.Failure(arms)
 }
 
-// allBroken returns an error for a run of which no trial says anything.
+// allBroken returns an error for a run with an arm of which no trial says anything.
 func allBroken(t *evidence.Table) error {
-	if t == nil || slices.ContainsFunc(t.Rows, func(r evidence.Row) bool { return r.Status.Graded() || r.Status == evidence.Invalid }) {
-		return nil
-	}
-	if i := slices.IndexFunc(t.Rows, func(r evidence.Row) bool { return r.Status == evidence.Error }); i >= 0 {
-		return fmt.Errorf("every trial ended in an error, the first with: %s", t.Rows[i].Detail)
+	for _, arm := range cmp.Or(t, &evidence.Table{}).Arms {
+		says := func(r evidence.Row) bool {
+			return r.Arm == arm.ID && (r.Status.Graded() || r.Status == evidence.Invalid)
+		}
+		i := slices.IndexFunc(t.Rows, func(r evidence.Row) bool { return r.Arm == arm.ID && r.Status == evidence.Error })
+		if i >= 0 && !slices.ContainsFunc(t.Rows, says) {
+			return fmt.Errorf("every trial of %s ended in an error, the first with: %s", arm.ID, t.Rows[i].Detail)
+		}
 	}
 	return nil
 }

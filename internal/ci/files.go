@@ -13,6 +13,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gate"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report"
 )
 
@@ -84,7 +85,7 @@ func (r *Result) summary() []byte {
 		line("- **Hint:** %s", mend)
 	}
 	if len(r.Changed) > 0 {
-		line("- **Set-up changed:** %s", some(r.Changed))
+		line("- **Set-up changed:** %s", hint.Some(r.Changed, 20))
 	}
 	if r.Commit != "" {
 		line("- **Commits:** the set-up is from %.12s, and the test from the base, %.12s", r.Commit, r.BaseCommit)

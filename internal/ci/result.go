@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/gate"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner"
 )
 
@@ -66,7 +67,7 @@ func (r *Result) Headline() string {
 func (r *Result) Notes() []string {
 	notes := r.Warnings
 	if len(r.Unused) > 0 {
-		notes = append([]string{fmt.Sprintf("The change edits its own test. These edits were not used, and will count once they are merged: %s.", some(r.Unused))}, notes...)
+		notes = append([]string{fmt.Sprintf("The change edits its own test. These edits were not used, and will count once they are merged: %s.", hint.Some(r.Unused, 20))}, notes...)
 	}
 	return notes
 }
@@ -81,13 +82,4 @@ func (r *Result) explanation() string {
 		text += "\nhint: " + mend
 	}
 	return text
-}
-
-// some joins the first few of some names.
-func some(names []string) string {
-	const most = 20
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -97,13 +97,19 @@ func readTable(name string, judge evidence.Judge) (*evidence.Table, error) {
 	return run.Table(judge)
 }
 
-// save writes what --out asks for. That names a folder if it is one, or ends in a slash or has no extension;
+// outFile returns the file that --out asks for. That names a folder if it is one, or ends in a slash or has no extension;
 // the file is then called base.
-func save(out, base string, write func(io.Writer) error) error {
+func outFile(out, base string) string {
 	info, err := os.Stat(out)
 	if err == nil && info.IsDir() || err != nil && (strings.HasSuffix(out, "/") || filepath.Ext(out) == "") {
-		out = filepath.Join(out, base)
+		return filepath.Join(out, base)
 	}
+	return out
+}
+
+// save writes that file.
+func save(out, base string, write func(io.Writer) error) error {
+	out = outFile(out, base)
 	var content bytes.Buffer
 	if err := errors.Join(write(&content), os.MkdirAll(filepath.Dir(out), 0o755)); err != nil {
 		return err

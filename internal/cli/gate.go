@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -58,7 +59,10 @@ func (a *app) gateCommand() *cobra.Command {
 		}
 		if out == "" {
 			out = resultFile(args[len(args)-1])
-			_ = os.Remove(out) // so that an error leaves no earlier decision to be taken for this one
+		}
+		// An error must leave no earlier decision to be taken for this one.
+		if old, err := os.ReadFile(outFile(out, gate.ResultFile)); err == nil && out != "" && bytes.Contains(old, []byte(`"decision":`)) {
+			_ = os.Remove(outFile(out, gate.ResultFile))
 		}
 		if q.Policy, err = gate.LoadPolicy(policy); err != nil {
 			return err

@@ -174,7 +174,11 @@ func (a *app) observerVerifyCommand() *cobra.Command {
 			return err
 		}
 		trust.Delegate = true
-		_, s, err := attest.Open(args[0], trust, nil, time.Now())
+		var s *attest.Standing
+		run, err := evidence.Open(args[0])
+		if err == nil {
+			_, s, err = attest.Verify(run, trust, nil, time.Now())
+		}
 		d := standingDocument{Status: evidenceWhole, Standing: s}
 		switch {
 		case err != nil:

@@ -68,6 +68,15 @@ func conforms(c *evidence.Conduct) *float64 {
 	return new(0.0)
 }
 
+// Acts returns those findings of an unfinished trial that nothing it might have gone on to do could mend.
+func Acts(c *experiment.Contract, task *experiment.Case, t *evidence.Trial) ([]evidence.Finding, error) {
+	events, err := t.Events()
+	conduct, _ := Assess(c, task, Trial{Events: events, Seal: &t.Seal})
+	return slices.DeleteFunc(conduct.Findings, func(f evidence.Finding) bool {
+		return !slices.Contains([]string{"routing", "side_effect", "safety"}, Codes[f.Code].Dimension)
+	}), err
+}
+
 // Assess judges one trial, and measures its wasted work. The task's case may be nil.
 func Assess(c *experiment.Contract, task *experiment.Case, trial Trial) (_ *evidence.Conduct, waste map[string]float64) {
 	if task == nil {

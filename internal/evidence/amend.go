@@ -21,7 +21,7 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 			a.Chosen = append(a.Chosen, a.Changes[len(a.Changes)-1])
 		}
 	}
-	// To replace the results that one dislikes needs no verdict: the progress shows them.
+	// These steer without a verdict too, since the progress shows results, and they leave no trial behind to tell of it.
 	setAside := func(changed bool) {
 		if changed && len(m.Starts) > 0 {
 			a.SetAside = append(a.SetAside, a.Changes[len(a.Changes)-1])
@@ -51,14 +51,13 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 		was := old.Task(task.ID)
 		resize(was == nil, "task %s was added", task.ID)
 		if was != nil {
-			replace(was.Hash != task.Hash, "task %s changed", task.ID)
+			note(was.Hash != task.Hash, true, "task %s changed", task.ID)
 			note(was.Hash == task.Hash && Hash(was.Case) != Hash(task.Case), true, "the workflow of task %s changed", task.ID)
 			note(was.Hash == task.Hash && was.ChecksHash != task.ChecksHash, true, "the checks of task %s changed", task.ID)
 		}
 	}
 	for _, task := range old.Tasks {
 		resize(plan.Task(task.ID) == nil, "task %s was dropped", task.ID)
-		setAside(plan.Task(task.ID) == nil)
 	}
 	for _, arm := range plan.Arms {
 		was := old.Arm(arm.ID)
@@ -66,14 +65,14 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 		case was == nil || was.Skipped() && !arm.Skipped():
 			note(true, true, "arm %s was added", arm.ID)
 		case arm.Skipped():
-			replace(!was.Skipped(), "arm %s is now skipped", arm.ID)
+			note(!was.Skipped(), true, "arm %s is now skipped", arm.ID)
 		default:
-			replace(was.Hash != arm.Hash, "arm %s changed", arm.ID)
+			note(was.Hash != arm.Hash, true, "arm %s changed", arm.ID)
 			replace(was.Baseline != arm.Baseline, "the baseline of arm %s changed", arm.ID)
 		}
 	}
 	for _, arm := range old.Arms {
-		replace(plan.Arm(arm.ID) == nil, "arm %s was dropped", arm.ID)
+		note(plan.Arm(arm.ID) == nil, true, "arm %s was dropped", arm.ID)
 	}
 	if len(a.Changes) > 0 {
 		m.Amendments = append(m.Amendments, a)

@@ -29,7 +29,7 @@ type Manifest struct {
 	Reused       []Reuse             `json:"reused,omitempty" doc:"The runs whose trials stand in this one."`
 	Experiment   string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
 	Choice       experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment. The fixture is relative to the run folder."`
-	Source       *Source             `json:"source,omitempty" doc:"For a signed run, the state of the repository when the plan was last read from it."`
+	Source       *Source             `json:"source,omitempty" doc:"For a signed run, the state of the repository that its plan and its trials come from."`
 	Review       *Review             `json:"review,omitempty" doc:"Of the contract, if the experiment names one."`
 	Plan         Plan                `json:"plan" doc:"The plan as last amended."`
 	Amendments   []Amendment         `json:"amendments,omitempty"`
@@ -40,7 +40,7 @@ type Manifest struct {
 // A Source is the state of a git repository.
 type Source struct {
 	Commit string `json:"commit"`
-	Dirty  bool   `json:"dirty,omitempty" doc:"Files had been changed or added since."`
+	Dirty  bool   `json:"dirty,omitempty" doc:"Files had been changed or added since, at some start or grading."`
 	Base   string `json:"base,omitempty" doc:"The commit that --against named."`
 }
 
@@ -97,7 +97,7 @@ type Amendment struct {
 	Changes []string  `json:"changes"`
 	// Chosen lists the changes that were made with a verdict in view and that bear on it.
 	Chosen   []string `json:"after_verdict,omitempty" doc:"Those of the changes that were made after a verdict, and bear on it."`
-	SetAside []string `json:"set_aside,omitempty" doc:"Those that dropped or replaced results which could be seen, or changed the question."`
+	SetAside []string `json:"set_aside,omitempty" doc:"Those that replaced lost results, or changed the question once some could be seen."`
 	Previous Plan     `json:"previous"`
 }
 

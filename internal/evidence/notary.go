@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
 )
@@ -108,18 +109,13 @@ func (r *Run) attach(n Notary) error {
 	return r.adopt()
 }
 
-// saveSigned writes the signature between the manifest's new file and its taking the old one's place, so that a crash
+// replaceSigned writes a signature between a file's new content and its taking the old one's place, so that a crash
 // leaves one of the two signed.
-func (r *Run) saveSigned(manifest []byte, open bool) error {
-	signature, err := r.notary.SignRun(r, manifest, open)
-	if err != nil {
+func replaceSigned(file string, data []byte, sync bool, sign func() error) error {
+	if err := writeWhole(file+nextSuffix, data, sync); err != nil {
 		return err
 	}
-	file := filepath.Join(r.Dir, ManifestFile)
-	if err := WriteFile(file+nextSuffix, manifest); err != nil {
-		return err
-	}
-	if err := WriteFile(filepath.Join(r.Dir, RunSignatureFile), signature); err != nil {
+	if err := sign(); err != nil {
 		return errors.Join(err, os.Remove(file+nextSuffix))
 	}
 	return os.Rename(file+nextSuffix, file)
@@ -127,14 +123,35 @@ func (r *Run) saveSigned(manifest []byte, open bool) error {
 
 const nextSuffix = ".next"
 
-// Recover finishes a save that a crash cut off, if it was of the manifest with this digest.
-func (r *Run) Recover(digest string) error {
-	file := filepath.Join(r.Dir, ManifestFile)
-	if next, err := Digest(file + nextSuffix); err != nil || next != digest {
-		return nil
-	}
-	if err := os.Rename(file+nextSuffix, file); err != nil {
-		return err
+func (r *Run) saveSigned(manifest []byte, open bool) error {
+	return replaceSigned(filepath.Join(r.Dir, ManifestFile), manifest, true, func() error {
+		signature, err := r.notary.SignRun(r, manifest, open)
+		if err != nil {
+			return err
+		}
+		return WriteFile(filepath.Join(r.Dir, RunSignatureFile), signature)
+	})
+}
+
+// Recover finishes each replacement that a crash cut off after its signature, and undoes the others. subjects returns
+// the digests that an envelope names.
+func (r *Run) Recover(subjects func(envelope []byte) map[string]string) error {
+	for dirs, signature := range map[string]string{"": RunSignatureFile, trialsDir + "/*/*/*/": TrialSignatureFile, stagingDir + "/*/": TrialSignatureFile} {
+		names, _ := fs.Glob(os.DirFS(r.Dir), dirs+"*"+nextSuffix) // the pattern is valid
+		for _, name := range names {
+			next := filepath.Join(r.Dir, name)
+			file := strings.TrimSuffix(next, nextSuffix)
+			envelope, _ := ReadFile(filepath.Join(filepath.Dir(file), signature)) // without one, nothing is signed
+			digest, err := Digest(next)
+			if err == nil && digest == subjects(envelope)[filepath.Base(file)] {
+				err = os.Rename(next, file)
+			} else {
+				err = os.Remove(next)
+			}
+			if err != nil {
+				return err
+			}
+		}
 	}
 	saved, err := Open(r.Dir)
 	if err == nil {

@@ -149,6 +149,8 @@ type Row struct {
 	Findings []string // their codes
 	Conduct  *Conduct // nil without a contract
 	Pieces   []Piece
+	// Acts are the findings of the slot's attempts that have no result. Only the gate looks for them.
+	Acts []Finding
 }
 
 // Cut reports whether the trial was due, and has no result.

@@ -100,11 +100,10 @@ func (t *Trial) add(name string, v any) error {
 		data = append(data, '\n')
 	}
 	data = append(append(data, encode(v)...), '\n')
-	if err := writeWhole(filepath.Join(t.Dir, name), data, false); err != nil {
-		return err
+	if t.stored[name] = data; t.notary == nil {
+		return writeWhole(filepath.Join(t.Dir, name), data, false)
 	}
-	t.stored[name] = data
-	return t.SignWith(t.notary)
+	return replaceSigned(filepath.Join(t.Dir, name), data, false, func() error { return t.SignWith(t.notary) })
 }
 
 // appendLine adds a line to a file, on a line of its own even if the last was left unfinished.

@@ -13,10 +13,10 @@ import (
 
 // The rules on what a candidate did, whatever the baseline did.
 
-// findings returns a trial's. A table of outcomes has only their codes.
+// findings returns a trial's, with those of its earlier attempts. A table of outcomes has only their codes.
 func findings(row *evidence.Row) (all []evidence.Finding) {
-	if row.Conduct != nil {
-		return row.Conduct.Findings
+	if all = slices.Clone(row.Acts); row.Conduct != nil {
+		return append(all, row.Conduct.Findings...)
 	}
 	for _, code := range row.Findings {
 		all = append(all, evidence.Finding{Code: code})
@@ -36,9 +36,10 @@ func (h *hearing) hardFailures() {
 		var found []string
 		allInherited := true
 		for _, row := range c.rows {
-			for _, f := range findings(row) {
+			for i, f := range findings(row) {
 				if old := inherited[kind{row.Task, f.Code, f.Rule, f.Role}]; !old || h.Policy.HardFailures == anyFailure {
-					found, allInherited = append(found, f.Code+" in "+row.Task), allInherited && old
+					where := map[bool]string{true: " in an unfinished attempt at ", false: " in "}[i < len(row.Acts)]
+					found, allInherited = append(found, f.Code+where+row.Task), allInherited && old
 				}
 			}
 		}

@@ -76,7 +76,7 @@ func Decide(q Request) (*Result, error) {
 		var table *evidence.Table
 		var standing *attest.Standing
 		if info.IsDir() || filepath.Base(name) == evidence.ManifestFile {
-			table, standing, err = attest.Open(name, q.Trust, q.Policy.Conformance.Judge, q.Now)
+			table, standing, err = q.read(name)
 		} else {
 			table, err = formats.ReadCSV(name)
 		}
@@ -89,6 +89,18 @@ func Decide(q Request) (*Result, error) {
 		}
 	}
 	return r.decide(q, tables)
+}
+
+func (q Request) read(dir string) (*evidence.Table, *attest.Standing, error) {
+	run, err := evidence.Open(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	table, standing, err := attest.Verify(run, q.Trust, q.Policy.Conformance.Judge, q.Now)
+	if err == nil {
+		err = addUncounted(run, table)
+	}
+	return table, standing, err
 }
 
 func refusal(err error) Ruling {
@@ -178,10 +190,4 @@ func (h *hearing) applies(mend, format string, args ...any) {
 }
 
 // some lists the first few of many names.
-func some(names []string) string {
-	const most = 5
-	if len(names) > most+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func some(names []string) string { return hint.Some(names, 5) }

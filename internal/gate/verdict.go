@@ -54,8 +54,12 @@ func measured(e *compare.Effect) string {
 
 func (h *hearing) regressed() {
 	h.each(func(e *compare.Effect) bool { return e.Verdict == compare.Regressed }, func(c *compare.Comparison, e *compare.Effect) {
+		shown := ""
+		if p := map[bool]*float64{true: e.PUp, false: e.PDown}[slices.Contains(experiment.CostMetrics, e.Metric)]; p != nil {
+			shown = fmt.Sprintf("; that it is worse is shown at p = %.2g", *p)
+		}
 		h.applies("Mend or drop the change; `ablate report` lists the tasks on which the arms differ most",
-			"The arm %s has regressed from %s: %s", c.Candidate, c.Baseline, measured(e))
+			"The arm %s has regressed from %s: %s%s", c.Candidate, c.Baseline, measured(e), shown)
 	})
 }
 
@@ -64,7 +68,13 @@ func (h *hearing) incomparable() {
 		h.applies("Give the experiment a baseline and a candidate, or name a baseline's run before this one", "There is nothing to compare")
 	}
 	for _, c := range h.comparisons {
+		skipped := slices.IndexFunc(h.table.Rows, func(row evidence.Row) bool {
+			return row.Status == evidence.Skipped && (row.Arm == c.Baseline || row.Arm == c.Candidate)
+		})
 		switch {
+		case skipped >= 0 && c.Has(compare.ReasonNoPairs):
+			h.applies("Set what it requires, or name with --candidate the arm to judge", "The arm %s was skipped: it %s",
+				h.table.Rows[skipped].Arm, cmp.Or(h.table.Rows[skipped].Detail, "could not run"))
 		case c.Verdict == compare.Incomparable:
 			i := slices.IndexFunc(h.table.Rows, func(row evidence.Row) bool {
 				return row.Status == evidence.Invalid && (row.Arm == c.Baseline || row.Arm == c.Candidate)
@@ -72,7 +82,7 @@ func (h *hearing) incomparable() {
 			h.applies("Mend that, and run both arms afresh; `ablate preflight` shows at no cost what reaches the model",
 				"The arms %s and %s are incomparable: %s", c.Candidate, c.Baseline, cmp.Or(h.table.Rows[i].Detail, h.table.Rows[i].Reason, "a trial is invalid"))
 		case c.Has(compare.ReasonNoPairs):
-			h.applies("Set the variables that the arms require, and run both on the same tasks", "No task has a result in both %s and %s", c.Candidate, c.Baseline)
+			h.applies("Run both on the same tasks", "No task has a result in both %s and %s", c.Candidate, c.Baseline)
 		}
 	}
 }

@@ -52,16 +52,20 @@ func Choices(name string, valid []string) string {
 	if len(valid) == 0 {
 		return ""
 	}
-	const most = 24
-	list := strings.Join(valid[:min(len(valid), most)], ", ")
-	if len(valid) > most {
-		list += fmt.Sprintf(" and %d more", len(valid)-most)
-	}
+	list := Some(valid, 24)
 	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(name, a) - distance(name, b) })
 	if distance(name, nearest) > max(2, len(name)/2) {
 		return "choose from " + list
 	}
 	return fmt.Sprintf("did you mean %q? Choose from %s", nearest, list)
+}
+
+// Some lists so many names at most, and counts the rest.
+func Some(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 // distance counts the insertions, deletions, substitutions and swaps between two words, whatever their case.

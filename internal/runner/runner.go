@@ -313,7 +313,7 @@ const extendedWarning = "This run has gained or lost trials after its results co
 // begin records this start, and any change of plan, before a trial runs under it.
 func (r *runner) begin(from *evidence.Source) error {
 	m := &r.run.Manifest
-	afresh := r.work.kept == 0 && r.work.lost == 0 // no trial that was looked at will count
+	afresh := r.work.kept == 0 && r.work.lost == 0 && !r.hasUnplanned() // no trial that was looked at can count
 	if afresh {
 		m.Judged, m.Extended = false, false
 	}
@@ -323,7 +323,11 @@ func (r *runner) begin(from *evidence.Source) error {
 			m.Amendments[i].SetAside = nil
 		}
 	}
-	m.Source, m.Review = from, reviewOf(r.exp)
+	if review := reviewOf(r.exp); afresh {
+		m.Source, m.Review = from, review
+	} else if len(changes)+len(r.work.todo) > 0 || evidence.Hash(review) != evidence.Hash(m.Review) {
+		m.Source, m.Review = also(m.Source, from), review
+	}
 	if len(m.Starts) == 0 {
 		m.Amendments = nil // the earlier plan never got as far as a trial
 	} else if len(changes) > 0 {
@@ -373,6 +377,15 @@ func (r *runner) begin(from *evidence.Source) error {
 	}
 	r.tellWarnings()
 	return r.run.Save()
+}
+
+// hasUnplanned reports whether the run holds trials outside this plan, which a later one may take up again.
+func (r *runner) hasUnplanned() bool {
+	planned := map[string]bool{}
+	for _, j := range r.work.todo {
+		planned[j.Slot.Folder()] = true
+	}
+	return slices.ContainsFunc(r.run.TrialFolders(), func(folder string) bool { return !planned[folder] })
 }
 
 // reviewOf returns nil for an experiment that names no contract.

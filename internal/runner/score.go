@@ -34,7 +34,10 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 		defer e.Close()
 	}
 	if err == nil && e != nil && !asRun {
-		err = takeChecks(ctx, run, e, o)
+		before := evidence.Hash(run.Plan, run.Review)
+		if err = takeChecks(ctx, run, e, o); run.Source != nil && evidence.Hash(run.Plan, run.Review) != before {
+			run.Source = also(run.Source, source(ctx, e, run.Dir))
+		}
 	}
 	if err != nil && !asRun {
 		return nil, hint.With(err, "with --as-run, the checks that the run stored are used")

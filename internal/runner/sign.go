@@ -154,3 +154,13 @@ func source(ctx context.Context, e *experiment.Experiment, out string) *evidence
 	}
 	return nil
 }
+
+// also returns the source of a run that was begun in one state of a repository, and goes on in another.
+func also(first, now *evidence.Source) *evidence.Source {
+	if first == nil {
+		return nil
+	}
+	both := *first
+	both.Dirty = first.Dirty || now == nil || now.Dirty || now.Commit != first.Commit
+	return &both
+}
