@@ -10,6 +10,7 @@ import (
 
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/bundle"
+	"github.com/ablate/ablate/internal/check/httpcheck"
 	"github.com/ablate/ablate/internal/ci"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
@@ -18,6 +19,7 @@ import (
 	"github.com/ablate/ablate/internal/mine"
 	"github.com/ablate/ablate/internal/report"
 	"github.com/ablate/ablate/internal/scripted"
+	"github.com/ablate/ablate/internal/stub"
 	"github.com/ablate/ablate/internal/workflow"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
@@ -35,6 +37,8 @@ var schemas = []format{
 	{"contract", "contract.yaml", experiment.Contract{}},
 	{"policy", "gate-policy.yaml", gate.Policy{}},
 	{"script", "the scripted model's model.yaml", scripted.Script{}},
+	{"http", "an http check's api.yaml", httpcheck.Format{}},
+	{"stub", "a stub service's rules.yaml", stub.File{}},
 	{"run", "run.json", evidence.Manifest{}},
 	{"spend", "a line of spend.jsonl", evidence.LedgerEntry{}},
 	{"seal", "seal.json", evidence.Seal{}},

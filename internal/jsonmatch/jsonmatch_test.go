@@ -68,7 +68,7 @@ func TestMatching(t *testing.T) {
 }
 
 func TestABadMatcherIsRefusedWithItsLine(t *testing.T) {
-	for _, bad := range []string{"$lenght: 1", "$type: text", "$type: []", "$gt: a", "$pattern: '('", "$any: []", "$pluck: id", "$time: today", "$absent: 1"} {
+	for _, bad := range []string{"$size: 1", "$type: text", "$type: []", "$gt: a", "$pattern: '('", "$any: []", "$pluck: id", "$time: today", "$absent: 1"} {
 		if _, err := compile("\n  a:\n    - " + bad); err == nil || !strings.HasPrefix(err.Error(), "api.yaml:3: ") {
 			t.Errorf("%s: %v", bad, err)
 		}

@@ -16,33 +16,37 @@ var Absent any = absent{}
 // MarshalJSON serves Show, where a projection has a gap.
 func (absent) MarshalJSON() ([]byte, error) { return []byte(`"(nothing)"`), nil }
 
+// MaxValues is the most that a text may hold, as each value, and each complaint about one, takes many times its bytes.
+const MaxValues = 200_000
+
 const (
 	maxShown = 300
 	maxDepth = 64
 )
 
-// Decode reads a JSON text. It refuses one so deep that validators would take long over it.
+// Decode reads a JSON text. It refuses one so large or deep that validators would take long over it.
 func Decode(text []byte) (value any, err error) {
 	if err := json.Unmarshal(text, &value); err != nil {
 		return nil, err
 	}
-	if deeper(value, maxDepth) {
-		return nil, fmt.Errorf("it nests deeper than %d", maxDepth)
+	if count(value, maxDepth) > MaxValues {
+		return nil, fmt.Errorf("it holds more than %d values or nests deeper than %d", MaxValues, maxDepth)
 	}
 	return value, nil
 }
 
-func deeper(value any, depth int) bool {
+func count(value any, depth int) int {
 	if depth < 0 {
-		return true
+		return MaxValues
 	}
+	n := 1
 	inner, _ := elements(value)
 	for _, item := range inner {
-		if deeper(item, depth-1) {
-			return true
+		if n += count(item, depth-1); n > MaxValues {
+			break
 		}
 	}
-	return false
+	return n
 }
 
 // Plain turns a value from a YAML file into a JSON value.
