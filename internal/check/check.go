@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ablate/ablate/internal/check/authored"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/sandbox"
@@ -27,6 +28,7 @@ type Work struct {
 	Start    tree.Index   // the workspace as the agent found it
 	Given    tree.Source  // the files of that
 	Result   *tree.Folder // and as it left it; nil if the evidence was cut short
+	Changes  []tree.Entry // from Start to Result; nil if they have not been listed
 	Root     string       // where the agent saw the workspace
 	Hidden   tree.Source
 	// Open returns a fresh sandbox with an empty workspace.
@@ -45,6 +47,7 @@ func wrong(format string, args ...any) finding { return finding{wrong: fmt.Sprin
 // kinds holds the function for each kind of check. An error means that the check is broken.
 var kinds = map[string]func(context.Context, *grader, experiment.Check) (finding, error){
 	"answer": checkAnswer,
+	"code":   checkCode,
 	"file":   checkFile,
 	"run":    checkRun,
 	"tests":  checkTests,
@@ -60,6 +63,7 @@ type grader struct {
 	Work
 	task   *evidence.Task
 	hidden tree.Index
+	code   *authored.Code
 	env    sandbox.Env // shared by the checks that run something
 }
 
@@ -80,6 +84,7 @@ func Grade(ctx context.Context, task *evidence.Task, w Work) (evidence.Grade, er
 			if turn, ok := firstTouch(w.Events, task, w.Root); ok {
 				grade.Metrics = map[string]float64{experiment.MetricFirstCorrectFile: float64(turn)}
 			}
+			g.measure(ctx, &grade)
 			return grade, ctx.Err()
 		}
 	}

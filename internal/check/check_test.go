@@ -99,7 +99,8 @@ func TestFiles(t *testing.T) {
 	defer result.Close()
 	w := Work{Start: tree.Index{}, Result: result}
 	link := func(name, target string) tree.Entry { return tree.Entry{Path: name, Kind: tree.Link, Target: target} }
-	testkit.Must(t, result.Lay(w.Start.Track(tree.Of(tree.Text("same/f", "x"), tree.Text("edited/f", "x"), tree.Text("grown/f", "x"), tree.Text("gone/f", "x")))))
+	w.Given = tree.Of(tree.Text("same/f", "x"), tree.Text("edited/f", "x"), tree.Text("grown/f", "x"), tree.Text("gone/f", "x"))
+	testkit.Must(t, result.Lay(w.Start.Track(w.Given)))
 	testkit.Must(t, result.Lay(tree.Of(tree.Text("edited/f", "y"), tree.Text("grown/g", "done\r\n"), tree.Entry{Path: "gone", Kind: tree.Gone},
 		tree.Text("same/__pycache__/f.pyc", ""),
 		link("inside", "/sandbox/workspace/grown/g"), link("outside", "/etc/passwd"))))

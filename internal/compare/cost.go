@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/stats"
 )
 
@@ -20,7 +21,7 @@ func (j *judge) ratios(metric string) []ratio {
 	ratios := make([]ratio, n)
 	up, down := slices.Repeat([]float64{1}, n), slices.Repeat([]float64{1}, n)
 	for i, p := range j.pairings {
-		r := j.describeCost(p.sample(metric, asGraded))
+		r := j.describeCost(metric, p.sample(metric, asGraded))
 		// A cost has no bounds, so a gap cannot be filled against the claim: one unknown cost could be any runaway.
 		if j.admits(p) && r.Unknown+r.Zero == 0 && r.estimate.Bounded {
 			r.Lower, r.Upper = new(r.estimate.Lower), new(r.estimate.Upper)
@@ -47,8 +48,19 @@ func (r *Ratio) claim(p *pairing) {
 	}
 }
 
-func (j *judge) describeCost(s stats.Sample) ratio {
+// idle reports whether neither trial of a pair has any of a code metric, as on a task that asks for an answer.
+func idle(metric string, p stats.Pair) bool {
+	return p.Baseline == 0 && p.Candidate == 0 && slices.Contains(experiment.CodeMetrics, metric)
+}
+
+func (j *judge) describeCost(metric string, s stats.Sample) ratio {
+	// An idle pair says nothing of a ratio. To leave it out favours neither arm.
+	pairs := s.Pairs()
+	if busy := s.Where(func(p stats.Pair) bool { return !idle(metric, p) }); len(busy) > 0 {
+		s = busy
+	}
 	r := ratio{sample: s}
+	r.Idle = pairs - s.Pairs()
 	var total stats.Pair
 	for _, task := range s {
 		for _, p := range task {
@@ -69,7 +81,7 @@ func (j *judge) describeCost(s stats.Sample) ratio {
 	if r.Pairs == 0 {
 		return r
 	}
-	r.BaselineMean, r.CandidateMean = new(total.Baseline/float64(r.Pairs)), new(total.Candidate/float64(r.Pairs))
+	r.BaselineMean, r.CandidateMean = new(total.Baseline/float64(r.Pairs+r.Idle)), new(total.Candidate/float64(r.Pairs+r.Idle))
 	r.Totals = finite(total.Candidate / total.Baseline)
 	if r.Unknown+r.Zero > 0 {
 		s = s.Where(func(p stats.Pair) bool { return p.Baseline > 0 && p.Candidate > 0 })

@@ -70,3 +70,21 @@ func TestAnUnknownCostIsCountedAndNeverZero(t *testing.T) {
 		t.Errorf("with no usage at all: %+v", c.Ratios)
 	}
 }
+
+func TestPairsWithNoCodeAreLeftOutOfItsRatio(t *testing.T) {
+	run := withTokens(table(times(20, "111"), times(20, "111")), 0.5)
+	run.Goal.Metric = experiment.MetricAuthoredLines
+	for i, row := range run.Rows {
+		row.Metrics["authored_lines"], row.Metrics["config_keys"] = row.Metrics["tokens"], 0
+		if row.Task == run.Rows[0].Task {
+			run.Rows[i].Metrics["authored_lines"] = 0
+		}
+	}
+	c := first(t, run)
+	expect(t, c.Effect, Improved)
+	if r := c.Ratios["authored_lines"]; r.Idle != 3 || r.Pairs != 57 || r.Claim != Lower || len(c.Ratios) != 2 {
+		t.Errorf("%+v", c.Ratios)
+	}
+	lastOf(run).Metrics["authored_lines"] = 0 // to write nothing where the baseline wrote is no tie
+	expect(t, first(t, run).Effect, Inconclusive, ReasonCostUnknown)
+}

@@ -74,7 +74,9 @@ func (j *judge) comparisons() []Comparison {
 		for metric, all := range ratios {
 			// A run should have counted tokens, so there their absence is worth stating.
 			expected := metric == j.goal.Metric || metric == experiment.MetricTokens && j.table.Origin != evidence.Imported
-			if r := all[i].Ratio; r.Unknown < 2*p.pairs || expected {
+			r := all[i].Ratio
+			blank := r.Unknown == 2*p.pairs || slices.Contains(experiment.CodeMetrics, metric) && r.Unknown+r.Zero == 2*(p.pairs-r.Idle)
+			if !blank || expected {
 				c.Ratios[metric] = r
 			}
 		}

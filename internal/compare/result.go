@@ -145,6 +145,7 @@ type Ratio struct {
 	Pairs         int      `json:"pairs" doc:"Pairs in which both costs are known."`
 	Unknown       int      `json:"unknown" doc:"Paired trials whose cost is not known."`
 	Zero          int      `json:"zero" doc:"Paired trials that cost nothing, of which no ratio can be taken."`
+	Idle          int      `json:"idle,omitempty" doc:"Further pairs, in which a code metric is zero in both arms. They count only in the means."`
 	BaselineMean  *float64 `json:"baseline_mean" doc:"For a trial."`
 	CandidateMean *float64 `json:"candidate_mean" doc:"For a trial."`
 	Ratio         *float64 `json:"ratio" doc:"The geometric mean over pairs."`

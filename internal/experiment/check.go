@@ -23,6 +23,7 @@ type Check struct {
 	Timeout Duration `json:"timeout,omitempty" doc:"After this the check fails. By default 10m."`
 
 	Answer *AnswerCheck `json:"answer,omitempty" doc:"Tests the agent's last message."`
+	Code   *CodeCheck   `json:"code,omitempty" doc:"Tests the code that the agent authored."`
 	File   *FileCheck   `json:"file,omitempty" doc:"Tests a file of the workspace."`
 	Run    string       `json:"run,omitempty" doc:"A shell line that passes on exit 0. The answer is in the file $ABLATE_ANSWER_FILE."`
 	Tests  *TestsCheck  `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
@@ -94,6 +95,9 @@ func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	if c.Answer != nil {
 		kinds["answer"] = c.Answer.validate
 	}
+	if c.Code != nil {
+		kinds["code"] = c.Code.validate
+	}
 	if c.File != nil {
 		kinds["file"] = c.File.validate
 	}
@@ -135,7 +139,7 @@ func validateChecks(doc *yamlfile.Doc, checks []Check) error {
 		switch {
 		case len(kinds) != 1:
 			errs = append(errs, hint.With(doc.Errorf(key, "a check has exactly one kind, and this has %d", len(kinds)),
-				"start each check with a dash and one of answer, file, run, tests or tool"))
+				"start each check with a dash and one of answer, code, file, run, tests or tool"))
 		case c.Outcome != "" && (!IsVariableName(c.Outcome) || slices.Contains(columns, strings.ToLower(c.Outcome))):
 			errs = append(errs, hint.With(doc.Errorf(key+".outcome", "an outcome cannot be called %q", c.Outcome),
 				"use letters, digits and _, and not the name of a built-in column"))

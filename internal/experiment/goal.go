@@ -27,9 +27,9 @@ const (
 )
 
 // CostMetrics are those of which less is better, and which are compared as ratios.
-var CostMetrics = []string{
+var CostMetrics = append([]string{
 	MetricTokens, MetricCost, MetricTurns, MetricToolCalls, MetricWallSeconds, MetricTokensIn, MetricTokensOut,
-}
+}, CodeMetrics...)
 
 // DefaultMargin is the decline that counts as no worse where the goal names none.
 const DefaultMargin = 0.1

@@ -11,10 +11,10 @@ import (
 )
 
 // counts are the metrics that are whole numbers.
-var counts = []string{
+var counts = append([]string{
 	experiment.MetricTurns, experiment.MetricToolCalls, experiment.MetricFirstCorrectFile, experiment.MetricTokens,
 	experiment.MetricTokensIn, experiment.MetricTokensOut, experiment.MetricCacheCreation, experiment.MetricCacheRead,
-}
+}, experiment.CodeMetrics...)
 
 // metrics reads the metrics that every trial may have.
 func (r *reader) metrics() error {

@@ -197,6 +197,11 @@ func furtherColumns(tables []*evidence.Table, entries []entry) []column {
 	for _, name := range outcomes {
 		add(column{name, func(e entry) string { return optional(e.Outcomes[name]) }})
 	}
+	for _, name := range experiment.CodeMetrics {
+		if slices.Contains(metrics, name) {
+			add(metricColumn(name))
+		}
+	}
 	for _, name := range metrics {
 		c := metricColumn(name)
 		// A column of 1 and 0 reads as an outcome, in which more is better. One of 1.0 and 0.0 does not.

@@ -119,7 +119,7 @@ func (p *page) run(run Run) {
 func otherCosts(c *compare.Comparison) []measure {
 	var measures []measure
 	for _, metric := range experiment.CostMetrics {
-		shown := metric == c.Metric || metric == experiment.MetricTokens || metric == experiment.MetricCost
+		shown := metric == c.Metric || slices.Contains(mainCosts(c), metric)
 		if c.Ratios[metric].Ratio != nil && !shown {
 			measures = append(measures, costMeasure(c, metric))
 		}

@@ -11,10 +11,10 @@ import (
 const cacheHitRate = "cache_hit_rate"
 
 // metricOrder is that of the CSV's columns.
-var metricOrder = []string{
+var metricOrder = append([]string{
 	experiment.MetricTurns, experiment.MetricToolCalls, experiment.MetricTokensIn, experiment.MetricTokensOut, experiment.MetricCacheCreation,
 	experiment.MetricCacheRead, cacheHitRate, experiment.MetricWallSeconds, experiment.MetricFirstCorrectFile, experiment.MetricTokens, experiment.MetricCost,
-}
+}, experiment.CodeMetrics...)
 
 func mean(a compare.Arm, metric string) (float64, bool) {
 	switch {
@@ -46,7 +46,7 @@ func (p *page) metrics(run Run) {
 		for _, arm := range run.Table.Arms {
 			a := run.Result.Arms[arm.ID]
 			v, ok := mean(a, metric)
-			switch known = known || ok; {
+			switch known = known || ok && (v != 0 || !slices.Contains(experiment.CodeMetrics, metric)); {
 			case a.Skipped > 0 && a.Trials == 0:
 				cells = append(cells, "skipped")
 			case !ok:

@@ -75,7 +75,7 @@ func comparisonSection(run Run, c *compare.Comparison) section {
 			s.measures = append(s.measures, effectMeasure(&e, judged))
 		}
 	}
-	for _, metric := range []string{experiment.MetricTokens, experiment.MetricCost} {
+	for _, metric := range mainCosts(c) {
 		if r, ok := c.Ratios[metric]; ok && metric != c.Metric && c.Pairs > 0 && r.Zero < 2*c.Pairs {
 			s.measures = append(s.measures, costMeasure(c, metric))
 		}
@@ -95,6 +95,15 @@ func comparisonSection(run Run, c *compare.Comparison) section {
 	}
 	s.conduct(c.Conduct)
 	return s
+}
+
+// mainCosts are those that a summary has room for.
+func mainCosts(c *compare.Comparison) []string {
+	costs := []string{experiment.MetricTokens, experiment.MetricCost}
+	if c.Ratios[experiment.MetricAuthoredLines].Claim != "" {
+		costs = append(costs, experiment.MetricAuthoredLines)
+	}
+	return costs
 }
 
 func headline(t *evidence.Table, c *compare.Comparison) string {

@@ -17,9 +17,10 @@ import (
 
 // A workspace is one that an agent has left.
 type workspace struct {
-	start  tree.Index
-	folder *tree.Folder // nil if the evidence does not hold it whole
-	root   string
+	start   tree.Index
+	folder  *tree.Folder // nil if the evidence does not hold it whole
+	root    string
+	changes []tree.Entry // nil if they have not been listed
 }
 
 // grade adds a grade to a sealed trial. It reads the answer and the events from the bundle, as a later grading will.
@@ -52,7 +53,7 @@ func (h *Host) toGrade(task *evidence.Task, limits experiment.Limits, layers []e
 		given = append(given, h.Inputs.Place(placed, h.Secrets))
 	}
 	return check.Work{
-		Given: tree.Join(given...),
+		Given: tree.Join(given...), Changes: left.changes,
 		Start: left.start, Result: left.folder, Root: left.root, Hidden: h.Inputs.Read(task.Hidden, h.Secrets), Secrets: h.Secrets,
 		Open: func(ctx context.Context) (sandbox.Env, error) {
 			env, _, err := h.open(ctx, limits, home)

@@ -168,6 +168,7 @@ func (a *attempt) collect(ctx context.Context) (err error) {
 		return syscall.ENOSPC // the agent kept within its limit, and may have failed for want of room
 	case err == nil:
 		a.record.Changes(changes)
+		a.left.changes = append([]tree.Entry{}, changes...)
 		a.log.Finish(changes, a.answer)
 	}
 	return err
