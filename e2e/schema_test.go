@@ -62,6 +62,8 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["profile"] = output(t, append([]string{"workflow", "profile"}, target[:3]...)...)
 	documents["planning"] = output(t, append([]string{"workflow", "materialize"}, target...)...)
 	documents["evaluation"] = output(t, append([]string{"workflow", "evaluate"}, target...)...)
+	documents["http"] = []byte(`{"steps": [{"name": "a", "request": "GET /", "status": 200}]}`)
+	documents["stub"] = []byte(`{"rules": [{"path": "/"}]}`)
 	documents["init"] = output(t, "init", t.TempDir(), "--json")
 	documents["mine"], _ = json.Marshal(mine.Result{
 		Tasks:      []mine.Task{{Warnings: []mine.Warning{{Kind: "thin_prompt"}}}},
