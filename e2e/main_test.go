@@ -2,10 +2,11 @@
 //
 // Besides testscript's own commands, a script has:
 //
-//	needs WHAT...          skip without these: sandbox, or a program
+//	needs WHAT...          skip without these: sandbox, postgres, or a program
 //	exits CODE ARGS...     run ablate, which must exit with this code
 //	upstream FILE [N]      serve a script on loopback as both providers; its quota ends after N requests
 //	served                 print what that upstream has served: "R requests, T tokens"
+//	outage                 shut that upstream down
 //	tally RUN COLUMN...    print how many trials have each combination of values: "6 baseline passed"
 //	edit FILE OLD NEW      replace text in a file
 //	tasks N FILE           make tasks/t1 to tasks/tN from a task.yaml
@@ -43,6 +44,7 @@ import (
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/cli"
 	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/service"
 	"github.com/ablate/ablate/internal/testkit"
 	"github.com/ablate/ablate/internal/trial/canary"
 )
@@ -89,12 +91,28 @@ var isolation = sync.OnceValue(func() error {
 	return backend.Close()
 })
 
+var postgres = sync.OnceValue(func() error {
+	backend, err := sandbox.New(context.Background(), sandbox.Auto, sandbox.Host{Getenv: testkit.Getenv()})
+	if err != nil {
+		return err
+	}
+	defer backend.Close()
+	_, err = service.PostgresVersion(context.Background(), backend)
+	return err
+})
+
 // need skips a test for want of something, and returns any folder to add to its PATH.
 func need(t testing.TB, what string) string {
 	t.Helper()
 	if what == "sandbox" {
 		if err := isolation(); err != nil {
 			testkit.Skip(t, "needs user namespaces: %v", err)
+		}
+		return ""
+	}
+	if what == "postgres" {
+		if err := postgres(); err != nil {
+			testkit.Skip(t, "%v", err)
 		}
 		return ""
 	}
@@ -126,7 +144,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"needs": needs, "exits": exits, "upstream": serve, "served": served, "tally": tally, "edit": edit, "tasks": tasks, "absent": absent,
-			"mcp-remote": mcpRemote,
+			"mcp-remote": mcpRemote, "outage": outage,
 		},
 	})
 }

@@ -71,7 +71,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	})
 	documents["mcp"], _ = json.Marshal(evidence.ServerLine{Server: "s", Tools: []evidence.ServerTool{{Name: "t", Schema: []byte("{}")}}})
 	for name, file := range map[string]string{
-		"experiment": example + "ablate.yaml", "task": example + "tasks/raise-tax/task.yaml", "script": example + "model.yaml",
+		"experiment": example + "ablate.yaml", "task": example + "tasks/raise-tax/task.yaml", "script": example + "model.yaml", "stack": "../stacks/go/stack.yaml",
 		"cases": flow + "/plan.json", "run": run + "/run.json", "spend": run + "/spend.jsonl", "seal": trial + "seal.json", "grade": trial + "grades.jsonl",
 		"delivery": trial + "delivery.jsonl", "event": trial + "events.jsonl", "exchange": trial + "exchanges.jsonl",
 	} {

@@ -25,7 +25,8 @@ const madeUpKey = "made-up-key/0123456789+abcdefghijklmnopqrstuvwxyz"
 
 // An upstream is the scripted model standing in for a provider, which wants its key.
 type upstream struct {
-	url string
+	url   string
+	close func()
 
 	mu    sync.Mutex
 	model *scripted.Model
@@ -45,7 +46,7 @@ func (u *upstream) play(t testing.TB, file string, quota int) []string {
 	if u.model, u.quota = model, quota; u.url == "" {
 		server := httptest.NewServer(u)
 		t.Cleanup(server.Close)
-		u.url = server.URL
+		u.url, u.close = server.URL, server.Close
 	}
 	return []string{
 		"ANTHROPIC_BASE_URL=" + u.url, "ANTHROPIC_API_KEY=" + madeUpKey, "OPENAI_BASE_URL=" + u.url + "/v1", "OPENAI_API_KEY=" + madeUpKey,
@@ -83,6 +84,8 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Setenv(name, value)
 	}
 }
+
+func outage(ts *testscript.TestScript, _ bool, _ []string) { ts.Value("upstream").(*upstream).close() }
 
 func served(ts *testscript.TestScript, _ bool, _ []string) {
 	requests, usage := ts.Value("upstream").(*upstream).model.Served()

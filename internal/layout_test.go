@@ -17,7 +17,7 @@ var rows = [][]string{
 	{"sandbox", "wire", "mcp", "stub", "stats"},
 	{"experiment"},
 	{"evidence"},
-	{"gateway", "agent", "check", "scripted", "replay", "compare", "contract", "attest", "formats"},
+	{"gateway", "agent", "check", "service", "scripted", "replay", "compare", "contract", "attest", "formats"},
 	{"trial", "gate"},
 	{"runner", "report"},
 	{"bundle", "mine", "prune", "workflow", "qualify", "ci"},

@@ -16,6 +16,7 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/stub"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -34,12 +35,28 @@ type Work struct {
 	// Open returns a fresh sandbox with an empty workspace.
 	Open    func(context.Context) (sandbox.Env, error)
 	Secrets *secret.Set
+	Env     []string // for all that a check runs
+	// Install readies a sandbox that holds the result. It returns what is wrong with the result, if that stops it.
+	Install func(context.Context, sandbox.Env) (failure string, _ error)
+	// Serve starts the task's services afresh, for a sandbox.
+	Serve func(context.Context, sandbox.Env) (Services, error)
+}
+
+// Services are a task's, for one check.
+type Services interface {
+	Env() []string
+	Databases() map[string]func(ctx context.Context, sql string) ([]map[string]any, error)
+	Stubs() map[string]*stub.Stub
+	// Err says which of them has died, if one has.
+	Err() error
+	Close()
 }
 
 // A finding is a check's result: what was wrong, or nothing if it passed.
 type finding struct {
 	wrong, output, notFound string
 	tests                   map[string]bool
+	assertions              []evidence.Assertion
 }
 
 func wrong(format string, args ...any) finding { return finding{wrong: fmt.Sprintf(format, args...)} }
@@ -51,6 +68,7 @@ var kinds = map[string]func(context.Context, *grader, experiment.Check) (finding
 	"file":   checkFile,
 	"run":    checkRun,
 	"tests":  checkTests,
+	"http":   checkHTTP,
 	"tool":   checkTool,
 }
 
@@ -65,6 +83,7 @@ type grader struct {
 	hidden tree.Index
 	code   *authored.Code
 	env    sandbox.Env // shared by the checks that run something
+	unfit  finding     // why nothing can run there
 }
 
 // retries is how often a broken grading is tried again.
@@ -82,7 +101,7 @@ func Grade(ctx context.Context, task *evidence.Task, w Work) (evidence.Grade, er
 		if !broken || try == retries || ctx.Err() != nil {
 			grade := sum(task, results)
 			if turn, ok := firstTouch(w.Events, task, w.Root); ok {
-				grade.Metrics = map[string]float64{experiment.MetricFirstCorrectFile: float64(turn)}
+				grade.Metrics[experiment.MetricFirstCorrectFile] = float64(turn)
 			}
 			g.measure(ctx, &grade)
 			return grade, ctx.Err()
@@ -121,7 +140,7 @@ func (g *grader) run(ctx context.Context) (results []evidence.CheckResult, broke
 		if result.Output, result.NotFound, result.Tests = f.output, f.notFound, f.tests; err != nil {
 			result.Detail, broken = err.Error(), broken || !errors.Is(err, errUnobserved)
 		} else {
-			result.Passed, result.Detail = new(f.wrong == ""), f.wrong
+			result.Passed, result.Detail, result.Assertions = new(f.wrong == ""), f.wrong, f.assertions
 		}
 		results = append(results, result)
 	}
@@ -131,7 +150,7 @@ func (g *grader) run(ctx context.Context) (results []evidence.CheckResult, broke
 // sum makes a grade of the results of a task's checks. If one that decides has no result, neither has the trial:
 // to count just those trials that some other check failed would drag the pass rate down.
 func sum(task *evidence.Task, results []evidence.CheckResult) evidence.Grade {
-	g := evidence.Grade{Time: time.Now().UTC(), ChecksHash: task.ChecksHash, Status: evidence.Passed, Checks: results}
+	g := evidence.Grade{Time: time.Now().UTC(), ChecksHash: task.ChecksHash, Status: evidence.Passed, Checks: results, Metrics: tallies(task, results)}
 	passed, deciding := 0, 0
 	for _, r := range results {
 		if r.Outcome != "" {
@@ -148,12 +167,11 @@ func sum(task *evidence.Task, results []evidence.CheckResult) evidence.Grade {
 			}
 			continue
 		}
-		switch deciding++; {
+		held, of := share(r)
+		switch passed, deciding = passed+held, deciding+of; {
 		case r.Passed == nil && g.Status != evidence.Error:
 			g.Status, g.Detail = evidence.Error, r.Name+": "+r.Detail
-		case r.Passed == nil:
-		case *r.Passed:
-			passed++
+		case r.Passed == nil || *r.Passed:
 		case g.Status == evidence.Passed:
 			g.Status, g.Detail = evidence.Failed, r.Name+": "+r.Detail
 		}
@@ -162,6 +180,19 @@ func sum(task *evidence.Task, results []evidence.CheckResult) evidence.Grade {
 		g.Score = new(float64(passed) / float64(deciding))
 	}
 	return g
+}
+
+// share says how many of a check's parts passed, and how many it has. Each assertion counts as a check would.
+func share(r evidence.CheckResult) (passed, of int) {
+	for _, a := range r.Assertions {
+		if a.Passed {
+			passed++
+		}
+	}
+	if r.Assertions == nil && r.Passed != nil && *r.Passed {
+		passed = 1
+	}
+	return passed, max(1, len(r.Assertions))
 }
 
 // quote shows the start of a text that the agent wrote.

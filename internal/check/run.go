@@ -42,11 +42,16 @@ func (g *grader) ready(ctx context.Context, restore []string) (finding, error) {
 	if errors.Is(err, tree.ErrTooLarge) {
 		return wrong("an earlier check left a workspace that is %v", err), nil
 	}
-	return finding{}, err
+	return g.unfit, err
 }
 
 // execute runs a check's line, with its output through filter if there is one. It reports whether the line ended by itself.
 func (g *grader) execute(ctx context.Context, c experiment.Check, line string, filter func(io.Writer) io.WriteCloser, env ...string) (f finding, ended bool, err error) {
+	services, err := g.Serve(ctx, g.env)
+	if err != nil {
+		return f, false, err
+	}
+	defer services.Close()
 	timeout := cmp.Or(c.Timeout, experiment.DefaultCheckTimeout)
 	limited, cancel := context.WithTimeout(ctx, time.Duration(timeout))
 	defer cancel()
@@ -57,10 +62,10 @@ func (g *grader) execute(ctx context.Context, c experiment.Check, line string, f
 	}
 	exit, err := g.env.Exec(limited, sandbox.Cmd{
 		Args: sandbox.Shell(line), Dir: g.task.Workdir, Stdout: w, Stderr: w,
-		Env: append([]string{
+		Env: slices.Concat(g.Env, services.Env(), []string{
 			"ABLATE_TASK=" + g.task.ID, "ABLATE_WORKSPACE=" + g.env.Path(sandbox.Workspace),
 			"ABLATE_ANSWER_FILE=" + path.Join(g.env.Path(sandbox.Home), answerFile),
-		}, env...),
+		}, env),
 	})
 	if filter != nil {
 		err = errors.Join(err, w.Close())
@@ -73,6 +78,8 @@ func (g *grader) execute(ctx context.Context, c experiment.Check, line string, f
 		ended = true
 	case exit.DiskFull:
 		return f, false, syscall.ENOSPC
+	case services.Err() != nil:
+		return f, false, services.Err()
 	case limited.Err() != nil:
 		f.wrong = fmt.Sprintf("still running after %s", timeout)
 	case exit.OutOfMemory:
@@ -87,20 +94,32 @@ func (g *grader) execute(ctx context.Context, c experiment.Check, line string, f
 	return f, ended, nil
 }
 
+// openResult returns a fresh sandbox that holds the result and nothing hidden, and what stops that from being installed.
+func (g *grader) openResult(ctx context.Context) (_ sandbox.Env, unfit finding, _ error) {
+	env, err := g.Open(ctx)
+	if err != nil {
+		return nil, unfit, err
+	}
+	image, err := g.Result.Image()
+	if err == nil {
+		err = env.Fill(ctx, sandbox.Workspace, image)
+	}
+	if err == nil {
+		unfit.output, err = g.Install(ctx, env)
+		unfit.wrong, _, _ = strings.Cut(unfit.output, "\n")
+	}
+	if err != nil {
+		env.Close()
+		return nil, unfit, err
+	}
+	return env, unfit, nil
+}
+
 // stage readies the sandbox for a check. The checks of a trial share it, so that one may build what the next tests.
 // But each finds no process running, and the hidden files as they were written.
 func (g *grader) stage(ctx context.Context, restore []string) (err error) {
 	if g.env == nil {
-		if g.env, err = g.Open(ctx); err != nil {
-			return err
-		}
-		image, err := g.Result.Image()
-		if err == nil {
-			err = g.env.Fill(ctx, sandbox.Workspace, image)
-		}
-		if err != nil {
-			g.env.Close()
-			g.env = nil
+		if g.env, g.unfit, err = g.openResult(ctx); err != nil {
 			return err
 		}
 	}

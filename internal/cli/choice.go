@@ -22,8 +22,13 @@ func choiceFlags(cmd *cobra.Command, choice *experiment.Choice) {
 	flags.StringSliceVar(&choice.Arms, "arm", nil, "take only the arms of these `names`")
 	flags.StringArrayVar(&choice.MCP, "mcp", nil, "add an arm with this MCP server, as `NAME=URL_OR_COMMAND`")
 	flags.StringVar(&choice.Fixture, "fixture", "", "give every task this `folder` as its workspace")
+	stackFlag(cmd, choice)
 	subjectFlags(cmd, choice)
 	taskFlags(cmd, choice)
+}
+
+func stackFlag(cmd *cobra.Command, choice *experiment.Choice) {
+	cmd.Flags().StringVar(&choice.Stack, "stack", "", "the `stack` for the arms that name none: a folder, or "+strings.Join(experiment.Stacks(), ", "))
 }
 
 func subjectFlags(cmd *cobra.Command, choice *experiment.Choice) {

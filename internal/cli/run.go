@@ -79,7 +79,7 @@ func (a *app) runCommand() *cobra.Command {
 		for _, warning := range outlook(e) {
 			o.Progress.Note("warning: " + warning)
 		}
-		o.Trusted = o.Key == nil && choice.Agent+choice.Model+choice.Suite+choice.Fixture+choice.Against+replay == "" && choice.MCP == nil && examples.IsQuickstart(e.Path)
+		o.Trusted = o.Key == nil && choice.Agent+choice.Model+choice.Stack+choice.Suite+choice.Fixture+choice.Against+replay == "" && choice.MCP == nil && examples.IsQuickstart(e.Path)
 		run, cause := a.execute(cmd.Context(), e, *o)
 		if run == nil {
 			return cause

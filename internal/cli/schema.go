@@ -34,6 +34,7 @@ type format struct {
 var schemas = []format{
 	{"experiment", "ablate.yaml", experiment.File{}},
 	{"task", "task.yaml", experiment.TaskFile{}},
+	{"stack", "stack.yaml", experiment.StackFile{}},
 	{"contract", "contract.yaml", experiment.Contract{}},
 	{"policy", "gate-policy.yaml", gate.Policy{}},
 	{"script", "the scripted model's model.yaml", scripted.Script{}},

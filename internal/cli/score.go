@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) scoreCommand() *cobra.Command {
-	var workspace, task, answer string
+	var workspace, task, stack, answer string
 	var asRun bool
 	cmd := &cobra.Command{
 		Use:   "score RUN",
@@ -30,11 +30,12 @@ func (a *app) scoreCommand() *cobra.Command {
 	flags.BoolVar(&asRun, "as-run", false, "use the checks that the run stored")
 	flags.StringVar(&workspace, "workspace", "", "grade a copy of this `folder`")
 	flags.StringVar(&task, "task", "", "the `task` to grade it by: an id or a task's folder")
+	flags.StringVar(&stack, "stack", "", "the `stack` over whose scaffold to lay it")
 	flags.StringVar(&answer, "answer", "", "the `text` to grade as its answer")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
-		case (workspace == "") != (task == "") || workspace == "" && flags.Changed("answer"):
+		case (workspace == "") != (task == "") || workspace == "" && (flags.Changed("answer") || stack != ""):
 			return usageError(cmd, errors.New("to grade a folder, give both --workspace and --task"))
 		case workspace != "" && o.Key != nil:
 			return usageError(cmd, errors.New("the grade of a folder is not kept, so there is nothing to sign"))
@@ -51,7 +52,7 @@ func (a *app) scoreCommand() *cobra.Command {
 		if flags.Changed("answer") {
 			given = &answer
 		}
-		grade, err := runner.ScoreFolder(cmd.Context(), workspace, task, first(args), given, *o)
+		grade, err := runner.ScoreFolder(cmd.Context(), workspace, task, stack, first(args), given, *o)
 		if err != nil {
 			return err
 		}
@@ -71,6 +72,11 @@ func writeGrade(w io.Writer, g evidence.Grade) error {
 			result = map[bool]string{true: "passed", false: "failed"}[*c.Passed]
 		}
 		fmt.Fprintln(&text, strings.TrimSuffix(fmt.Sprintf("%-8s %s: %s", result, c.Name, c.Detail), ": "))
+		for _, a := range c.Assertions {
+			if a.Expected != "" {
+				fmt.Fprintf(&text, "    %s\n      expected %s\n      got      %s\n", a.Name, indent(a.Expected), indent(a.Actual))
+			}
+		}
 		if result != "passed" && c.Output != "" {
 			fmt.Fprintln(&text, "    "+indent(strings.TrimSpace(c.Output)))
 		}

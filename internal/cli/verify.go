@@ -30,6 +30,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	o := a.runnerOptions(cmd)
 	cmd.Flags().IntVar(&o.Verifications, "repeats", runner.DefaultVerifications, "how often to grade each")
 	taskFlags(cmd, &choice)
+	stackFlag(cmd, &choice)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if o.Verifications < 1 {
 			return usageError(cmd, errors.New("--repeats must be 1 or more"))
@@ -40,7 +41,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			return err
 		}
 		defer e.Close()
-		o.Verified = func(v runner.Verification) { o.Progress.Note("verified " + v.Task) }
+		o.Verified = func(v runner.Verification) { o.Progress.Note("verified " + v.Name()) }
 		all, err := runner.Verify(cmd.Context(), e, *o)
 		if err != nil {
 			return err
@@ -59,7 +60,7 @@ func (a *app) verifyCommand() *cobra.Command {
 					result, detail = v.Reason, v.Detail
 				}
 				detail, _, _ = strings.Cut(detail, "\n")
-				fmt.Fprintln(table, strings.TrimSuffix(inert(v.Task)+"\t"+result+"\t"+shorten(inert(detail), 200), "\t"))
+				fmt.Fprintln(table, strings.TrimSuffix(inert(v.Name())+"\t"+result+"\t"+shorten(inert(detail), 200), "\t"))
 			}
 			fmt.Fprintf(table, "%d of %d tasks hold.\n", len(all)-len(failures), len(all))
 			return table.Flush()

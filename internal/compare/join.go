@@ -165,7 +165,7 @@ func joinedName(arm evidence.TableArm, flat bool) string {
 func (h *half) rename(flat, clash bool) {
 	h.renamed = map[string]evidence.TableArm{}
 	for _, arm := range h.arms {
-		joined := evidence.TableArm{Name: joinedName(arm, flat), Agent: arm.Agent, Model: arm.Model, Footing: arm.Footing}
+		joined := evidence.TableArm{Name: joinedName(arm, flat), Agent: arm.Agent, Model: arm.Model, Stack: arm.Stack, Footing: arm.Footing}
 		if clash {
 			joined.Name += " (" + h.label + ")"
 		}

@@ -68,6 +68,7 @@ func (m *Manifest) Amend(plan Plan, lost int) []string {
 			note(!was.Skipped(), true, "arm %s is now skipped", arm.ID)
 		default:
 			note(was.Hash != arm.Hash, true, "arm %s changed", arm.ID)
+			note(was.Hash == arm.Hash && Hash(was.StackGrading) != Hash(arm.StackGrading), true, "the checks of the stack of arm %s changed", arm.ID)
 			replace(was.Baseline != arm.Baseline, "the baseline of arm %s changed", arm.ID)
 		}
 	}

@@ -137,6 +137,8 @@ type Task struct {
 	Case          *experiment.Case     `json:"workflow,omitempty"`
 	Solution      *experiment.Solution `json:"solution,omitempty"`
 	SolutionFiles Layer                `json:"solution_files,omitempty"`
+	Solutions     map[string]Layer     `json:"solutions,omitempty" doc:"By stack."`
+	InStack
 }
 
 // Given is the part of a task that the agent gets.
@@ -148,6 +150,7 @@ type Given struct {
 	Workdir   string           `json:"workdir,omitempty"`
 	Setup     string           `json:"setup,omitempty"`
 	Shared    experiment.Setup `json:"shared_setup,omitzero" doc:"Runs before setup, on its inputs alone."`
+	Services  []Service        `json:"services,omitempty"`
 }
 
 // A History says what kind of git repository a workspace is, if it is one.
@@ -178,6 +181,7 @@ type Arm struct {
 	Missing    []string `json:"missing,omitempty" doc:"The required variables that were unset, so that the arm was skipped."`
 	Differs    []string `json:"differs,omitempty" doc:"What it declares that its change alters: model, tools."`
 	Setting
+	StackGrading experiment.StackGrading `json:"stack_grading,omitzero" doc:"A trial that was graded under another is graded again."`
 }
 
 // Setting is an arm's set-up. Its templates are unexpanded.
@@ -200,6 +204,7 @@ type Setting struct {
 	Plugins       []string                       `json:"plugins,omitempty"`
 	Servers       []Server                       `json:"servers,omitempty"`
 	Prepare       *Prepare                       `json:"prepare,omitempty"`
+	Stack         *Stack                         `json:"stack,omitempty"`
 	Replay        string                         `json:"replay,omitempty" doc:"The ID of the run whose recorded replies stand in for the model."`
 }
 

@@ -17,7 +17,7 @@ type Slot struct {
 
 func (s Slot) String() string { return fmt.Sprintf("%s/%s/%d", s.Task, s.Arm, s.Repeat) }
 
-// A Planned trial is a slot with its task and arm.
+// A Planned trial is a slot with its arm, and its task as that arm has it.
 type Planned struct {
 	Slot Slot
 	Task *Task
@@ -37,13 +37,19 @@ func (p *Plan) Schedule() []Planned {
 		return binary.BigEndian.Uint64(sum[:])
 	}
 	trials := make([]Planned, 0, p.Repeats*len(p.Tasks)*len(p.Arms))
+	tasks := make([][]*Task, len(p.Tasks))
+	for t := range p.Tasks {
+		for a := range p.Arms {
+			tasks[t] = append(tasks[t], p.Tasks[t].In(&p.Arms[a]))
+		}
+	}
 	for repeat := 1; repeat <= p.Repeats; repeat++ {
 		var round []ranked
 		for t, task := range p.Tasks {
 			for a, arm := range p.Arms {
 				n := fmt.Sprint(repeat)
 				round = append(round, ranked{
-					Planned{Slot{task.ID, arm.ID, repeat}, &p.Tasks[t], &p.Arms[a]},
+					Planned{Slot{task.ID, arm.ID, repeat}, tasks[t][a], &p.Arms[a]},
 					rank(n, task.ID, ArmID("", arm.Cell)), rank(n, task.ID, arm.ID),
 				})
 			}

@@ -1,11 +1,13 @@
 package evidence
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -163,11 +165,18 @@ func (p *Plan) Layers() []Layer {
 	var layers []Layer
 	for _, t := range p.Tasks {
 		layers = append(layers, t.Workspace, t.Hidden, t.SolutionFiles)
+		layers = slices.AppendSeq(layers, maps.Values(t.Solutions))
+		for _, s := range t.Services {
+			layers = append(layers, s.Files)
+		}
 	}
 	for _, a := range p.Arms {
 		layers = append(layers, a.Context, a.AgentFiles, a.Home)
 		for _, s := range a.Servers {
 			layers = append(layers, s.Files)
+		}
+		if a.Stack != nil {
+			layers = append(layers, a.Stack.Scaffold, cmp.Or(a.Stack.Framework, &Framework{}).Files)
 		}
 		if a.Prepare != nil {
 			layers = append(layers, a.Prepare.Files)

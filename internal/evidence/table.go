@@ -43,6 +43,7 @@ const (
 	ReasonCheck    = "check"
 	ReasonServer   = "mcp_server"
 	ReasonPrepare  = "prepare"
+	ReasonService  = "service"
 	ReasonDeparted = "departed" // from the recording that it replays
 
 	// Why a trial is Invalid.
@@ -123,6 +124,7 @@ type TableArm struct {
 	Baseline string   // the ID of the arm to compare it with; empty for a baseline
 	Agent    string   // with its version; empty when not known
 	Model    string
+	Stack    string   // its label; empty if it has none
 	Footing  *Footing // nil when not known
 }
 

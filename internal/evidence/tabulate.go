@@ -82,7 +82,7 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 			t.Origin = Replayed
 		}
 		t.Arms = append(t.Arms, TableArm{
-			ID: arm.ID, Name: arm.Name, Cell: arm.Cell, Baseline: arm.Baseline, Model: model,
+			ID: arm.ID, Name: arm.Name, Cell: arm.Cell, Baseline: arm.Baseline, Model: model, Stack: cmp.Or(arm.Stack, &Stack{}).Label,
 			Agent:   strings.TrimSpace(arm.Agent.Name + " " + strings.Join(s.conditions[arm.ID][agentVersion], ", ")),
 			Footing: &Footing{r, &arm, s.conditions[arm.ID], s.exposures[arm.ID]},
 		})

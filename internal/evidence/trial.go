@@ -160,6 +160,10 @@ func (g Grade) Redacted(secrets *secret.Set) Grade {
 	g.Detail, g.Checks = secrets.Text(g.Detail), slices.Clone(g.Checks)
 	for i, c := range g.Checks {
 		g.Checks[i].Detail, g.Checks[i].Output = secrets.Text(c.Detail), secrets.Text(c.Output)
+		g.Checks[i].Assertions = slices.Clone(c.Assertions)
+		for j, a := range c.Assertions {
+			g.Checks[i].Assertions[j].Expected, g.Checks[i].Assertions[j].Actual = secrets.Text(a.Expected), secrets.Text(a.Actual)
+		}
 	}
 	return g
 }

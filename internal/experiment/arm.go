@@ -22,6 +22,7 @@ type Arm struct {
 	Cell []string // a label for each of the experiment's axes
 	// Missing lists the required variables that are unset. An arm with any is skipped.
 	Missing []string
+	Stack   *Stack // nil if it has none
 }
 
 // Key returns where the file sets this field for the arm: in the arm, in the matrix or at the top.
@@ -48,7 +49,7 @@ func (a Arm) Templates() map[string]Template {
 
 // over fills what s leaves open from base.
 func (s Subject) over(base Subject) Subject {
-	return Subject{cmp.Or(s.Agent, base.Agent), cmp.Or(s.Model, base.Model), cmp.Or(s.Provider, base.Provider), cmp.Or(s.Auth, base.Auth)}
+	return Subject{cmp.Or(s.Agent, base.Agent), cmp.Or(s.Model, base.Model), cmp.Or(s.Provider, base.Provider), cmp.Or(s.Stack, base.Stack), cmp.Or(s.Auth, base.Auth)}
 }
 
 type cell struct {
@@ -65,6 +66,9 @@ func (e *Experiment) cells() ([]cell, error) {
 	}
 	for i, a := range e.Matrix.Agent {
 		values["agent"] = append(values["agent"], cell{Subject{Agent: a}, []string{cmp.Or(a.Name, fmt.Sprint(CommandAgent, i+1))}})
+	}
+	for _, s := range e.Matrix.Stack {
+		values["stack"] = append(values["stack"], cell{Subject{Stack: s}, []string{s.label()}})
 	}
 	cells := []cell{{Subject: e.Subject}}
 	for _, axis := range e.Doc.Keys("matrix") {
@@ -92,6 +96,9 @@ func (e *Experiment) loadArms(choice Choice, getenv func(string) string) error {
 	}
 	if choice.Model != "" {
 		e.Model, e.Matrix.Model = Model{Name: Literal(choice.Model)}, nil
+	}
+	if choice.Stack != "" {
+		e.Stack, e.Matrix.Stack = StackNamed(choice.Stack), nil
 	}
 	if e.Against != "" && len(e.File.Arms) > 0 {
 		return hint.With(e.Doc.Errorf("against", "the experiment has both arms and against"), "keep one of the two")
@@ -148,7 +155,7 @@ func (e *Experiment) completeArms(names []string, getenv func(string) string) er
 		for _, name := range names {
 			arm := Arm{ArmFile: e.File.Arms[name], Name: name, Cell: c.labels}
 			arm.Subject = arm.over(c.Subject)
-			if err := e.completeArm(&arm, getenv); err != nil {
+			if err := errors.Join(e.completeArm(&arm, getenv), e.completeStack(&arm)); err != nil {
 				return err
 			}
 			e.Arms = append(e.Arms, arm)
@@ -182,8 +189,12 @@ func (e *Experiment) validateArm(name string, arm *ArmFile, names []string) erro
 				"the first arm has no baseline, and each other arm's must lead to it")
 		}
 	}
+	context := &arm.Context
+	if strings.HasPrefix(context.Path, stackPrefix) {
+		context = &Source{} // it depends on the cell
+	}
 	err := errors.Join(
-		arm.Context.locate(e.Doc, key+".context", e.Dir()),
+		context.locate(e.Doc, key+".context", e.Dir()),
 		arm.locate(e.Doc, key, e.Dir()),
 		e.locateFiles(key+".files", arm.Files),
 		e.validateServers(key, arm),
@@ -196,7 +207,7 @@ func (e *Experiment) validateArm(name string, arm *ArmFile, names []string) erro
 		}
 	}
 	e.Private = append(e.Private, arm.Paths()...)
-	if arm.Context.Path != "" {
+	if context.Path != "" {
 		e.Private = append(e.Private, arm.Context.Path)
 		// Its neighbours there are other drafts of the change, whether or not an arm names them today.
 		if drafts := filepath.Join(e.Dir(), "contexts"); filepath.Dir(arm.Context.Path) == drafts {

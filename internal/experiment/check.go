@@ -27,6 +27,7 @@ type Check struct {
 	File   *FileCheck   `json:"file,omitempty" doc:"Tests a file of the workspace."`
 	Run    string       `json:"run,omitempty" doc:"A shell line that passes on exit 0. The answer is in the file $ABLATE_ANSWER_FILE."`
 	Tests  *TestsCheck  `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
+	HTTP   *HTTPCheck   `json:"http,omitempty" doc:"Starts the solution, and sends it a file of requests."`
 	Tool   *ToolCheck   `json:"tool,omitempty" doc:"Tests the tool calls that the model made."`
 }
 
@@ -62,10 +63,22 @@ type TestsCheck struct {
 }
 
 // List returns the path of MustPass among the hidden files, or "".
-func (c TestsCheck) List() string {
-	_, name, _ := strings.Cut(path.Clean(c.MustPass), HiddenDir+"/")
+func (c TestsCheck) List() string { return amongHidden(c.MustPass) }
+
+func amongHidden(name string) string {
+	_, name, _ = strings.Cut(path.Clean(name), HiddenDir+"/")
 	return name
 }
+
+// An HTTPCheck tests a server from outside its sandbox.
+type HTTPCheck struct {
+	File  string   `json:"file" scalar:"too" doc:"A file in hidden/ of named requests, each with what must hold."`
+	Start string   `json:"start,omitempty" doc:"The shell line that starts the solution on $PORT. By default sh start.sh."`
+	Wait  Duration `json:"wait,omitempty" doc:"How long it may take to listen. By default the stack's, or 30s."`
+}
+
+// Steps returns the path of File among the hidden files.
+func (c HTTPCheck) Steps() string { return amongHidden(c.File) }
 
 // A ToolCheck tests the calls on the wire. Names may hold * and ?.
 type ToolCheck struct {
@@ -107,6 +120,9 @@ func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	if c.Tests != nil {
 		kinds["tests"] = c.Tests.validate
 	}
+	if c.HTTP != nil {
+		kinds["http"] = func(*yamlfile.Doc, string) error { return nil }
+	}
 	if c.Tool != nil {
 		kinds["tool"] = c.Tool.validate
 	}
@@ -129,27 +145,31 @@ var columns = append([]string{
 	"task", "arm", "trial", "status", "reason", "unique_tools", "findings", "run", "model", "agent", "stack",
 	"baseline_arm", "goal_metric", "goal_margin", "goal_gain", "run_state", "run_extended", "run_stop_early", "run_reused", "run_origin",
 	OutcomeConforms, MetricConformance, MetricRepeatedCalls, MetricRetries, MetricWastedTokens,
-	MetricPassed, MetricScore, MetricCacheCreation, MetricCacheRead, MetricFirstCorrectFile,
+	MetricPassed, MetricScore, MetricCacheCreation, MetricCacheRead, MetricFirstCorrectFile, MetricAssertionsPassed, MetricAssertionsTotal,
 }, CostMetrics...)
 
 func validateChecks(doc *yamlfile.Doc, checks []Check) error {
+	if !slices.ContainsFunc(checks, Check.Decides) {
+		return errors.Join(validateEach(doc, checks), hint.With(doc.Errorf("checks", "no check decides whether the task passed"),
+			"add one without an outcome, such as checks: [{run: sh check.sh}]"))
+	}
+	return validateEach(doc, checks)
+}
+
+func validateEach(doc *yamlfile.Doc, checks []Check) error {
 	var errs []error
 	for i, c := range checks {
 		key, kinds := fmt.Sprintf("checks.%d", i), c.kinds()
 		switch {
 		case len(kinds) != 1:
 			errs = append(errs, hint.With(doc.Errorf(key, "a check has exactly one kind, and this has %d", len(kinds)),
-				"start each check with a dash and one of answer, code, file, run, tests or tool"))
+				"start each check with a dash and one of answer, code, file, http, run, tests or tool"))
 		case c.Outcome != "" && (!IsVariableName(c.Outcome) || slices.Contains(columns, strings.ToLower(c.Outcome))):
 			errs = append(errs, hint.With(doc.Errorf(key+".outcome", "an outcome cannot be called %q", c.Outcome),
 				"use letters, digits and _, and not the name of a built-in column"))
 		default:
 			errs = append(errs, kinds[c.Kind()](doc, key+"."+c.Kind()))
 		}
-	}
-	if !slices.ContainsFunc(checks, Check.Decides) {
-		errs = append(errs, hint.With(doc.Errorf("checks", "no check decides whether the task passed"),
-			"add one without an outcome, such as checks: [{run: sh check.sh}]"))
 	}
 	return errors.Join(errs...)
 }

@@ -34,16 +34,17 @@ type Mine struct {
 
 // A Subject is who does the tasks. The experiment sets it for all arms, and an arm may set any part for itself.
 type Subject struct {
-	Agent    Agent     `json:"agent,omitzero" doc:"builtin (the default), claude-code, codex, opencode, gemini, or {command: LINE}."`
-	Model    Model     `json:"model,omitzero" doc:"The model's name, or {script: FILE} for the scripted model."`
-	Provider *Provider `json:"provider,omitempty" doc:"A compatible server, in place of what the environment names."`
-	Auth     string    `json:"auth,omitempty" enum:"key,subscription" doc:"Which pays, where both an API key and a subscription token are set."`
+	Agent    Agent       `json:"agent,omitzero" doc:"builtin (the default), claude-code, codex, opencode, gemini, or {command: LINE}."`
+	Model    Model       `json:"model,omitzero" doc:"The model's name, or {script: FILE} for the scripted model."`
+	Provider *Provider   `json:"provider,omitempty" doc:"A compatible server, in place of what the environment names."`
+	Stack    StackChoice `json:"stack,omitzero" doc:"The language and framework to build in: a built-in stack or a folder, or {name, framework}."`
+	Auth     string      `json:"auth,omitempty" enum:"key,subscription" doc:"Which pays, where both an API key and a subscription token are set."`
 }
 
 // An ArmFile is an arm as it is written.
 type ArmFile struct {
 	Subject
-	Context  Source            `json:"context,omitzero" doc:"A folder laid over the workspace, or {git, ref, only}."`
+	Context  Source            `json:"context,omitzero" doc:"A folder laid over the workspace, {git, ref, only}, or stack:NAME for one of the stack's own."`
 	Files    map[string]string `json:"files,omitempty" doc:"Single files laid over the workspace after the context, by their paths there."`
 	Replaces bool              `json:"replaces_agent_files,omitempty" doc:"Removes the workspace's own agent files, so that the context is the whole set-up."`
 	Change
@@ -122,8 +123,9 @@ type Budget struct {
 
 // A Matrix lists values for each axis.
 type Matrix struct {
-	Model []Model `json:"model,omitempty" doc:"Models."`
-	Agent []Agent `json:"agent,omitempty" doc:"Agents."`
+	Model []Model       `json:"model,omitempty" doc:"Models."`
+	Agent []Agent       `json:"agent,omitempty" doc:"Agents."`
+	Stack []StackChoice `json:"stack,omitempty" doc:"Stacks."`
 }
 
 // Sandbox opens the sandbox a little.

@@ -17,6 +17,12 @@ const (
 	MetricCost             = "cost_usd"
 )
 
+// What a trial has from its http checks. One that has a name also gives NAME_passed and NAME_total.
+const (
+	MetricAssertionsPassed = "assertions_passed"
+	MetricAssertionsTotal  = "assertions_total"
+)
+
 // What a trial has under a contract.
 const (
 	OutcomeConforms     = "conforms"    // every rule was seen to hold, and the conformance is high enough

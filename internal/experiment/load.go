@@ -70,6 +70,7 @@ type Choice struct {
 	Tags      []string `json:"tags,omitempty"`
 	Agent     string   `json:"agent,omitempty"`
 	Model     string   `json:"model,omitempty"`
+	Stack     string   `json:"stack,omitempty"`
 	Repeats   int      `json:"repeats,omitempty"`
 	StopEarly bool     `json:"stop_early,omitempty"`
 	Suite     string   `json:"suite,omitempty" doc:"A built-in suite: the tasks, and with no experiment file the arms too."`
@@ -269,11 +270,18 @@ func (e *Experiment) validateGoal() error {
 	if e.Contract != nil {
 		metrics = append(metrics, OutcomeConforms)
 	}
+	var checks []Check
 	for _, task := range e.Tasks {
-		for _, c := range task.Checks {
-			if !c.Decides() && !slices.Contains(metrics, c.Outcome) {
-				metrics = append(metrics, c.Outcome)
-			}
+		checks = append(checks, task.Checks...)
+	}
+	for _, arm := range e.Arms {
+		if arm.Stack != nil {
+			checks = append(checks, arm.Stack.Checks...)
+		}
+	}
+	for _, c := range checks {
+		if !c.Decides() && !slices.Contains(metrics, c.Outcome) {
+			metrics = append(metrics, c.Outcome)
 		}
 	}
 	switch {

@@ -41,13 +41,15 @@ func (e *Experiment) unpack(name string) (dir string, err error) {
 		return dir, err
 	}
 	files, _ := fs.Sub(suites.Files, name) // the name is valid
-	_ = fs.WalkDir(files, "tasks", func(name string, _ fs.DirEntry, _ error) error {
-		// A text of a few bytes tells nothing, and may be something else's too.
-		if text, _ := fs.ReadFile(files, name); len(text) >= 32 {
-			e.Answers = append(e.Answers, text)
-		}
-		return nil
-	})
+	for _, secret := range []string{"tasks", "seed"} {
+		_ = fs.WalkDir(files, secret, func(name string, _ fs.DirEntry, _ error) error {
+			// A text of a few bytes tells nothing, and may be something else's too.
+			if text, _ := fs.ReadFile(files, name); len(text) >= 32 {
+				e.Answers = append(e.Answers, text)
+			}
+			return nil
+		})
+	}
 	return dir, os.CopyFS(dir, files)
 }
 

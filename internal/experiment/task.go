@@ -26,20 +26,22 @@ const (
 	OverlayDir   = "overlay"
 	HiddenDir    = "hidden"
 	SolutionDir  = "solution"
+	SolutionsDir = "solutions" // holds one for each stack
 )
 
 // TaskFile is task.yaml as it is written.
 type TaskFile struct {
-	Prompt     string    `json:"prompt,omitempty" doc:"What the agent is asked. Or put it in prompt.md beside this file."`
-	Workspace  Source    `json:"workspace,omitzero" doc:"The folder that the agent gets a copy of, or {git, ref}. By default workspace/."`
-	Workdir    string    `json:"workdir,omitempty" doc:"The folder of the workspace in which the agent, setup and run checks start."`
-	Tags       []string  `json:"tags,omitempty" doc:"Labels by which --tag chooses tasks."`
-	Setup      Setup     `json:"setup,omitzero" doc:"A shell line run once, before the clock starts, or {run, inputs, then}. Its result is reused."`
-	AnswerFile string    `json:"answer_file,omitempty" doc:"The file that holds the answer, for first_correct_file_turn."`
-	Checks     []Check   `json:"checks" doc:"A trial passes when all those without an outcome pass."`
-	Solution   *Solution `json:"solution,omitempty" doc:"The reference solution, with solution/ laid over the workspace."`
-	Commit     *Commit   `json:"commit,omitempty" doc:"A later commit of the workspace's repository, which supplies hidden files and the solution."`
-	Workflow   *Case     `json:"workflow,omitempty" doc:"How the experiment's contract bears on it."`
+	Prompt     string             `json:"prompt,omitempty" doc:"What the agent is asked. Or put it in prompt.md beside this file."`
+	Workspace  Source             `json:"workspace,omitzero" doc:"The folder that the agent gets a copy of, or {git, ref}. By default workspace/."`
+	Workdir    string             `json:"workdir,omitempty" doc:"The folder of the workspace in which the agent, setup and run checks start."`
+	Tags       []string           `json:"tags,omitempty" doc:"Labels by which --tag chooses tasks."`
+	Setup      Setup              `json:"setup,omitzero" doc:"A shell line run once, before the clock starts, or {run, inputs, then}. Its result is reused."`
+	Services   map[string]Service `json:"services,omitempty" doc:"Databases and servers that the agent and the checks can reach, by name."`
+	AnswerFile string             `json:"answer_file,omitempty" doc:"The file that holds the answer, for first_correct_file_turn."`
+	Checks     []Check            `json:"checks" doc:"A trial passes when all those without an outcome pass."`
+	Solution   *Solution          `json:"solution,omitempty" doc:"The reference solution, with solution/ laid over the workspace."`
+	Commit     *Commit            `json:"commit,omitempty" doc:"A later commit of the workspace's repository, which supplies hidden files and the solution."`
+	Workflow   *Case              `json:"workflow,omitempty" doc:"How the experiment's contract bears on it."`
 }
 
 // A Setup prepares a task's workspace.
@@ -93,7 +95,7 @@ func LoadTask(dir string) (Task, error) {
 		localPath(t.Doc, "workdir", &t.Workdir),
 		localPath(t.Doc, "answer_file", &t.AnswerFile),
 		validateChecks(t.Doc, t.Checks),
-		t.Setup.validate(t.Doc, "setup"), t.validateCommit(), t.findLists(), t.validateCase(),
+		t.Setup.validate(t.Doc, "setup"), t.validateCommit(), t.findLists(), t.validateCase(), t.validateServices(),
 	)
 }
 
@@ -119,15 +121,20 @@ func (t *Task) validateCommit() error {
 	return nil
 }
 
-// findLists sees that each list of tests is among the hidden files.
+// findLists sees that each list of tests or of requests is among the hidden files.
 func (t *Task) findLists() error {
 	for i, c := range t.Checks {
-		if c.Tests == nil || c.Tests.MustPass == "" {
+		var key, name, mend string
+		switch {
+		case c.Tests != nil && c.Tests.MustPass != "":
+			key, name, mend = "tests.must_pass", c.Tests.MustPass, "list the tests in one, a name to a line, and write must_pass: hidden/FILE"
+		case c.HTTP != nil:
+			key, name, mend = "http", c.HTTP.File, "put the requests in one, and write http: hidden/FILE"
+		default:
 			continue
 		}
-		if info, err := os.Stat(filepath.Join(t.Dir, c.Tests.MustPass)); err != nil || info.IsDir() || !strings.HasPrefix(path.Clean(c.Tests.MustPass), HiddenDir+"/") {
-			return hint.With(t.Doc.Errorf(fmt.Sprintf("checks.%d.tests.must_pass", i), "%s is not a file in the task's hidden folder", c.Tests.MustPass),
-				"list the tests in one, a name to a line, and write must_pass: hidden/FILE")
+		if !isFile(filepath.Join(t.Dir, name)) || !strings.HasPrefix(path.Clean(name), HiddenDir+"/") {
+			return hint.With(t.Doc.Errorf(fmt.Sprintf("checks.%d.%s", i, key), "%s is not a file in the task's hidden folder", name), "%s", mend)
 		}
 	}
 	return nil

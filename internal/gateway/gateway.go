@@ -86,12 +86,13 @@ type surroundings struct {
 
 // A Gateway serves one trial.
 type Gateway struct {
-	config Config
-	around surroundings
-	token  string
-	routes []*route
-	meter  *meter
-	server *http.Server
+	unreached atomic.Bool // an allowed host, by the proxy
+	config    Config
+	around    surroundings
+	token     string
+	routes    []*route
+	meter     *meter
+	server    *http.Server
 
 	calls, proxied chan struct{} // semaphores
 	connections    atomic.Int64

@@ -68,7 +68,7 @@ func (g *Gateway) serveProxy(w http.ResponseWriter, r *http.Request) {
 	var err error
 	if d.via, err = g.around.parent(&http.Request{URL: target}); err != nil {
 		// The error quotes the setting, which may hold a password.
-		unreachable(w, d, errors.New("the host's proxy setting is not a URL"))
+		g.unreachable(w, d, errors.New("the host's proxy setting is not a URL"))
 	} else if r.Method == http.MethodConnect {
 		g.tunnel(w, r, d)
 	} else {
@@ -76,7 +76,11 @@ func (g *Gateway) serveProxy(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func unreachable(w http.ResponseWriter, d *destination, err error) {
+// Unreached reports whether the proxy has failed to reach a host that is allowed.
+func (g *Gateway) Unreached() bool { return g.unreached.Load() }
+
+func (g *Gateway) unreachable(w http.ResponseWriter, d *destination, err error) {
+	g.unreached.Store(true)
 	http.Error(w, fmt.Sprintf("ablate: cannot reach %s: %v", d.address(), err), http.StatusBadGateway)
 }
 
@@ -136,7 +140,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, d *destination
 		Transport:     transport,
 		FlushInterval: -1,
 		ErrorLog:      g.server.ErrorLog,
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { unreachable(w, d, err) },
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { g.unreachable(w, d, err) },
 	}
 	proxy.ServeHTTP(w, r)
 }
@@ -147,13 +151,13 @@ func (g *Gateway) tunnel(w http.ResponseWriter, r *http.Request, d *destination)
 	far, err := d.dial(r.Context())
 	done()
 	if err != nil {
-		unreachable(w, d, err)
+		g.unreachable(w, d, err)
 		return
 	}
 	defer far.Close()
 	near, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		unreachable(w, d, err)
+		g.unreachable(w, d, err)
 		return
 	}
 	defer near.Close()

@@ -75,7 +75,7 @@ func (k checkReview) file(f *experiment.FileCheck) (warning string, _ error) {
 
 func (k checkReview) command(ctx context.Context, line string) (warning string, _ error) {
 	program, script := plan.Needs(line)
-	installs := k.task.Setup+k.task.Shared.Run != "" || slices.ContainsFunc(k.arms, func(a inspected) bool { return a.arm.Setup != "" })
+	installs := k.task.Setup+k.task.Shared.Run != "" || slices.ContainsFunc(k.arms, func(a inspected) bool { return a.arm.Setup != "" || a.arm.Stack != nil })
 	if program != "" && !installs {
 		if found, err := k.host.Finds(ctx, program); err != nil || !found {
 			return "", cmp.Or(err, hint.With(fmt.Errorf("the check needs the program %s, which the sandbox does not have", program),

@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/against"
 	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/service"
 	"github.com/ablate/ablate/internal/trial"
 )
 
@@ -44,11 +47,20 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 		}
 	}
 	var mounts []string
+	var stacks []*evidence.Stack
 	used := map[string]bool{}
 	if preview != nil {
 		mounts = e.Sandbox.Mounts
 		for _, arm := range preview.Plan.Arms {
 			used[arm.Agent.Name] = used[arm.Agent.Name] || !arm.Skipped()
+			if arm.Stack != nil && !slices.ContainsFunc(stacks, func(s *evidence.Stack) bool { return sameStack(s, arm.Stack) }) {
+				stacks = append(stacks, arm.Stack)
+			}
+		}
+		for _, task := range preview.Plan.Tasks {
+			for _, s := range task.Services {
+				used["service "+s.Kind] = true
+			}
 		}
 	} else {
 		e = nil
@@ -77,6 +89,11 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 	}
 	if backend != nil {
 		defer backend.Close()
+		version, err := service.PostgresVersion(ctx, backend)
+		add("PostgreSQL", used["service "+experiment.PostgresService], version, err)
+		for _, stack := range stacks {
+			add("stack "+stack.Label, true, "ready", (&trial.Host{Backend: backend}).Has(ctx, stack))
+		}
 		for _, name := range agent.Names() {
 			version, err := trial.AgentVersion(ctx, backend, name)
 			if adapter, _ := agent.Lookup(name); adapter.Untested(version) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
@@ -15,7 +16,7 @@ import (
 
 // ScoreFolder grades a copy of any folder as a task's result. The task is a task's folder, or its id in from, which
 // is a run or an experiment. The answer may be nil. Nothing is written but temporary files and the cache.
-func ScoreFolder(ctx context.Context, folder, task, from string, answer *string, o Options) (grade evidence.Grade, err error) {
+func ScoreFolder(ctx context.Context, folder, task, stack, from string, answer *string, o Options) (grade evidence.Grade, err error) {
 	e, run, err := findTask(task, from, o.Getenv)
 	if err != nil {
 		return grade, err
@@ -31,6 +32,10 @@ func ScoreFolder(ctx context.Context, folder, task, from string, answer *string,
 		return grade, err
 	}
 	defer draft.Close()
+	arm := &evidence.Arm{Setting: evidence.Setting{Limits: experiment.DefaultLimits}}
+	if err := giveStack(ctx, draft, arm, stack, e, run); err != nil {
+		return grade, err
+	}
 	files, err := draft.Folder(ctx, folder)
 	if err != nil {
 		return grade, err
@@ -43,14 +48,34 @@ func ScoreFolder(ctx context.Context, folder, task, from string, answer *string,
 	if err != nil {
 		return grade, err
 	}
-	defer backend.Close()
 	host := &trial.Host{Backend: backend, Inputs: draft.Store, Getenv: o.Getenv, Secrets: draft.Secrets}
+	defer host.Close()
 	preparer := &trial.Preparer{Host: host, Install: draft.Install, Cache: plan.Cache(e), Running: func(what string) { o.Progress.Note("running " + what) }}
-	start, err := preparer.Start(ctx, &draft.Tasks[0], &evidence.Arm{})
+	start, err := preparer.Start(ctx, &draft.Tasks[0], arm)
 	if err != nil {
 		return grade, err
 	}
-	return host.GradeFiles(ctx, &draft.Tasks[0], start.Layers, draft.Store.Read(files, draft.Secrets), answer)
+	return host.GradeFiles(ctx, draft.Tasks[0].In(arm), start.Layers, draft.Store.Read(files, draft.Secrets), answer)
+}
+
+// giveStack gives an arm the stack that is named: as a run has it, or else a built-in one or a folder.
+func giveStack(ctx context.Context, draft *plan.Draft, arm *evidence.Arm, name string, e *experiment.Experiment, run *evidence.Run) error {
+	if name == "" {
+		return nil
+	}
+	if run != nil {
+		i := slices.IndexFunc(run.Plan.Arms, func(a evidence.Arm) bool { return a.Stack != nil && a.Stack.Label == name })
+		if i < 0 {
+			return hint.With(fmt.Errorf("no arm of the run has the stack %s", name), "name the experiment, and not the run")
+		}
+		arm.Stack, arm.StackGrading = run.Plan.Arms[i].Stack, run.Plan.Arms[i].StackGrading
+		return draft.Store.Import(run.Inputs(), (&evidence.Plan{Arms: []evidence.Arm{*arm}}).Layers()...)
+	}
+	stack, err := e.LoadStack(experiment.StackNamed(name), "")
+	if err != nil {
+		return err
+	}
+	return draft.GiveStack(ctx, arm, stack)
 }
 
 // findTask returns an experiment of just that task, or else the run to take it from.

@@ -90,7 +90,7 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 		}
 		for _, task := range e.Tasks {
 			// Through links, hidden files may lie anywhere.
-			host.Forbidden = append(host.Forbidden, filepath.Join(task.Dir, experiment.HiddenDir), filepath.Join(task.Dir, experiment.SolutionDir))
+			host.Forbidden = append(host.Forbidden, filepath.Join(task.Dir, experiment.HiddenDir), filepath.Join(task.Dir, experiment.SolutionDir), filepath.Join(task.Dir, experiment.SolutionsDir))
 			host.Hidden = append(host.Hidden, task.Workspace.Git) // it holds the commits that came after
 		}
 		host.Getenv = withoutRepositories(e, mounts, o)

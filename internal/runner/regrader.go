@@ -39,7 +39,7 @@ func NewRegrader(ctx context.Context, run *evidence.Run, o Options) (*Regrader, 
 }
 
 // Close removes the sandbox.
-func (r *Regrader) Close() error { return errors.Join(r.backend.Close(), r.scratch.Close()) }
+func (r *Regrader) Close() error { return errors.Join(r.host.Close(), r.scratch.Close()) }
 
 // Grade grades a copy of the trial in a slot.
 func (r *Regrader) Grade(ctx context.Context, s evidence.Slot) (*evidence.Grade, error) {
@@ -50,7 +50,7 @@ func (r *Regrader) Grade(ctx context.Context, s evidence.Slot) (*evidence.Grade,
 	}
 	t, err := evidence.OpenTrial(dir)
 	if err == nil {
-		err = r.host.Regrade(ctx, r.run.Plan.Task(s.Task), r.run.Plan.Arm(s.Arm).Limits, t)
+		err = r.host.Regrade(ctx, r.run.Plan.Task(s.Task), r.run.Plan.Arm(s.Arm), t)
 	}
 	if err != nil {
 		return nil, err

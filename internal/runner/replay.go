@@ -29,6 +29,7 @@ func Recorded(dir, out, file string, c experiment.Choice) (*evidence.Run, string
 	}
 	c.Agent, c.Model, c.Repeats = cmp.Or(c.Agent, was.Agent), cmp.Or(c.Model, was.Model), cmp.Or(c.Repeats, repeats)
 	c.Suite, c.Fixture = cmp.Or(c.Suite, was.Suite), cmp.Or(c.Fixture, was.Fixture)
+	c.Stack = cmp.Or(c.Stack, was.Stack)
 	c.Against, c.Each = cmp.Or(c.Against, was.Against), c.Each || was.Each
 	if c.Tasks == nil && c.Tags == nil {
 		c.Tasks, c.Tags = was.Tasks, was.Tags

@@ -188,7 +188,7 @@ func (r *runner) warn(format string, args ...any) {
 
 func (r *runner) close() {
 	if r.host != nil {
-		if err := r.host.Backend.Close(); err != nil {
+		if err := r.host.Close(); err != nil {
 			r.Progress.Note("cleaning up: " + err.Error())
 		}
 	}

@@ -133,7 +133,7 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 				err = trial.Search(t, j.Arm, s.starts[startKey{j.Slot.Task, j.Slot.Arm}].pieces)
 			}
 			if j.grade && err == nil {
-				err = s.host.Regrade(ctx, j.Task, j.Arm.Limits, t)
+				err = s.host.Regrade(ctx, j.Task, j.Arm, t)
 			}
 			return err
 		})

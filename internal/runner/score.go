@@ -51,14 +51,14 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 	if err != nil {
 		return nil, err
 	}
-	defer backend.Close()
+	host := &trial.Host{Backend: backend, Inputs: run.Inputs(), Getenv: o.Getenv, Secrets: secrets}
+	defer host.Close()
 	if err := signing.keepsKey(&run.Plan, run.Inputs(), run.Dir, secrets, o.Getenv); err != nil {
 		return nil, err
 	}
 	if _, err := signing.tryCanaries(ctx, backend); err != nil {
 		return nil, err
 	}
-	host := &trial.Host{Backend: backend, Inputs: run.Inputs(), Getenv: o.Getenv, Secrets: secrets}
 
 	var jobs []evidence.Planned
 	for _, p := range run.Plan.Schedule() {
@@ -78,7 +78,7 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 	group.SetLimit(o.Jobs)
 	for _, p := range jobs {
 		group.Go(func() error {
-			_, err := revisit(run, p, o.Progress, func(t *evidence.Trial) error { return host.Regrade(ctx, p.Task, p.Arm.Limits, t) })
+			_, err := revisit(run, p, o.Progress, func(t *evidence.Trial) error { return host.Regrade(ctx, p.Task, p.Arm, t) })
 			return err
 		})
 	}

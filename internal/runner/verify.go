@@ -3,8 +3,10 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,6 +36,7 @@ const (
 // A Verification says whether a task can tell work from no work.
 type Verification struct {
 	Task    string `json:"task"`
+	Stack   string `json:"stack,omitempty" doc:"A task is verified once in each."`
 	Holds   bool   `json:"holds"`
 	Reason  string `json:"reason,omitempty" enum:"setup_fails,check_broken,passes_untouched,reference_fails,flaky"`
 	Detail  string `json:"detail,omitempty"`
@@ -44,12 +47,15 @@ type Verification struct {
 	Reference []evidence.Grade `json:"-"`
 }
 
+// Name returns the task's, with its stack if it has one.
+func (v Verification) Name() string { return strings.TrimSuffix(v.Task+" in "+v.Stack, " in ") }
+
 // Err returns why the task does not hold, or nil.
 func (v Verification) Err() error {
 	if v.Holds {
 		return nil
 	}
-	return hint.With(fmt.Errorf("task %s does not hold (%s): %s", v.Task, v.Reason, v.Detail), "%s", v.Mend)
+	return hint.With(fmt.Errorf("task %s does not hold (%s): %s", v.Name(), v.Reason, v.Detail), "%s", v.Mend)
 }
 
 // Verify grades each task's reference solution, and doing nothing, with no agent and no model.
@@ -75,6 +81,19 @@ func (v *Verifier) Verify(ctx context.Context, e *experiment.Experiment, o Optio
 	if err != nil {
 		return nil, err
 	}
+	var tasks []*evidence.Task
+	for i := range e.Tasks {
+		stacks, err := e.StacksOf(&e.Tasks[i])
+		for _, stack := range stacks {
+			var arm evidence.Arm
+			err = errors.Join(err, draft.GiveStack(ctx, &arm, stack))
+			tasks = append(tasks, draft.Tasks[i].In(&arm))
+			draft.Arms = append(draft.Arms, arm) // whose layers are wanted too
+		}
+		if err != nil {
+			return nil, errors.Join(err, draft.Close())
+		}
+	}
 	if v.r == nil {
 		v.r = &runner{Options: o, exp: e, draft: draft}
 		err = v.r.openHost(ctx, trial.NoProbe)
@@ -86,18 +105,22 @@ func (v *Verifier) Verify(ctx context.Context, e *experiment.Experiment, o Optio
 		return nil, err
 	}
 	r := v.r
-	all := make([]Verification, len(draft.Tasks))
+	all := make([]Verification, len(tasks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(o.Jobs)
-	for i := range draft.Tasks {
+	for i, task := range tasks {
 		group.Go(func() (err error) {
-			if all[i], err = r.verify(ctx, &draft.Tasks[i], cmp.Or(o.Verifications, DefaultVerifications)); err == nil && o.Verified != nil {
+			if all[i], err = r.verify(ctx, task, cmp.Or(o.Verifications, DefaultVerifications)); err == nil && o.Verified != nil {
 				o.Verified(all[i])
 			}
 			return err
 		})
 	}
 	return all, group.Wait()
+}
+
+func verificationOf(task *evidence.Task) Verification {
+	return Verification{Task: task.ID, Stack: cmp.Or(task.Stack, &evidence.Stack{}).Label}
 }
 
 func hasReference(task *evidence.Task) bool { return task.Solution != nil || task.SolutionFiles != "" }
@@ -113,6 +136,22 @@ func withoutToolChecks(task *evidence.Task) (_ *evidence.Task, needsAgent bool) 
 	return &part, needsAgent
 }
 
+// withOwnReference returns the checks that a reference must pass. One that is written for a stack must also be a sound use
+// of it, or the stack's rules would be ones that nothing has been seen to meet.
+func withOwnReference(part, whole *evidence.Task) *evidence.Task {
+	if whole.Stack == nil || whole.Solutions[whole.Stack.Name] == "" {
+		return part
+	}
+	strict := *part
+	for _, c := range whole.Checks {
+		if c.Outcome == experiment.OutcomeDesignedUse && c.Tool == nil {
+			c.Name, c.Outcome = cmp.Or(c.Name, c.Outcome), ""
+			strict.Checks = append(slices.Clip(strict.Checks), c)
+		}
+	}
+	return &strict
+}
+
 // idle reports whether a task says, by an empty solution, that to do nothing is right.
 func idle(task *evidence.Task) bool {
 	return task.Solution != nil && *task.Solution == experiment.Solution{} && task.SolutionFiles == ""
@@ -121,9 +160,9 @@ func idle(task *evidence.Task) bool {
 const noReference = "has no reference solution, so nothing shows that it can be passed"
 
 func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v Verification, _ error) {
-	v.Task = whole.ID
+	v = verificationOf(whole)
 	limits := cmp.Or(r.exp.Limits, experiment.DefaultLimits)
-	start, err := r.preparer.Start(ctx, whole, &evidence.Arm{Setting: evidence.Setting{Limits: limits}})
+	start, err := r.preparer.Start(ctx, whole, &evidence.Arm{Setting: evidence.Setting{Limits: limits, Stack: whole.Stack}})
 	if err != nil {
 		v.Reason, v.Detail = SetupFails, err.Error()
 		if hints := hint.Of(err); len(hints) > 0 {
@@ -158,7 +197,7 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 		v.Warning = "has only tool checks, which take an agent to try"
 	default:
 		if v.Reference, err = repeat(evidence.Passed, func() (evidence.Grade, error) {
-			return r.host.GradeReference(ctx, task, limits, start.Layers)
+			return r.host.GradeReference(ctx, withOwnReference(task, whole), limits, start.Layers)
 		}); err != nil {
 			return v, err
 		}

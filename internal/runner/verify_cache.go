@@ -9,7 +9,7 @@ import (
 )
 
 func (r *runner) verificationKey(task *evidence.Task, more ...any) string {
-	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, r.draft.Mounts, r.preparer.Toolchains(), more)
+	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, task.Stack, r.draft.Mounts, r.preparer.Toolchains(), more)
 }
 
 func (r *runner) verifiedFile(key string) string {

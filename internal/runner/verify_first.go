@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -21,7 +22,7 @@ func (r *runner) verifyFirst(ctx context.Context) error {
 	for _, j := range r.work.todo {
 		if !j.free() && j.Arm.Script == nil && j.Arm.Replay == "" && !r.NoVerify {
 			adapter, _ := agent.Lookup(j.Arm.Agent.Name) // the plan has tried it
-			if spends = spends || !adapter.Opaque || len(r.conditions[j.Arm.ID].Upstreams) > 0; !slices.Contains(tasks, j.Task) {
+			if spends = spends || !adapter.Opaque || len(r.conditions[j.Arm.ID].Upstreams) > 0; !slices.ContainsFunc(tasks, func(t *evidence.Task) bool { return t.ID == j.Task.ID && sameStack(t.Stack, j.Task.Stack) }) {
 				tasks = append(tasks, j.Task)
 			}
 		}
@@ -34,7 +35,8 @@ func (r *runner) verifyFirst(ctx context.Context) error {
 	group.SetLimit(r.Jobs)
 	for i, task := range tasks {
 		group.Go(func() (err error) {
-			if all[i] = (Verification{Task: task.ID, Holds: true}); !r.remembers(r.verificationKey(task)) {
+			all[i] = verificationOf(task)
+			if all[i].Holds = true; !r.remembers(r.verificationKey(task)) {
 				all[i], err = r.verify(ctx, task, 2)
 			}
 			if err == nil && all[i].Holds {
@@ -50,7 +52,7 @@ func (r *runner) verifyFirst(ctx context.Context) error {
 	var unproven []string
 	for i, v := range all {
 		if !hasReference(tasks[i]) {
-			unproven = append(unproven, v.Task)
+			unproven = append(unproven, v.Name())
 		}
 		if v.Holds {
 			continue
@@ -59,7 +61,7 @@ func (r *runner) verifyFirst(ctx context.Context) error {
 		if spends || hasReference(tasks[i]) {
 			errs = append(errs, v.Err())
 		} else {
-			r.warnings[v.Task] = append(r.warnings[v.Task], fmt.Sprintf("Task %s does not hold: %s.", v.Task, v.Detail))
+			r.warnings[v.Task] = append(r.warnings[v.Task], fmt.Sprintf("Task %s does not hold: %s.", v.Name(), v.Detail))
 		}
 	}
 	if slices.Sort(unproven); len(unproven) == 1 {
@@ -83,7 +85,7 @@ func (r *runner) verifyArms(ctx context.Context, whole *evidence.Task, v *Verifi
 		s := r.starts[startKey{task.ID, arm.ID}]
 		key := r.verificationKey(whole, s.Layers)
 		brings := slices.ContainsFunc(s.pieces, func(p delivery.Piece) bool { return p.Arm == arm.ID && p.Kind == delivery.File })
-		if arm.Skipped() || !brings && arm.Setup == "" || r.remembers(key) {
+		if arm.Skipped() || !sameStack(arm.Stack, whole.Stack) || !brings && arm.Setup == "" || r.remembers(key) {
 			continue
 		}
 		grade, err := r.host.GradeFiles(ctx, task, s.Layers, nil, new(""))
@@ -98,4 +100,8 @@ func (r *runner) verifyArms(ctx context.Context, whole *evidence.Task, v *Verifi
 		r.remember(key)
 	}
 	return nil
+}
+
+func sameStack(a, b *evidence.Stack) bool {
+	return a == b || a != nil && b != nil && reflect.DeepEqual(a, b)
 }

@@ -155,9 +155,9 @@ func loopback(port int) syscall.Sockaddr {
 	return &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}
 }
 
-func (e *local) Listen(ctx context.Context) (net.Listener, error) {
+func (e *local) Listen(ctx context.Context, port int) (net.Listener, error) {
 	f, err := e.socket(ctx, func(fd int) error {
-		return errors.Join(syscall.Bind(fd, loopback(0)), syscall.Listen(fd, syscall.SOMAXCONN))
+		return errors.Join(syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1), syscall.Bind(fd, loopback(port)), syscall.Listen(fd, syscall.SOMAXCONN))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("listening in the sandbox: %w", err)

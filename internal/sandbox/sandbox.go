@@ -25,8 +25,8 @@ type Env interface {
 	// Exec runs a command to its end, or kills it when ctx ends. An error means that the sandbox broke or the
 	// program could not start, never that the command failed.
 	Exec(ctx context.Context, cmd Cmd) (Exit, error)
-	// Listen takes connections from inside, on a free port of the sandbox's loopback.
-	Listen(ctx context.Context) (net.Listener, error)
+	// Listen takes connections from inside, on a port of the sandbox's loopback, or for 0 on a free one.
+	Listen(ctx context.Context, port int) (net.Listener, error)
 	// Dial connects to a port of the sandbox's loopback.
 	Dial(ctx context.Context, port int) (net.Conn, error)
 	// Fill makes an empty area hold an image, before any command has run. It does what CopyIn of the image's
@@ -92,4 +92,16 @@ type Capabilities struct {
 	// Memory and Processes name the means by which each limit is held, or are empty if it is not.
 	Memory    string `json:"memory_limit,omitempty"`
 	Processes string `json:"process_limit,omitempty"`
+}
+
+// Port returns the one that is wanted, or in a sandbox that shares the host's network one that is free.
+func Port(ctx context.Context, env Env, wanted int) (int, error) {
+	if env.Capabilities().Isolated {
+		return wanted, nil
+	}
+	listener, err := env.Listen(ctx, 0)
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }

@@ -174,7 +174,7 @@ func TestACancelledCommandIsKilled(t *testing.T) {
 func TestLoopbackIsTheSandboxsOwn(t *testing.T) {
 	testkit.Need(t, "bash")
 	env := open(t, backend(t, Namespace, Host{}), Limits{})
-	inside, err := env.Listen(t.Context())
+	inside, err := env.Listen(t.Context(), 0)
 	testkit.Must(t, err)
 	defer inside.Close()
 	go func() {

@@ -22,7 +22,7 @@ type door struct {
 
 // serve puts a gateway on a sandbox's loopback.
 func serve(ctx context.Context, env sandbox.Env, g *gateway.Gateway, allow []string) (door, error) {
-	listener, err := env.Listen(ctx)
+	listener, err := env.Listen(ctx, 0)
 	if err != nil {
 		return door{}, err
 	}

@@ -59,6 +59,11 @@ func (h *Host) toGrade(task *evidence.Task, limits experiment.Limits, layers []e
 			env, _, err := h.open(ctx, limits, home)
 			return env, err
 		},
+		Env:     stackEnv(task.Stack),
+		Install: func(ctx context.Context, env sandbox.Env) (string, error) { return h.install(ctx, task, left, env) },
+		Serve: func(ctx context.Context, env sandbox.Env) (check.Services, error) {
+			return h.startServices(ctx, task, layers, env)
+		},
 	}
 }
 
@@ -80,8 +85,12 @@ func (h *Host) rebuild(ctx context.Context, layers []evidence.Placed, changes fu
 }
 
 // Regrade grades a trial again from its evidence, and adds the grade to it. No model is called.
-func (h *Host) Regrade(ctx context.Context, task *evidence.Task, limits experiment.Limits, t *evidence.Trial) error {
+func (h *Host) Regrade(ctx context.Context, task *evidence.Task, arm *evidence.Arm, t *evidence.Trial) error {
+	task, limits := task.In(arm), arm.Limits
 	layers := []evidence.Layer{task.Hidden}
+	for _, s := range task.Services {
+		layers = append(layers, s.Files)
+	}
 	for _, placed := range t.Layers {
 		layers = append(layers, placed.Layer)
 	}
@@ -102,6 +111,9 @@ func (h *Host) GradeFiles(ctx context.Context, task *evidence.Task, layers []evi
 	replace := func(start tree.Index) tree.Source {
 		if files == nil {
 			return tree.Of()
+		}
+		if task.Stack != nil { // whose dependencies a folder of sources does not bring
+			return tree.Edit(files, func(e *tree.Entry) bool { return !experiment.MatchesPath(e.Path, task.Generated) })
 		}
 		return func(yield func(tree.Entry, error) bool) {
 			for name := range start {

@@ -6,6 +6,7 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,7 +22,9 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/service"
 	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/trial/registry"
 )
 
 // A Host is a machine's means to run trials. It is safe for concurrent use.
@@ -37,11 +40,28 @@ type Host struct {
 	// Recording returns the trial whose replies a replay serves in a slot, or nil.
 	Recording func(evidence.Slot) (*evidence.Trial, error)
 
-	access   memo[Access] // by the arm's hash: a scripted model keeps count over all its trials
-	versions memo[string] // by agent
-	found    memo[bool]
-	listings recent[*tree.Listing]
-	images   recent[*tree.Image]
+	access     memo[Access] // by the arm's hash: a scripted model keeps count over all its trials
+	versions   memo[string] // by agent
+	found      memo[bool]
+	registries memo[registry.Settings]
+	services   service.Provider
+	listings   recent[*tree.Listing]
+	images     recent[*tree.Image]
+}
+
+// Close removes what the host and its back end keep.
+func (h *Host) Close() error { return errors.Join(h.services.Close(), h.Backend.Close()) }
+
+// startServices starts a task's services afresh, where a sandbox can reach them. A command gets the home folder that
+// the layers make.
+func (h *Host) startServices(ctx context.Context, task *evidence.Task, layers []evidence.Placed, main sandbox.Env) (*service.Set, error) {
+	return h.services.Start(ctx, service.Site{
+		Main: main, Inputs: h.Inputs, Secrets: h.Secrets, Home: only(sandbox.Home, layers),
+		Open: func(ctx context.Context, layers []evidence.Placed) (sandbox.Env, error) {
+			env, _, err := h.open(ctx, experiment.DefaultLimits, layers)
+			return env, err
+		},
+	}, task.Services)
 }
 
 // A memo computes each of its values once.

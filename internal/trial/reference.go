@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/ablate/ablate/internal/agent"
@@ -27,11 +28,17 @@ func (h *Host) GradeReference(ctx context.Context, task *evidence.Task, limits e
 		solution = *task.Solution
 	}
 	if solution.Run != "" {
+		services, err := h.startServices(ctx, task, layers, env)
+		if err != nil {
+			return evidence.Grade{}, err
+		}
+		defer services.Close()
 		printed, stderr := capped.NewBuffer(agent.MaxAnswer/2, agent.MaxAnswer/2, nil), capped.NewBuffer(0, 512, h.Secrets)
 		limited, cancel := context.WithTimeout(ctx, setupTimeout)
 		defer cancel()
 		exit, err := env.Exec(limited, sandbox.Cmd{
-			Args: sandbox.Shell(solution.Run), Dir: task.Workdir, Env: []string{"ABLATE_TASK=" + task.ID, "ABLATE_WORKSPACE=" + left.root},
+			Args: sandbox.Shell(solution.Run), Dir: task.Workdir,
+			Env:   slices.Concat(stackEnv(task.Stack), services.Env(), []string{"ABLATE_TASK=" + task.ID, "ABLATE_WORKSPACE=" + left.root}),
 			Stdin: strings.NewReader(task.Prompt), Stdout: printed, Stderr: stderr,
 		})
 		if err == nil {

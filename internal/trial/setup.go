@@ -14,7 +14,6 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/secret"
-	"github.com/ablate/ablate/internal/trial/registry"
 )
 
 const setupTimeout = time.Hour
@@ -44,10 +43,9 @@ type Preparer struct {
 	// Running is told of each set-up command of the user's that has to run.
 	Running func(what string)
 
-	results    memo[[]evidence.Placed]
-	removals   memo[evidence.Layer]
-	registries memo[registry.Settings]
-	loads      memo[loaded]
+	results  memo[[]evidence.Placed]
+	removals memo[evidence.Layer]
+	loads    memo[loaded]
 }
 
 // A step is a command that prepares a workspace.
@@ -56,8 +54,9 @@ type step struct {
 	line    experiment.Template
 	dir     string
 	env     map[string]experiment.Template
-	install bool // it is the user's, and gets the network and variables of Install
-	lasting bool // its result may be kept in the Cache
+	install bool     // it is the user's, and gets the network and variables of Install
+	lasting bool     // its result may be kept in the Cache
+	allow   []string // further hosts
 }
 
 // A Start is what the trials of one task and arm start from.
@@ -112,6 +111,9 @@ func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evid
 	if task.Commit != "" {
 		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
 	}
+	if layers, err = p.scaffold(ctx, arm); err != nil {
+		return nil, err
+	}
 	lay(task.Workspace, "")
 	adds := task.Git != "" && (task.Setup != "" || task.Shared.Run != "" || arm.Replaces || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
 	run(task.Git == evidence.OneCommit, first)
@@ -163,8 +165,8 @@ func (p *Preparer) execute(ctx context.Context, layers []evidence.Placed, s step
 		if p.Running != nil {
 			p.Running(s.what)
 		}
-		settings, _ := p.registries.get("", func() (registry.Settings, error) { return registry.Find(ctx, p.Getenv), nil })
-		allow, cmd.Env = slices.Concat(settings.Hosts(ctx, x.text(s.line)), x.list(p.Install.Allow)), slices.Concat(settings.Env, cmd.Env)
+		settings := p.registry(ctx)
+		allow, cmd.Env = slices.Concat(settings.For(x.text(s.line)), x.list(p.Install.Allow), s.allow), slices.Concat(settings.Env, cmd.Env)
 		for _, name := range p.Install.Env {
 			cmd.Env = append(cmd.Env, name+"="+p.Getenv(name))
 		}

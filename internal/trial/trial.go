@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/service"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/trial/delivery"
 	"github.com/ablate/ablate/internal/trial/observe"
@@ -52,6 +53,7 @@ const (
 // Run runs a trial and returns its bundle. Stop is set when what ended the trial must end the run too. There is no
 // bundle, and an error, only when the evidence could not be written or the spec cannot run on this host.
 func (h *Host) Run(ctx context.Context, spec Spec, budget gateway.Budget) (_ *evidence.Trial, stop *gateway.Stop, err error) {
+	spec.Task = *spec.Task.In(&spec.Arm)
 	a := &attempt{Host: h, Spec: spec, budget: budget}
 	a.seal = evidence.Seal{
 		Run: spec.Run, Slot: spec.Slot, Attempt: spec.Attempt, TaskHash: spec.Task.Hash, ArmHash: spec.Arm.Hash,
@@ -101,7 +103,11 @@ func (h *Host) Run(ctx context.Context, spec Spec, budget gateway.Budget) (_ *ev
 	if err != nil || !t.Gradable() {
 		return t, a.stop, err
 	}
-	if err = Search(t, &spec.Arm, spec.Pieces); err == nil && a.Probe == NoProbe {
+	switch err = Search(t, &spec.Arm, spec.Pieces); {
+	case err != nil || a.Probe != NoProbe:
+	case a.thinned: // so that it is graded as a later grading would find it
+		err = h.Regrade(ctx, &spec.Task, &spec.Arm, t)
+	default:
 		err = h.grade(ctx, &spec.Task, spec.Arm.Limits, t, a.left)
 	}
 	if err != nil && ctx.Err() == nil {
@@ -120,12 +126,15 @@ type attempt struct {
 	stop     *gateway.Stop
 	env      sandbox.Env
 	running  *servers
+	services *service.Set
 	departed atomic.Pointer[departure]
 	log      *observe.Log
 	answer   string
 	left     workspace
 	// diskFull is set if the disk was full while the agent ran.
 	diskFull bool
+	// thinned is set if the evidence leaves out generated files.
+	thinned bool
 }
 
 func (a *attempt) halt(stop *gateway.Stop) {
@@ -141,6 +150,8 @@ func broke(err error) evidence.Ending {
 		ending.Reason = evidence.ReasonServer
 	case errors.As(err, &prepareFault{}):
 		ending.Reason = evidence.ReasonPrepare
+	case errors.As(err, &service.Fault{}):
+		ending.Reason = evidence.ReasonService
 	case errors.As(err, &departure{}):
 		ending.Reason = evidence.ReasonDeparted
 	}
@@ -154,6 +165,9 @@ func (a *attempt) collect(ctx context.Context) (err error) {
 	if a.left.folder, err = a.env.Snapshot(ctx, sandbox.Workspace); err == nil {
 		changes, err = a.left.start.Changes(a.left.folder, ".", maxChangedPaths)
 	}
+	all := len(changes)
+	changes = authored(&a.Task, changes)
+	a.thinned = len(changes) < all
 	var size int64
 	for _, e := range changes {
 		if size += e.Size; size > maxChangedBytes || e.Size > maxChangedBytes {

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,9 +30,13 @@ func (a *attempt) work(ctx context.Context) error {
 	access, _ := a.accessOf(&a.Arm, a.Probe)
 	x := expander{getenv: a.Getenv}
 	prompt, allow := a.Task.Prompt, x.list(a.Arm.Allow)
-	if extra := x.text(a.Arm.Prompt); extra != "" {
-		prompt = strings.TrimRight(prompt, "\n") + "\n\n" + extra
+	for _, extra := range []string{cmp.Or(a.Arm.Stack, &evidence.Stack{}).Prompt, x.text(a.Arm.Prompt)} {
+		if extra != "" {
+			prompt = strings.TrimRight(prompt, "\n") + "\n\n" + extra
+		}
 	}
+	registries, settings := a.reach(ctx, a.Arm.Stack)
+	allow = append(allow, registries...)
 	command, armEnv := x.text(a.Arm.Agent.Command), x.environ(a.Arm.Env)
 	hosts, err := gateway.Allowlist(allow)
 	if err = errors.Join(x.err, err); err != nil {
@@ -60,6 +65,11 @@ func (a *attempt) work(ctx context.Context) error {
 	if err := a.bringUp(ctx, seen); err != nil || a.Probe == ProbeServers {
 		return err
 	}
+	around, err := a.surround(ctx)
+	if err != nil {
+		return err
+	}
+	defer a.services.Close()
 	config := gateway.Config{
 		Routes: access.Routes, Prices: a.prices(access.Model), ProviderTools: a.Arm.ProviderTools, Allow: hosts,
 		Limits: gateway.Limits{Turns: a.Arm.Limits.Turns, Tokens: a.Arm.Limits.Tokens, Time: time.Duration(a.Arm.Limits.Time)},
@@ -85,7 +95,7 @@ func (a *attempt) work(ctx context.Context) error {
 		return err
 	}
 	transcript, stderr := newLives(adapter), capped.NewBuffer(0, 512, a.Secrets)
-	cmd.Env = slices.Concat(d.env, cmd.Env, armEnv)
+	cmd.Env = slices.Concat(d.env, settings, around, cmd.Env, armEnv)
 	cmd.Stdout = io.MultiWriter(transcript, a.record.Log(evidence.TranscriptFile, evidence.MaxTranscript))
 	cmd.Stderr = io.MultiWriter(stderr, a.record.Log(evidence.StderrFile, evidence.MaxStderr))
 	a.log.Attach(ctx, env, armEnv)
@@ -102,8 +112,22 @@ func (a *attempt) work(ctx context.Context) error {
 	if player != nil {
 		player.Finish()
 	}
-	a.judge(end)
+	if a.judge(end); a.seal.Gradable() {
+		return a.services.Err()
+	}
 	return nil
+}
+
+// surround starts the task's services, and returns the variables of those and of the stack.
+func (a *attempt) surround(ctx context.Context) (env []string, err error) {
+	if a.Probe != NoProbe || a.Arm.Stack == nil && a.Task.Services == nil {
+		return stackEnv(a.Arm.Stack), nil
+	}
+	port, err := sandbox.Port(ctx, a.env, experiment.SolutionPort)
+	if err == nil {
+		a.services, err = a.startServices(ctx, &a.Task, a.Layers, a.env)
+	}
+	return slices.Concat(stackEnv(a.Arm.Stack), a.services.Env(), []string{fmt.Sprint("PORT=", port)}), err
 }
 
 func (a *attempt) environ() []string {

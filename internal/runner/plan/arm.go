@@ -57,6 +57,9 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 	if a.Context, err = b.withFiles(a.Context, arm.Files); err != nil {
 		return a, e.Doc.Errorf(e.Key(arm, "files"), "%w", err)
 	}
+	if err := b.GiveStack(ctx, &a, arm.Stack); err != nil {
+		return a, e.Doc.Errorf(e.Key(arm, "stack"), "%w", err)
+	}
 	if err := b.servers(ctx, arm, &a); err != nil {
 		return a, err
 	}

@@ -5,9 +5,7 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -240,15 +238,23 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 		return t, fmt.Errorf("task %s: %w", task.ID, err)
 	}
 	for name, layer := range map[string]*evidence.Layer{experiment.HiddenDir: &t.Hidden, experiment.SolutionDir: &t.SolutionFiles} {
-		dir := filepath.Join(task.Dir, name)
-		if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
-			continue
-		}
-		files, err := d.source(ctx, experiment.Source{Path: dir}, asOverlay)
-		if err != nil {
+		if *layer, err = d.folder(ctx, filepath.Join(task.Dir, name)); err != nil {
 			return t, fmt.Errorf("task %s: %w", task.ID, err)
 		}
-		*layer = files.layer
+	}
+	for _, stack := range task.References() {
+		if t.Solutions == nil {
+			t.Solutions = map[string]evidence.Layer{}
+		}
+		if t.Solutions[stack], err = d.folder(ctx, filepath.Join(task.Dir, experiment.SolutionsDir, stack)); err != nil {
+			return t, fmt.Errorf("task %s: %w", task.ID, err)
+		}
+	}
+	if t.Services, err = d.services(ctx, task); err != nil {
+		return t, err
+	}
+	if err := d.validateSteps(task, t.Hidden); err != nil {
+		return t, err
 	}
 	if task.Commit != nil {
 		if err := d.splitCommit(ctx, task, &t); err != nil {

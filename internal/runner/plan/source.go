@@ -83,7 +83,7 @@ func (d *Draft) privateIn(root string) (names []string) {
 		if name == root {
 			// A task's folder, taken for its workspace.
 			if _, err := os.Stat(filepath.Join(root, experiment.TaskFileName)); err == nil {
-				names = append(names, experiment.TaskFileName, "prompt.md", experiment.OverlayDir, experiment.HiddenDir, experiment.SolutionDir)
+				names = append(names, experiment.TaskFileName, "prompt.md", experiment.OverlayDir, experiment.HiddenDir, experiment.SolutionDir, experiment.SolutionsDir)
 			}
 		} else if tree.Within(name, root) {
 			rel, _ := filepath.Rel(root, name)

@@ -5,6 +5,7 @@ package registry
 import (
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -21,24 +22,26 @@ import (
 type Settings struct {
 	// Env repeats them for a sandbox, whose home folder has no configuration. It holds no credentials.
 	Env   []string
-	urls  []string
-	index string // pip's
+	urls  map[string][]string // by package manager
+	files func() []string     // where pip's index keeps them
 }
 
 // A query prints a setting.
 type query struct {
+	manager   string
 	command   []string
 	pattern   string   // finds the value in the output
 	variables []string // that hand it on
 }
 
 var queries = []query{
-	{[]string{"npm", "config", "get", "registry"}, `(\S+)`, []string{"npm_config_registry", "YARN_NPM_REGISTRY_SERVER"}},
-	{[]string{"go", "env", "GOPROXY"}, `(\S+)`, []string{"GOPROXY"}},
-	{[]string{"go", "env", "GOSUMDB"}, `(\S.*)`, []string{"GOSUMDB"}},
-	{[]string{"go", "env", "GONOSUMDB"}, `(\S+)`, []string{"GONOSUMDB"}},
+	{"npm", []string{"npm", "config", "get", "registry"}, `(\S+)`, []string{"npm_config_registry", "YARN_NPM_REGISTRY_SERVER"}},
+	{"go", []string{"go", "env", "GOPROXY"}, `(\S+)`, []string{"GOPROXY"}},
+	{"go", []string{"go", "env", "GOSUMDB"}, `(\S.*)`, []string{"GOSUMDB"}},
+	{"go", []string{"go", "env", "GONOSUMDB"}, `(\S+)`, []string{"GONOSUMDB"}},
 	// pip tells its index, whether set or built in, only in its help.
-	{[]string{"python3", "-m", "pip", "install", "--help"}, `--index-url[^(]*\(default\s+(\S+?)\)`, []string{"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}},
+	{"pip", []string{"python3", "-m", "pip", "install", "--help"}, `--index-url[^(]*\(default\s+(\S+?)\)`, []string{"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}},
+	{"composer", []string{"composer", "config", "--global", "--list", "--no-plugins"}, `(?m)^\[repositories\.\S+\.url\] (\S+)`, nil},
 }
 
 // Find asks the package managers that are installed.
@@ -59,8 +62,9 @@ func Find(ctx context.Context, getenv func(string) string) Settings {
 		})
 	}
 	asking.Wait()
-	s := Settings{urls: cargoURLs(getenv)}
+	s := Settings{urls: map[string][]string{"cargo": cargoURLs(getenv)}, files: func() []string { return nil }}
 	for i, value := range values {
+		manager := queries[i].manager
 		for _, name := range queries[i].variables {
 			if value == "" {
 				continue
@@ -69,13 +73,14 @@ func Find(ctx context.Context, getenv func(string) string) Settings {
 			case "GOSUMDB":
 				host, _, _ := strings.Cut(strings.Fields(value)[0], "+")
 				if strings.Contains(host, ".") {
-					s.urls = append(s.urls, "https://"+host)
+					s.urls[manager] = append(s.urls[manager], "https://"+host)
 				}
 			case "PIP_INDEX_URL":
-				s.index = value
+				// A Python index keeps its files on another host, which only its pages name.
+				s.files = sync.OnceValue(func() []string { return firstLink(strings.TrimSuffix(value, "/") + "/pip/") })
 			}
 		}
-		s.urls = append(s.urls, findURLs(value)...)
+		s.urls[manager] = append(s.urls[manager], findURLs(value)...)
 	}
 	return s
 }
@@ -100,13 +105,25 @@ func cargoURLs(getenv func(string) string) (urls []string) {
 	return urls
 }
 
-// Hosts lists the registries that a command line may need, as an allow-list takes them.
-func (s Settings) Hosts(ctx context.Context, line string) []string {
-	urls := s.urls
-	// A Python index keeps its files on another host, which only its pages name. Asking takes a request, so it is
-	// made only for a command that looks as if it may install something with Python.
-	if s.index != "" && regexp.MustCompile(`\b(pip[3x]?|uv|poetry|pdm|pipenv|hatch|tox)\b`).MatchString(line) {
-		urls = slices.Concat(urls, firstLink(ctx, strings.TrimSuffix(s.index, "/")+"/pip/"))
+// For lists the registries that a command line may need, as an allow-list takes them.
+func (s Settings) For(line string) []string {
+	// To learn where pip's files are takes a request, so that is only for a command that looks as if it may want them.
+	python := regexp.MustCompile(`\b(pip[3x]?|uv|poetry|pdm|pipenv|hatch|tox)\b`).MatchString(line)
+	return s.hosts(slices.Sorted(maps.Keys(s.urls)), python)
+}
+
+// Of lists the registries of some package managers.
+func (s Settings) Of(managers []string) []string {
+	return s.hosts(managers, slices.Contains(managers, "pip"))
+}
+
+func (s Settings) hosts(managers []string, python bool) []string {
+	var urls []string
+	for _, manager := range managers {
+		urls = append(urls, s.urls[manager]...)
+	}
+	if python {
+		urls = append(urls, s.files()...)
 	}
 	var hosts []string
 	for _, text := range urls {
@@ -117,8 +134,8 @@ func (s Settings) Hosts(ctx context.Context, line string) []string {
 	return hosts
 }
 
-func firstLink(ctx context.Context, page string) []string {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+func firstLink(page string) []string {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, page, nil)
 	if err != nil {

@@ -26,12 +26,15 @@ case $2 in GOPROXY) echo https://go.example.com:8443,direct ;; GOSUMDB) echo sum
 	t.Setenv("PATH", dir)
 	s := Find(t.Context(), testkit.Getenv("HOME", dir))
 
-	want := []string{"index.example.com", "static.example.com", "npm.example.com", "go.example.com:8443", "sum.example.com", index.Listener.Addr().String()}
-	if got := s.Hosts(t.Context(), "npm ci"); !slices.Equal(got, want) {
+	want := []string{"index.example.com", "static.example.com", "go.example.com:8443", "sum.example.com", "npm.example.com", index.Listener.Addr().String()}
+	if got := s.For("npm ci"); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
-	if got := s.Hosts(t.Context(), "pip install x"); !slices.Equal(got, append(want, "files.example.com")) {
+	if got := s.For("pip install x"); !slices.Equal(got, append(want, "files.example.com")) {
 		t.Errorf("for pip, got %v", got)
+	}
+	if got := s.Of([]string{"npm"}); !slices.Equal(got, []string{"npm.example.com"}) {
+		t.Errorf("for npm alone, got %v", got)
 	}
 	if env := strings.Join(s.Env, " "); !strings.Contains(env, "npm_config_registry=https://npm.example.com/") || strings.Contains(env, "made-up") {
 		t.Errorf("got %s", env)

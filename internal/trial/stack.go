@@ -1,0 +1,139 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/trial/registry"
+)
+
+// frameworkDir is the folder, in the home folder, that holds a pinned commit of a framework.
+const frameworkDir = "framework"
+
+func (h *Host) registry(ctx context.Context) registry.Settings {
+	settings, _ := h.registries.get("", func() (registry.Settings, error) { return registry.Find(context.WithoutCancel(ctx), h.Getenv), nil })
+	return settings
+}
+
+// Has returns an error unless a sandbox has the programs that a stack needs.
+func (h *Host) Has(ctx context.Context, stack *evidence.Stack) error {
+	for _, program := range stack.Needs {
+		if found, err := h.Finds(ctx, program); err != nil || !found {
+			return cmp.Or(err, hint.With(fmt.Errorf("the stack %s needs the program %s, which the sandbox does not have", stack.Name, program), "install it, and put it on the PATH"))
+		}
+	}
+	return nil
+}
+
+// scaffold returns what an arm's stack starts from. It is the same for all tasks, and lasts from run to run.
+func (p *Preparer) scaffold(ctx context.Context, arm *evidence.Arm) (layers []evidence.Placed, _ error) {
+	stack := arm.Stack
+	if stack == nil {
+		return nil, nil
+	}
+	if err := p.Has(ctx, stack); err != nil {
+		return nil, err
+	}
+	if stack.Scaffold != "" {
+		layers = []evidence.Placed{{Area: string(sandbox.Workspace), Layer: stack.Scaffold}}
+	}
+	env := map[string]experiment.Template{}
+	for name, value := range stack.Env {
+		env[name] = experiment.Literal(value)
+	}
+	run := func(what, line string) error {
+		made, err := p.run(ctx, layers, step{what: what + " of stack " + stack.Label, line: experiment.Literal(line), env: env, install: true, lasting: true, allow: stack.Allow}, arm.Limits)
+		layers = append(layers, made...)
+		return err
+	}
+	if stack.Setup != "" {
+		if err := run("the setup", stack.Setup); err != nil {
+			return nil, err
+		}
+	}
+	if f := stack.Framework; f != nil {
+		layers = append(layers, evidence.Placed{Area: string(sandbox.Home), Under: frameworkDir, Layer: f.Files})
+		if err := run("the framework", `export ABLATE_FRAMEWORK="$HOME/`+frameworkDir+"\"\n"+f.Setup); err != nil {
+			return nil, err
+		}
+	}
+	return layers, nil
+}
+
+// stackEnv returns the variables of a stack, which may be nil.
+func stackEnv(stack *evidence.Stack) (env []string) {
+	if stack != nil {
+		for _, name := range slices.Sorted(maps.Keys(stack.Env)) {
+			env = append(env, name+"="+stack.Env[name])
+		}
+	}
+	return env
+}
+
+// reach returns the hosts that a stack opens, and the variables that send package managers to them.
+func (h *Host) reach(ctx context.Context, stack *evidence.Stack) (hosts, env []string) {
+	switch {
+	case stack == nil:
+		return nil, nil
+	case len(stack.Registries) == 0:
+		return stack.Allow, nil
+	}
+	settings := h.registry(ctx)
+	return slices.Concat(settings.Of(stack.Registries), stack.Allow), settings.Env
+}
+
+// authored returns the changes that are not to what tools write.
+func authored(task *evidence.Task, changes []tree.Entry) []tree.Entry {
+	return slices.DeleteFunc(changes, func(e tree.Entry) bool { return experiment.MatchesPath(e.Path, task.Generated) })
+}
+
+// install fetches into a check's sandbox the dependencies that the agent has added, and closes the way out again. It
+// returns why that failed, if that is the solution's fault.
+func (h *Host) install(ctx context.Context, task *evidence.Task, left workspace, env sandbox.Env) (failure string, _ error) {
+	changed := func(name string) bool {
+		e, there := left.folder.Entry(name)
+		if _, was := left.start[name]; !there || !was {
+			return there != was
+		}
+		same, _ := left.start.Holds(e) // what cannot be read is not the same
+		return !same
+	}
+	if task.Install.Run == "" || len(task.Install.Inputs) > 0 && !slices.ContainsFunc(task.Install.Inputs, changed) {
+		return "", nil
+	}
+	hosts, settings := h.reach(ctx, task.Stack)
+	way, err := openHatch(ctx, env, hosts, nil)
+	if err != nil {
+		return "", err
+	}
+	defer way.Close()
+	limited, cancel := context.WithTimeout(ctx, installTimeout)
+	defer cancel()
+	_, failed, err := h.runToEnd(limited, env, sandbox.Cmd{Args: sandbox.Shell(task.Install.Run), Env: slices.Concat(way.env, settings, stackEnv(task.Stack))})
+	switch {
+	case ctx.Err() == nil && limited.Err() != nil:
+		failed = fmt.Errorf("still running after %v", installTimeout)
+	case err != nil:
+		return "", err
+	}
+	switch err = env.Sweep(ctx); {
+	case failed == nil:
+		return "", err
+	case way.Unreached():
+		return "", errors.Join(err, fmt.Errorf("a registry cannot be reached, to install what the solution added: %w", failed))
+	}
+	return "its dependencies cannot be installed: " + strings.TrimSpace(failed.Error()), err
+}
+
+const installTimeout = 10 * time.Minute

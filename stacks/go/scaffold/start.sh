@@ -1,0 +1,2 @@
+#!/bin/sh
+go build -o server . && exec ./server
