@@ -1,6 +1,7 @@
 package attest
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -31,6 +32,9 @@ func ReadTrust(observers, authorities, qualifications []string, getenv func(stri
 	}
 	for _, name := range qualifications {
 		c, err := ReadCredential(name, getenv)
+		if err == nil && !bytes.Contains(c.Data, []byte(`"payload"`)) {
+			_, err = c.Claims() // it is some other file, and no forgery
+		}
 		if err != nil {
 			return t, err
 		}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
@@ -132,6 +133,11 @@ func (j *job) judge(ctx context.Context) error {
 			j.Warnings = append(j.Warnings, "The base's experiment cannot be read, so a change to the set-up could not be judged: "+j.tidy(unloaded.Error()))
 		}
 		j.Decision, j.Reasons = Unchanged, []string{"The change leaves the agent set-up alone, so nothing was run and nothing was spent."}
+		if status, _ := c.git(ctx, "status", "--porcelain", "--no-renames", "--untracked-files=all", "-z"); slices.ContainsFunc(strings.Split(status, "\x00"), func(line string) bool {
+			return len(line) > 3 && agent.InSetup(line[3:])
+		}) {
+			j.Warnings = append(j.Warnings, "The set-up has edits that are not committed, and those play no part. `ablate run --against` tries them.")
+		}
 		return nil
 	case first:
 		j.Decision, j.Rule = DiagnosticOnly, RuleNoExperiment

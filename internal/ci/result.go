@@ -2,6 +2,7 @@ package ci
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ablate/ablate/internal/gate"
@@ -68,6 +69,9 @@ func (r *Result) Notes() []string {
 	notes := r.Warnings
 	if len(r.Unused) > 0 {
 		notes = append([]string{fmt.Sprintf("The change edits its own test. These edits were not used, and will count once they are merged: %s.", hint.Some(r.Unused, 20))}, notes...)
+	}
+	if r.Gate != nil {
+		notes = append(slices.Clip(notes), fmt.Sprintf("The policy is %s, %.19s.", r.Gate.Policy.Version, r.Gate.Policy.Hash))
 	}
 	return notes
 }

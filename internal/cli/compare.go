@@ -109,7 +109,9 @@ func outFile(out, base string) string {
 
 // save writes that file.
 func save(out, base string, write func(io.Writer) error) error {
-	out = outFile(out, base)
+	if out = outFile(out, base); evidence.Holds(out) {
+		return hint.With(fmt.Errorf("%s is part of a run's evidence", out), "give --out another name")
+	}
 	var content bytes.Buffer
 	if err := errors.Join(write(&content), os.MkdirAll(filepath.Dir(out), 0o755)); err != nil {
 		return err

@@ -61,7 +61,8 @@ func (a *app) gateCommand() *cobra.Command {
 			out = resultFile(args[len(args)-1])
 		}
 		// An error must leave no earlier decision to be taken for this one.
-		if old, err := os.ReadFile(outFile(out, gate.ResultFile)); err == nil && out != "" && bytes.Contains(old, []byte(`"decision":`)) {
+		if old, err := os.ReadFile(outFile(out, gate.ResultFile)); err == nil && out != "" && bytes.HasPrefix(old, []byte("{")) &&
+			bytes.Contains(old, []byte("\n  \"decision\":")) {
 			_ = os.Remove(outFile(out, gate.ResultFile))
 		}
 		if q.Policy, err = gate.LoadPolicy(policy); err != nil {
@@ -77,6 +78,11 @@ func (a *app) gateCommand() *cobra.Command {
 		}
 		if out != "" {
 			err = save(out, gate.ResultFile, func(w io.Writer) error { return writeJSON(w, result) })
+		}
+		// The decision on a run that is read-only stands, unless an earlier one is left there to contradict it.
+		if _, stale := os.Stat(out); err != nil && !flags.Changed("out") && stale != nil {
+			a.display.Note("warning: the result is not kept, for want of an --out that can be written: " + err.Error())
+			err = nil
 		}
 		printed := a.print(result, func(w io.Writer) error { return report.Decision(w, result) })
 		return cmp.Or(hint.With(err, "name a place that can be written with --out"), printed, decided(result.Decision))

@@ -170,7 +170,7 @@ func (a *app) observerVerifyCommand() *cobra.Command {
 	readTrust := trustFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		trust, err := readTrust()
-		if err != nil {
+		if err = errors.Join(err, evidence.Sought(args[0])); err != nil {
 			return err
 		}
 		trust.Delegate = true
@@ -198,6 +198,9 @@ func (a *app) observerVerifyCommand() *cobra.Command {
 			d.Status, d.Reason = evidenceValid, "The run is as a qualified observer signed it."
 		default:
 			d.Status, d.Reason = evidenceValid, "The run is as a trusted key signed it. No qualification was asked for."
+		}
+		if run.State != evidence.Finished && !s.Open {
+			d.Reason += " It is not finished."
 		}
 		if err := a.print(d, d.write); err != nil || d.Status == evidenceValid {
 			return err

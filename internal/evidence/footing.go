@@ -15,7 +15,14 @@ type Footing struct {
 	exposure   *Exposure
 }
 
-// Unmatched says how a candidate differs from a baseline in another run, besides its set-up. Within one experiment such
+// Reversed reports whether this arm, taken for the candidate, is not the change that was proposed: it is what its
+// experiment calls the baseline, and is set against a candidate, or has a git ref's set-up and not the working tree's.
+func (f *Footing) Reversed(baseline *Footing) bool {
+	against := f.run.Choice.Against != "" || f.run.Source != nil && f.run.Source.Base != ""
+	return !f.arm.Candidate && (baseline.arm.Candidate || against)
+}
+
+// Unmatched says how a candidate differs from a baseline in another run, besides its set-up, of which a command is part. Within one experiment such
 // a difference is the question. Between two runs nothing says that it was meant.
 func (f *Footing) Unmatched(baseline *Footing) (differences []string) {
 	a, b := f.arm, baseline.arm

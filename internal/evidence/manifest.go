@@ -178,6 +178,7 @@ type Arm struct {
 	Name       string   `json:"name"`
 	Cell       []string `json:"cell,omitempty"`
 	Baseline   string   `json:"baseline,omitempty"`
+	Candidate  bool     `json:"candidate,omitempty" doc:"The experiment gives it a baseline, even if --arm left that out."`
 	Missing    []string `json:"missing,omitempty" doc:"The required variables that were unset, so that the arm was skipped."`
 	Differs    []string `json:"differs,omitempty" doc:"What it declares that its change alters: model, tools."`
 	Setting

@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // The entries of a run folder.
@@ -46,8 +48,7 @@ func Open(dir string) (*Run, error) {
 	r := &Run{Dir: dir}
 	data, err := ReadFile(filepath.Join(dir, ManifestFile))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, hint.With(fmt.Errorf("%s is not a run", dir),
-			"name the folder that holds %s; by default runs are in .ablate/runs/ beside the experiment", ManifestFile)
+		return nil, noRun(dir)
 	}
 	if err != nil {
 		return nil, err
@@ -64,6 +65,33 @@ func Open(dir string) (*Run, error) {
 			"if this was a run, restore the file from a copy; otherwise name another folder")
 	}
 	return r, nil
+}
+
+func noRun(dir string) error {
+	return hint.With(fmt.Errorf("%s is not a run", dir), "name the folder that holds %s; by default runs are in .ablate/runs/ beside the experiment", ManifestFile)
+}
+
+// Sought returns an error for a name that is neither a run nor what is left of one.
+func Sought(dir string) error {
+	for _, sign := range []string{ManifestFile, RunSignatureFile, trialsDir} {
+		if _, err := os.Lstat(filepath.Join(strings.TrimSuffix(dir, ManifestFile), sign)); err == nil {
+			return nil
+		}
+	}
+	return noRun(dir)
+}
+
+// Holds reports whether a file is, or would be, part of some run's evidence.
+func Holds(file string) bool {
+	evidence := []string{ManifestFile, RunSignatureFile, QualificationFile, LedgerFile, inputsDir, trialsDir, attemptsDir}
+	for name := tree.Real(file); name != filepath.Dir(name); name = filepath.Dir(name) {
+		if slices.Contains(evidence, filepath.Base(name)) {
+			if _, err := Open(filepath.Dir(name)); err == nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Lock opens a run for writing, which one process at a time may do. The notary is nil for a run that is not signed.

@@ -23,6 +23,7 @@ type survey struct {
 	noted      []noted
 	upstreams  []string
 	cutAnswers int
+	regraded   int // trials whose score has changed with another grading
 	wavering   int // trials whose grades under the same checks disagree
 }
 
@@ -84,7 +85,11 @@ func (s *survey) add(p Planned, t *Trial) {
 		}
 	}
 	var statuses []Status
+	var scores []float64
 	for _, g := range t.Grades {
+		if g.Score != nil && g.notFound() == "" {
+			scores = append(scores, *g.Score)
+		}
 		if g.Sandbox.Backend != "" && !g.Sandbox.Isolated {
 			s.sandbox = g.Sandbox.Backend
 		}
@@ -97,6 +102,9 @@ func (s *survey) add(p Planned, t *Trial) {
 	}
 	if len(slices.Compact(statuses)) > 1 {
 		s.wavering++
+	}
+	if len(slices.Compact(scores)) > 1 {
+		s.regraded++
 	}
 	if slices.Contains(t.Cut, AnswerFile) {
 		s.cutAnswers++
@@ -213,8 +221,8 @@ func (r *Run) rerun(s *survey) (ways []string) {
 	for _, a := range r.Amendments {
 		ways = append(ways, a.SetAside...)
 	}
-	if s.wavering > 0 {
-		ways = append(ways, fmt.Sprintf("grading again with the same checks changed the result of %d of the trials", s.wavering))
+	if s.regraded > 0 {
+		ways = append(ways, fmt.Sprintf("grading again changed the result of %d of the trials", s.regraded))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(ways)))
 }

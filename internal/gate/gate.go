@@ -5,6 +5,7 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,18 +70,18 @@ func Decide(q Request) (*Result, error) {
 	r := &Result{Format: evidence.Format, Policy: q.Policy.Edition()}
 	var tables []*evidence.Table
 	for _, name := range q.Runs {
-		info, err := os.Stat(name)
-		if err != nil {
-			return nil, hint.With(fmt.Errorf("there is no %s", name), "name a run's folder; by default runs are in .ablate/runs/ beside the experiment")
-		}
 		var table *evidence.Table
 		var standing *attest.Standing
-		if info.IsDir() || filepath.Base(name) == evidence.ManifestFile {
-			table, standing, err = q.read(name)
-		} else {
-			table, err = formats.ReadCSV(name)
-		}
-		if err != nil {
+		var err error
+		if info, _ := os.Stat(name); info != nil && !info.IsDir() && filepath.Base(name) != evidence.ManifestFile {
+			if table, err = formats.ReadCSV(name); err != nil {
+				return nil, hint.With(err, "name a run's folder, and unpack it first if it is in an archive")
+			}
+		} else if err := evidence.Sought(name); err != nil {
+			return nil, err
+		} else if table, standing, err = q.read(name); errors.Is(err, fs.ErrPermission) {
+			return nil, hint.With(err, "let this user read the whole run")
+		} else if err != nil {
 			r.Evidence = nil
 			return r.rule(refusal(err)), nil
 		}
@@ -106,7 +107,7 @@ func (q Request) read(dir string) (*evidence.Table, *attest.Standing, error) {
 func refusal(err error) Ruling {
 	why := "The evidence cannot be believed: " + err.Error() + "."
 	if errors.Is(err, attest.ErrWrongKey) {
-		return Ruling{"wrong_key", Block, why, "Name the public key of the one that signed it, if that is a key you trust, or else run again with one that is."}
+		return Ruling{"wrong_key", Block, why, "See that the observer's key and the authority's have not changed places. Name the one that signed it if you trust that, or else run again with one that you do."}
 	}
 	return Ruling{"integrity", Block, why, "Restore it from a whole copy, or run the experiment afresh with another --out."}
 }

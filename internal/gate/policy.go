@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/wire"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
@@ -102,7 +103,7 @@ func (p *Policy) validate(doc *yamlfile.Doc) error {
 		text, anyPort := strings.CutSuffix(strings.TrimSuffix(written, "/"), ":*")
 		u, err := url.Parse(text)
 		if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || strings.Contains(u.Host, "*") || anyPort && u.Port() != "" {
-			errs = append(errs, hint.With(doc.Errorf(fmt.Sprint("upstreams.", i), "this is not a server's origin"), "write it as in %s, or http://localhost:*", wire.AnthropicOrigin))
+			errs = append(errs, hint.With(doc.Errorf(fmt.Sprint("upstreams.", i), "%q is not a server's origin", secret.Mask(written)), "write it as in %s, or http://localhost:*; only the port may be *", wire.AnthropicOrigin))
 		} else if p.Upstreams[i] = evidence.OriginOf(u); anyPort {
 			p.Upstreams[i] += ":*"
 		}

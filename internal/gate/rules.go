@@ -18,6 +18,7 @@ var rules = []struct {
 	{"unqualified", Diagnostic, (*hearing).unqualified},
 	{"unfinished", Diagnostic, (*hearing).unfinished},
 	{"incomparable", Diagnostic, (*hearing).incomparable},
+	{"reversed", Diagnostic, (*hearing).reversed},
 	{"other_commit", Diagnostic, (*hearing).otherCommit},
 	{"subset", Diagnostic, (*hearing).subset},
 	{"rerun", Diagnostic, (*hearing).rerun},

@@ -23,24 +23,30 @@ func (h *hearing) notLive() {
 }
 
 func (h *hearing) unsigned() {
-	if slices.ContainsFunc(h.standings, func(s *attest.Standing) bool { return s.Signature == "" }) {
-		h.applies("Make a key with `ablate observer keygen`, and run with --sign KEY", "The run is unsigned, so anyone who could write to it could have changed it")
+	for i, s := range h.standings {
+		if s.Signature == "" {
+			h.applies("Make a key with `ablate observer keygen`, and run afresh with --sign KEY; of a bundle, gate the original",
+				"%s is unsigned, so anyone who could write to it could have changed it", h.which(i))
+		}
 	}
 }
 
 func (h *hearing) untrusted() {
-	for _, s := range h.standings {
+	for i, s := range h.standings {
 		if s.Signature != "" && !s.Trusted {
-			h.applies("Name its public key with --trusted-observer-key", "The run is signed by %s, and no key was given to trust", s.Observers[0].Fingerprint)
+			h.applies("Name its public key with --trusted-observer-key", "%s is signed by %s, and no key was given to trust", h.which(i), s.Observers[0].Fingerprint)
 		}
 	}
 }
 
 func (h *hearing) unqualified() {
-	for _, s := range h.standings {
+	mend := "Have the authority run `ablate observer qualify` with the key and the program that made the run, and name that file with --qualification"
+	if h.Trust.Authorities == nil {
+		mend = "Name with --trusted-qualification-key the authority that has qualified it, by `ablate observer qualify`"
+	}
+	for i, s := range h.standings {
 		if s.Signature != "" && !s.Qualified {
-			h.applies("Have an authority run `ablate observer qualify` with the key and the program that made the run, and give --qualification and --trusted-qualification-key",
-				"The observer is unqualified: %s", s.Unqualified)
+			h.applies(mend, "%s has an unqualified observer: %s", h.which(i), s.Unqualified)
 		}
 	}
 }
@@ -52,6 +58,27 @@ func (h *hearing) unfinished() {
 	case h.table.State != evidence.Finished, slices.ContainsFunc(h.standings, func(s *attest.Standing) bool { return s.Open }):
 		h.applies("Wait for it, or resume it with the command that began it", "The run is unfinished")
 	}
+}
+
+// reversed keeps a slip in the order of two arguments from passing a regression off as an improvement.
+func (h *hearing) reversed() {
+	footings := map[string]*evidence.Footing{}
+	for _, arm := range h.table.Arms {
+		footings[arm.ID] = arm.Footing
+	}
+	for _, c := range h.comparisons {
+		if ours, theirs := footings[c.Candidate], footings[c.Baseline]; ours != nil && theirs != nil && ours.Reversed(theirs) {
+			h.applies("Name the baseline's run first, or put the arms in the experiment the other way round", "The arm %s is judged as the candidate, and its experiment has it as the baseline", c.Candidate)
+		}
+	}
+}
+
+// which names one of the runs.
+func (h *hearing) which(i int) string {
+	if len(h.standings) < 2 {
+		return "The run"
+	}
+	return []string{"The first run", "The second run"}[i]
 }
 
 func (h *hearing) otherCommit() {

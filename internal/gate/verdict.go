@@ -10,6 +10,7 @@ import (
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/stats"
 )
 
 // The rules on what the comparisons show.
@@ -157,9 +158,13 @@ func (h *hearing) unsettledCosts() {
 		const why = "The limit of x%.4g on %s is unsettled for %s: "
 		switch {
 		case c.Verdict == compare.Incomparable || c.Has(compare.ReasonUnfinished):
-		case r.Pairs == 0 || r.Unknown+r.Zero > 0:
+		case r.Pairs == 0 || r.Unknown > 0:
 			h.applies("Resume the run if trials ended in errors, give the experiment prices for cost_usd, or take the limit out of the policy",
-				why+"that cost is unknown or zero in some trials", limit, metric, c.Candidate)
+				why+"that cost is unknown in some trials", limit, metric, c.Candidate)
+		case r.Zero > 0:
+			h.applies("Limit a cost that every trial has, such as tokens", why+"that cost is zero in some trials, which leaves no ratio", limit, metric, c.Candidate)
+		case r.Lower == nil && r.Pairs >= stats.FewestCostPairs && !c.Anytime:
+			h.applies("Limit a cost that varies, such as tokens", why+"every pair has the same ratio, from which no interval can be made", limit, metric, c.Candidate)
 		case r.Lower == nil:
 			h.applies("Run afresh with more repeats", why+"its %d pairs are too few, or too alike, for an interval", limit, metric, c.Candidate, r.Pairs)
 		case *r.Lower > limit:
@@ -177,5 +182,9 @@ func (h *hearing) pass() Ruling {
 	for _, c := range h.comparisons {
 		shown = append(shown, fmt.Sprintf("%s %s %s (%s)", c.Candidate, words[c.Verdict], c.Baseline, measured(&c.Effect)))
 	}
-	return Ruling{"pass", Pass, "On signed evidence from a qualified observer, " + strings.Join(shown, ", and ") + ".", "Any further change to the set-up needs a new run."}
+	why := "On signed evidence from a qualified observer, " + strings.Join(shown, ", and ")
+	if !slices.ContainsFunc(h.table.Rows, func(row evidence.Row) bool { return judged(&row) }) {
+		why += "; with no contract, conduct is not judged"
+	}
+	return Ruling{"pass", Pass, why + ".", "Any further change to the set-up needs a new run."}
 }

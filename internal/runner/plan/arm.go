@@ -28,6 +28,7 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 	e := b.exp
 	a = evidence.Arm{
 		ID: evidence.ArmID(arm.Name, arm.Cell), Name: arm.Name, Cell: arm.Cell, Missing: arm.Missing, Differs: arm.Differs,
+		Candidate: e.File.Arms[arm.Name].Baseline != "",
 		Setting: evidence.Setting{
 			Agent: arm.Agent, Model: arm.Model.Name, Provider: arm.Provider, Auth: arm.Auth, Env: arm.Env, Prompt: arm.Prompt,
 			Setup: arm.Setup, Limits: e.Limits, Allow: e.Sandbox.Allow, ProviderTools: e.ProviderTools, Replay: b.replay, Replaces: arm.Replaces,
