@@ -6,5 +6,5 @@ import "embed"
 
 // Files holds the suites.
 //
-//go:embed all:lite all:workflow
+//go:embed all:bookshop all:lite all:workflow
 var Files embed.FS
