@@ -200,6 +200,8 @@ type Outcome struct {
 	Loaded   map[Kind][]string
 	Problems []string
 	Hooks    []HookRun
+	// Cost is what it says that all its work cost, in dollars at its own prices. It is 0 unless it got to the end and says.
+	Cost float64
 }
 
 // A HookRun is an agent's word that it ran a hook.

@@ -16,7 +16,8 @@ type openCodeJSON struct {
 	last    answer
 	claim   Claim
 	trouble string
-	erred   bool // in any step
+	erred   bool    // in any step
+	cost    float64 // of all steps
 }
 
 func newOpenCodeJSON() Transcript { return readLines(&openCodeJSON{}) }
@@ -24,7 +25,7 @@ func newOpenCodeJSON() Transcript { return readLines(&openCodeJSON{}) }
 func (o *openCodeJSON) event(e gjson.Result) {
 	switch part := e.Get("part"); e.Get("type").Str {
 	case "step_start":
-		*o = openCodeJSON{inStep: true, erred: o.erred} // it has got past any trouble
+		*o = openCodeJSON{inStep: true, erred: o.erred, cost: o.cost} // it has got past any trouble
 	case "text":
 		if o.last.text != nil {
 			o.last.add("\n")
@@ -37,6 +38,7 @@ func (o *openCodeJSON) event(e gjson.Result) {
 		}
 	case "step_finish":
 		reason := part.Get("reason").Str
+		o.cost += part.Get("cost").Num
 		o.inStep, o.done = false, o.claim != NoTrouble || !o.called && reason != "tool-calls" && reason != "unknown"
 	case "error":
 		o.failed(e.Get("error.name").Str, e.Get("error.data.message").Str)
@@ -65,5 +67,8 @@ func (o *openCodeJSON) progress() Progress {
 func (o *openCodeJSON) outcome() Outcome {
 	result := o.last.result(o.done, o.claim, o.trouble)
 	result.Recovered = o.erred && o.done && o.claim == NoTrouble
+	if o.done {
+		result.Cost = o.cost
+	}
 	return result
 }

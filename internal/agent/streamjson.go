@@ -20,6 +20,7 @@ type streamJSON struct {
 	start    Outcome // what its init event says
 	hooks    []HookRun
 	result   Outcome
+	cost     float64 // so far, as of that result
 }
 
 func newStreamJSON() Transcript {
@@ -45,7 +46,7 @@ func (s *streamJSON) event(e gjson.Result) {
 	case "system":
 		s.system(e)
 	case "result":
-		s.done, s.result = true, readResult(e, s.lastCall)
+		s.done, s.result, s.cost = true, readResult(e, s.lastCall), e.Get("total_cost_usd").Num
 	}
 }
 
@@ -166,5 +167,8 @@ func (s *streamJSON) progress() Progress {
 func (s *streamJSON) outcome() Outcome {
 	o := s.result
 	o.Tools, o.Loaded, o.Problems, o.Hooks = s.start.Tools, s.start.Loaded, s.start.Problems, s.hooks
+	if s.done {
+		o.Cost = s.cost
+	}
 	return o
 }

@@ -39,6 +39,16 @@ D {"type":"result","result":"ok","num_turns":1}`, Outcome{
 		{Event: "Stop", Failure: "status 1: 1 issue"},
 		{Event: "SessionStart", Failure: "status 1", Broken: true},
 	}}},
+	{"claude-code", "gives its cost so far with each result", `
+D {"type":"result","result":"a","total_cost_usd":0.25}
+D {"type":"result","result":"b","total_cost_usd":0.5}`, Outcome{Answer: "b", Given: true, Cost: 0.5}},
+	{"claude-code", "is killed after a result that was not its last", `
+D {"type":"result","result":"a","total_cost_usd":0.25}
+. {"type":"assistant","message":{}}`, Outcome{Answer: "a", Given: true}},
+	{"opencode", "gives the cost of each step", `
+. {"type":"step_finish","part":{"reason":"tool-calls","cost":0.25}}
+W {"type":"step_start"}
+D {"type":"step_finish","part":{"reason":"stop","cost":0.5}}`, Outcome{Given: true, Cost: 0.75}},
 	{"claude-code", "goes on after a denial", `
 W {"type":"assistant","message":{"content":[{"type":"tool_use","id":"1"}]}}
 . {"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"1"}]}}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,7 @@ func (a *app) compareCommand() *cobra.Command {
 	var o compare.Options
 	var margin float64
 	var policyFile, out string
+	var columns []string
 	cmd := &cobra.Command{
 		Use:   "compare RUN|FILE.csv [RUN]",
 		Short: "Compare the arms of a run, of two runs, or of a table of outcomes",
@@ -51,15 +53,15 @@ func (a *app) compareCommand() *cobra.Command {
 					return usageError(cmd, errors.New("a result under a policy has that policy's margin; give --margin or --policy"))
 				}
 			}
-			t, err := readTable(args[0], policy.Conformance.Judge)
-			if err == nil && len(args) == 2 {
-				var second *evidence.Table
-				if second, err = readTable(args[1], policy.Conformance.Judge); err == nil {
-					t, o, err = compare.Join(t, second, o)
-				}
-			}
+			tables, err := readTables(args, columns, policy.Conformance.Judge)
 			if err != nil {
 				return err
+			}
+			t := tables[0]
+			if len(tables) == 2 {
+				if t, o, err = compare.Join(t, tables[1], o); err != nil {
+					return err
+				}
 			}
 			result, err := compare.Compare(t, o)
 			if err != nil {
@@ -78,14 +80,37 @@ func (a *app) compareCommand() *cobra.Command {
 	cmd.Flags().Float64Var(&margin, "margin", 0, "the largest decline that counts as no worse (default the goal's, else 0.1)")
 	cmd.Flags().StringVar(&policyFile, "policy", "", "take the margin and the marks of conformance from the gate's policy in this `file`")
 	cmd.Flags().StringVar(&out, "out", "", "also write the result as JSON to this `file`, or to "+comparisonFile+" in this folder")
+	columnFlag(cmd, &columns)
 	return cmd
 }
 
-// readTable reads a run or a table of outcomes.
-func readTable(name string, judge evidence.Judge) (*evidence.Table, error) {
+func columnFlag(cmd *cobra.Command, columns *[]string) {
+	cmd.Flags().StringArrayVar(columns, "column", nil, "read a CSV's column under another name, as `NAME=COLUMN`, NAME=A/B, NAME=A+B or NAME=COLUMN:VALUE,...")
+}
+
+// readTables reads runs and tables of outcomes, the latter through the mappings of --column.
+func readTables(names, columns []string, judge evidence.Judge) (tables []*evidence.Table, _ error) {
+	mappings, err := formats.ParseMappings(columns)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		t, err := readTable(name, mappings, judge)
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, t)
+	}
+	if len(mappings) > 0 && !slices.ContainsFunc(tables, func(t *evidence.Table) bool { return t.Tasks == nil }) {
+		return nil, hint.With(fmt.Errorf("--column is for a CSV file, and %s is a run", names[0]), "leave it out")
+	}
+	return tables, nil
+}
+
+func readTable(name string, mappings []formats.Mapping, judge evidence.Judge) (*evidence.Table, error) {
 	info, err := os.Stat(name)
 	if err == nil && !info.IsDir() && filepath.Base(name) != evidence.ManifestFile {
-		return formats.ReadCSV(name)
+		return formats.ReadCSV(name, mappings...)
 	}
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, hint.With(fmt.Errorf("there is no %s", name), "name a run's folder or a CSV file; by default runs are in .ablate/runs/ beside the experiment")

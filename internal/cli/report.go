@@ -18,8 +18,10 @@ import (
 
 func (a *app) reportCommand() *cobra.Command {
 	var format, out string
+	var columns []string
+	var byStack bool
 	cmd := &cobra.Command{
-		Use:   "report RUN...",
+		Use:   "report RUN|FILE.csv...",
 		Short: "Write a run's report, or a row for each of its trials",
 		Args:  between(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -35,12 +37,12 @@ func (a *app) reportCommand() *cobra.Command {
 			case !chosen && slices.Contains(report.Formats(), strings.TrimPrefix(filepath.Ext(out), ".")):
 				format = filepath.Ext(out)[1:]
 			}
+			tables, err := readTables(args, columns, contract.Judge)
+			if err != nil {
+				return err
+			}
 			var runs []report.Run
-			for _, name := range args {
-				t, err := readTable(name, contract.Judge)
-				if err != nil {
-					return err
-				}
+			for _, t := range tables {
 				result, err := compare.Compare(t, compare.Options{})
 				if err != nil {
 					return err
@@ -48,6 +50,9 @@ func (a *app) reportCommand() *cobra.Command {
 				runs = append(runs, report.Run{Table: t, Result: result})
 			}
 			write := func(w io.Writer) error { return report.WriteAll(w, format, runs) }
+			if byStack {
+				write = func(w io.Writer) error { return report.WriteStacks(w, format, runs) }
+			}
 			if out == "" {
 				a.printed = true
 				return write(a.stdout)
@@ -60,5 +65,7 @@ func (a *app) reportCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&format, "format", "md", "the `format`: "+strings.Join(report.Formats(), ", "))
 	cmd.Flags().StringVar(&out, "out", "", "write to this `file` or folder, and not to standard output")
+	cmd.Flags().BoolVar(&byStack, "by-stack", false, "write only the table by stack and context, over all the runs")
+	columnFlag(cmd, &columns)
 	return cmd
 }

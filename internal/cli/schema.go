@@ -71,6 +71,7 @@ var schemas = []format{
 	{"planning", "workflow plan --json, and materialize", planningDocument{}},
 	{"evaluation", "workflow evaluate --json", evaluationDocument{}},
 	{"report", "report --format json", report.Document{}},
+	{"stacks", "report --by-stack --format json", report.Stacks{}},
 }
 
 func (f format) schema() yamlfile.Schema {

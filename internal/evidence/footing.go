@@ -15,6 +15,14 @@ type Footing struct {
 	exposure   *Exposure
 }
 
+// Hash returns that of the arm's set-up and of its stack's checks, or "" if f is nil.
+func (f *Footing) Hash() string {
+	if f == nil {
+		return ""
+	}
+	return Hash(f.arm.Hash, f.arm.StackGrading)
+}
+
 // Reversed reports whether this arm, taken for the candidate, is not the change that was proposed: it is what its
 // experiment calls the baseline, and is set against a candidate, or has a git ref's set-up and not the working tree's.
 func (f *Footing) Reversed(baseline *Footing) bool {

@@ -144,7 +144,7 @@ func (c Check) Decides() bool { return c.Outcome == "" }
 var columns = append([]string{
 	"task", "arm", "trial", "status", "reason", "unique_tools", "findings", "run", "model", "agent", "stack",
 	"baseline_arm", "goal_metric", "goal_margin", "goal_gain", "run_state", "run_extended", "run_stop_early", "run_reused", "run_origin",
-	OutcomeConforms, MetricConformance, MetricRepeatedCalls, MetricRetries, MetricWastedTokens,
+	OutcomeConforms, MetricConformance, MetricRepeatedCalls, MetricRetries, MetricWastedTokens, MetricAgentCost,
 	MetricPassed, MetricScore, MetricCacheCreation, MetricCacheRead, MetricFirstCorrectFile, MetricAssertionsPassed, MetricAssertionsTotal,
 }, CostMetrics...)
 

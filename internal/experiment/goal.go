@@ -15,6 +15,7 @@ const (
 	MetricFirstCorrectFile = "first_correct_file_turn"
 	MetricTokens           = "tokens"
 	MetricCost             = "cost_usd"
+	MetricAgentCost        = "agent_cost_usd" // its own claim, on which nothing is judged
 )
 
 // What a trial has from its http checks. One that has a name also gives NAME_passed and NAME_total.

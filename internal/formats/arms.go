@@ -42,8 +42,8 @@ func (r *reader) names() error {
 // arms lists the arms, and gives each row its arm's ID in place of the name.
 func (r *reader) arms() error {
 	t := r.table
-	model, agent, baseline := r.take("model"), r.take("agent"), r.take("baseline_arm")
-	axes, err := r.axes(model, agent, r.take("stack"))
+	model, agent, stack, baseline := r.take("model"), r.take("agent"), r.take("stack"), r.take("baseline_arm")
+	axes, err := r.axes(model, agent, stack)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (r *reader) arms() error {
 		switch {
 		case !ok:
 			index[id], wanted = len(t.Arms), append(wanted, against)
-			arm := evidence.TableArm{ID: id, Name: name, Model: rec.cell(model), Agent: rec.cell(agent)}
+			arm := evidence.TableArm{ID: id, Name: name, Model: rec.cell(model), Agent: rec.cell(agent), Stack: rec.cell(stack)}
 			arm.Cell = append(arm.Cell, cell...)
 			t.Arms = append(t.Arms, arm)
 		case !slices.Equal(t.Arms[n].Cell, cell):

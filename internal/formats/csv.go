@@ -15,19 +15,26 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 )
 
-const layoutHint = "give the file a row for each trial, under a header with the columns task, arm, and passed or score"
+const (
+	layoutHint = "give the file a row for each trial, under a header with the columns task, arm, and passed or score"
+	renameHint = "compare and report take other names, as in --column task=spec --column score=points/total"
+)
 
 // ReadCSV reads a file with a row for each trial. The first arm in it is the baseline.
-func ReadCSV(path string) (*evidence.Table, error) {
-	s, err := readSheet(path, "task", "arm")
+func ReadCSV(path string, mappings ...Mapping) (*evidence.Table, error) {
+	s, err := readSheet(path, mappings)
+	if err == nil && len(s.records) > 0 {
+		err = s.remap(mappings)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if s.column("passed") == absent && s.column("score") == absent {
-		return nil, hint.With(fmt.Errorf("%s has no column named passed or score, only %.200q", path, strings.Join(s.header, ", ")), layoutHint)
-	}
 	if len(s.records) == 0 {
 		return nil, hint.With(fmt.Errorf("%s has a header but no trials", path), layoutHint)
+	}
+	if s.column("passed") == absent && s.column("score") == absent {
+		names := slices.DeleteFunc(s.header, func(name string) bool { return name == "" })
+		return nil, hint.With(hint.With(fmt.Errorf("%s has no column named passed or score, only %.400q", path, strings.Join(names, ", ")), layoutHint), renameHint)
 	}
 	r := &reader{sheet: s, table: &evidence.Table{
 		Name: filepath.Base(path), Origin: evidence.Imported, Rows: make([]evidence.Row, len(s.records)),

@@ -13,13 +13,17 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 )
 
-func read(t *testing.T, text string) (*evidence.Table, error) {
+func read(t *testing.T, text string, columns ...string) (*evidence.Table, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "trials.csv")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return ReadCSV(path)
+	mappings, err := ParseMappings(columns)
+	if err != nil {
+		return nil, err
+	}
+	return ReadCSV(path, mappings...)
 }
 
 func mustRead(t *testing.T, text string) *evidence.Table {

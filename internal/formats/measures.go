@@ -18,7 +18,7 @@ var counts = append([]string{
 
 // metrics reads the metrics that every trial may have.
 func (r *reader) metrics() error {
-	names := append([]string{experiment.MetricWallSeconds, experiment.MetricCost}, counts...)
+	names := append([]string{experiment.MetricWallSeconds, experiment.MetricCost, experiment.MetricAgentCost}, counts...)
 	columns := []column{r.column("score")}
 	for _, name := range names {
 		columns = append(columns, r.take(name))

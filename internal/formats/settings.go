@@ -16,7 +16,7 @@ var settingColumns = []string{"goal_metric", "goal_margin", "goal_gain", "run_st
 // oneRun refuses a report of several runs, whose trials would be pooled as if they had been interleaved.
 func (r *reader) oneRun() error {
 	run := r.take("run")
-	if int(run) != r.named()-1 || r.column("trial") == absent || r.column("status") == absent {
+	if int(run) != r.own-1 || r.column("trial") == absent || r.column("status") == absent {
 		return nil
 	}
 	for _, rec := range r.records {

@@ -25,6 +25,7 @@ type sheet struct {
 	header    []string
 	columns   map[string]int // by key
 	records   []record
+	own       int // counts the file's own columns, up to the last that has a name
 }
 
 // A record has a cell for every column.
@@ -40,18 +41,18 @@ func key(name string) string {
 	}), "_"))
 }
 
-// readSheet reads a file whose header is the first line that names all the required columns.
-func readSheet(path string, required ...string) (*sheet, error) {
+// readSheet reads a file whose header is the first line that has the columns for task and arm.
+func readSheet(path string, mappings []Mapping) (*sheet, error) {
 	data, err := textfile.Read(path, largestFile)
 	if err != nil {
 		return nil, err
 	}
 	s := &sheet{path: path}
-	body, line, err := s.findHeader(data, required)
+	body, line, err := s.findHeader(data, mappings)
 	if err != nil {
 		return nil, err
 	}
-	s.columns = map[string]int{}
+	s.columns, s.own = map[string]int{}, s.named()
 	for i, name := range s.header {
 		if _, twice := s.columns[key(name)]; twice && name != "" {
 			return nil, hint.With(fmt.Errorf("%s:%d: two columns are named %q", path, line, name), "rename or remove one of them")
@@ -80,7 +81,7 @@ func trim(cells []string) {
 }
 
 // findHeader sets the header and the delimiter, and returns what follows them and the header's line.
-func (s *sheet) findHeader(data []byte, required []string) (body []byte, number int, err error) {
+func (s *sheet) findHeader(data []byte, mappings []Mapping) (body []byte, number int, err error) {
 	var nearest, lacking []string
 	body = data
 	for line := range bytes.Lines(data) {
@@ -93,9 +94,7 @@ func (s *sheet) findHeader(data []byte, required []string) (body []byte, number 
 			r.LazyQuotes = true
 			cells, _ := r.Read() // a line that cannot be read is no header
 			trim(cells)
-			absent := slices.DeleteFunc(slices.Clone(required), func(name string) bool {
-				return slices.ContainsFunc(cells, func(cell string) bool { return key(cell) == name })
-			})
+			absent := lacks(cells, mappings)
 			if len(absent) == 0 {
 				s.header, s.delimiter = cells, delimiter
 				return body, number, nil
@@ -108,8 +107,8 @@ func (s *sheet) findHeader(data []byte, required []string) (body []byte, number 
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, 0, hint.With(fmt.Errorf("%s is empty", s.path), layoutHint)
 	}
-	return nil, 0, hint.With(fmt.Errorf("%s has no column named %s; its header seems to be %.200q",
-		s.path, strings.Join(lacking, " or "), strings.Join(nearest, ", ")), layoutHint)
+	return nil, 0, hint.With(hint.With(fmt.Errorf("%s has no column named %s; its header seems to be %.400q",
+		s.path, strings.Join(lacking, " or "), strings.Join(nearest, ", ")), layoutHint), renameHint)
 }
 
 func (s *sheet) readRecords(body []byte, headerLine int) error {
@@ -141,7 +140,7 @@ func (s *sheet) readRecords(body []byte, headerLine int) error {
 			width = max(len(cells), len(s.header))
 		}
 		// With a cell too many or too few, there is no knowing which of the others have moved.
-		if filled > len(s.header) || len(cells) > width || len(cells) < s.named() {
+		if filled > len(s.header) || len(cells) > width || len(cells) < s.own {
 			return hint.With(fmt.Errorf("%s:%d: the header has %d cells, but this row has %d: %.80q",
 				s.path, line, len(s.header), len(cells), strings.Join(cells, string(s.delimiter))),
 				"give every row a cell for each column, put any cell that holds %q in quotes, and remove notes and totals", s.delimiter)

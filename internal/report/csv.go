@@ -29,16 +29,24 @@ type column struct {
 	cell func(entry) string
 }
 
-func writeCSV(w io.Writer, runs []Run) error {
-	var entries []entry
-	var tables []*evidence.Table
+// runNames tells apart those that have one name.
+func runNames(runs []Run) (names []string) {
 	seen := map[string]int{}
 	for _, run := range runs {
 		name := run.Table.Name
 		if seen[name]++; seen[name] > 1 {
 			name = fmt.Sprintf("%s (%d)", name, seen[name])
 		}
-		entries, tables = append(entries, entriesOf(run.Table, name)...), append(tables, run.Table)
+		names = append(names, name)
+	}
+	return names
+}
+
+func writeCSV(w io.Writer, runs []Run) error {
+	var entries []entry
+	var tables []*evidence.Table
+	for i, name := range runNames(runs) {
+		entries, tables = append(entries, entriesOf(runs[i].Table, name)...), append(tables, runs[i].Table)
 	}
 	columns := slices.Concat(fixedColumns(), furtherColumns(tables, entries), settingColumns(entries))
 	if len(runs) > 1 {
@@ -174,7 +182,28 @@ func measured(tables ...*evidence.Table) (outcomes, metrics []string) {
 	return slices.Sorted(maps.Keys(hasOutcome)), slices.Sorted(maps.Keys(hasMetric))
 }
 
-// furtherColumns are the axes, the named outcomes and the named metrics.
+// identityColumn gives an arm's value on an axis, or else its stack, model or agent. It is empty in a run where that
+// differs between an arm's cells, since a reader would take it for an axis.
+func identityColumn(tables []*evidence.Table, name string) column {
+	values := map[*evidence.Table]map[string]string{} // by arm ID
+	for _, t := range tables {
+		byID, byName, axis := map[string]string{}, map[string]string{}, slices.Index(t.Axes, name)
+		for _, arm := range t.Arms {
+			value := map[string]string{"stack": arm.Stack, "model": arm.Model, "agent": arm.Agent}[name]
+			if axis >= 0 {
+				value = arm.Cell[axis]
+			} else if other, seen := byName[arm.Name]; seen && other != value {
+				clear(byID)
+				break
+			}
+			byID[arm.ID], byName[arm.Name] = inert(value), value
+		}
+		values[t] = byID
+	}
+	return column{name, func(e entry) string { return values[e.table][e.arm.ID] }}
+}
+
+// furtherColumns are the axes, what else tells arms apart, the named outcomes and the named metrics.
 func furtherColumns(tables []*evidence.Table, entries []entry) []column {
 	var columns []column
 	taken := fixedColumns()
@@ -185,19 +214,19 @@ func furtherColumns(tables []*evidence.Table, entries []entry) []column {
 	}
 	for _, t := range tables {
 		for _, axis := range t.Axes {
-			add(column{axis, func(e entry) string {
-				if i := slices.Index(e.table.Axes, axis); i >= 0 {
-					return inert(e.arm.Cell[i])
-				}
-				return ""
-			}})
+			add(identityColumn(tables, axis))
+		}
+	}
+	for _, name := range []string{"stack", "model", "agent"} {
+		if c := identityColumn(tables, name); slices.ContainsFunc(entries, func(e entry) bool { return c.cell(e) != "" }) {
+			add(c)
 		}
 	}
 	outcomes, metrics := measured(tables...)
 	for _, name := range outcomes {
 		add(column{name, func(e entry) string { return optional(e.Outcomes[name]) }})
 	}
-	for _, name := range experiment.CodeMetrics {
+	for _, name := range append([]string{experiment.MetricAgentCost}, experiment.CodeMetrics...) {
 		if slices.Contains(metrics, name) {
 			add(metricColumn(name))
 		}

@@ -21,8 +21,11 @@ type page struct{ strings.Builder }
 
 func writeMarkdown(w io.Writer, runs []Run) error {
 	var p page
+	if len(runs) > 1 && slices.ContainsFunc(runs, hasStacks) {
+		p.stacks("# ", runs)
+	}
 	for _, run := range runs {
-		p.run(run)
+		p.run(run, len(runs) == 1)
 	}
 	_, err := io.WriteString(w, strings.TrimSuffix(p.String(), "\n"))
 	return err
@@ -86,12 +89,15 @@ func (p *page) notes(notes []note) {
 	}
 }
 
-func (p *page) run(run Run) {
+func (p *page) run(run Run, alone bool) {
 	p.paragraph("# ", run.Table.Name)
 	if run.Table.Origin == evidence.Simulated {
 		p.WriteString("> **" + simulated + "**\n\n")
 	}
 	p.notes(runNotes(run))
+	if alone && hasStacks(run) {
+		p.stacks("## ", []Run{run})
+	}
 	for i, s := range sections(run) {
 		p.paragraph("## ", s.title)
 		p.paragraph("Evidence: ", s.size+".")

@@ -14,6 +14,7 @@ const cacheHitRate = "cache_hit_rate"
 var metricOrder = append([]string{
 	experiment.MetricTurns, experiment.MetricToolCalls, experiment.MetricTokensIn, experiment.MetricTokensOut, experiment.MetricCacheCreation,
 	experiment.MetricCacheRead, cacheHitRate, experiment.MetricWallSeconds, experiment.MetricFirstCorrectFile, experiment.MetricTokens, experiment.MetricCost,
+	experiment.MetricAgentCost,
 }, experiment.CodeMetrics...)
 
 func mean(a compare.Arm, metric string) (float64, bool) {

@@ -59,9 +59,9 @@ func TestFormatsReadAsRecorded(t *testing.T) {
 	}))
 }
 
-func TestAnOrdinaryRunHasOnlyTheFixedColumns(t *testing.T) {
+func TestAnOrdinaryRunHasNoColumnOfSettings(t *testing.T) {
 	const want = "task,arm,trial,status,reason,passed,score,turns,tool_calls,unique_tools,tokens_in,tokens_out," +
-		"cache_creation_tokens,cache_read_tokens,wall_seconds,first_correct_file_turn,findings,tokens,cost_usd"
+		"cache_creation_tokens,cache_read_tokens,wall_seconds,first_correct_file_turn,findings,tokens,cost_usd,model,agent"
 	if got, _, _ := strings.Cut(written(t, "csv", named("gaps")), "\n"); got != want {
 		t.Errorf("header %s", got)
 	}

@@ -188,6 +188,9 @@ func otherQuality(r *compare.Result, c *compare.Comparison, judged string) []mea
 	if _, shown := c.Outcomes[experiment.MetricPassed]; shown || judged == experiment.MetricPassed || a.Trials == 0 || b.Trials == 0 || a.Passed+b.Passed == 0 {
 		return nil
 	}
+	if max(a.Trials, b.Trials) > c.Pairs && !c.Has(compare.ReasonSequential) {
+		return nil // the rates may be of different tasks
+	}
 	return []measure{{name: experiment.MetricPassed, values: passRate(a) + " -> " + passRate(b)}}
 }
 

@@ -81,7 +81,7 @@ func factor(v float64, lines ...float64) string {
 // amount writes a cost to three figures, in its unit.
 func amount(metric string, v float64) string {
 	switch metric {
-	case experiment.MetricCost:
+	case experiment.MetricCost, experiment.MetricAgentCost:
 		if v > 0 && v < 0.1 {
 			return "$" + figures(v, 2)
 		}

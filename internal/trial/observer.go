@@ -24,6 +24,8 @@ const maxProxyEvents = 1000
 
 const maxTools = 10_000
 
+const maxClaimedCost = 1e9 // keeps sums finite
+
 // An observer turns what passes the gateway into evidence.
 type observer struct {
 	record  *evidence.Recorder
@@ -142,6 +144,9 @@ func (o *observer) fill(seal *evidence.Seal, e end) {
 	seal.Metrics = map[string]float64{
 		experiment.MetricWallSeconds: float64(e.wall.Microseconds()) / 1e6,
 		experiment.MetricTurns:       float64(e.gateway.Turns),
+	}
+	if said := e.outcome.Cost; said > 0 && said < maxClaimedCost {
+		seal.Metrics[experiment.MetricAgentCost] = said
 	}
 	if e.gateway.Turns == 0 && e.gateway.Stop == nil {
 		seal.Refused = o.failure

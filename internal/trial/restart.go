@@ -17,6 +17,7 @@ import (
 type lives struct {
 	adapter agent.Adapter
 	current atomic.Pointer[agent.Transcript]
+	starts  atomic.Int32
 }
 
 func newLives(adapter agent.Adapter) *lives {
@@ -25,10 +26,17 @@ func newLives(adapter agent.Adapter) *lives {
 	return l
 }
 
-func (l *lives) next()                       { l.current.Store(new(l.adapter.Read())) }
+func (l *lives) next()                       { l.starts.Add(1); l.current.Store(new(l.adapter.Read())) }
 func (l *lives) Write(p []byte) (int, error) { return (*l.current.Load()).Write(p) }
 func (l *lives) Progress() agent.Progress    { return (*l.current.Load()).Progress() }
-func (l *lives) Outcome() agent.Outcome      { return (*l.current.Load()).Outcome() }
+
+func (l *lives) Outcome() agent.Outcome {
+	o := (*l.current.Load()).Outcome()
+	if l.starts.Load() > 1 {
+		o.Cost = 0 // the one that was killed never gave its own
+	}
+	return o
+}
 
 var errRestart = errors.New("it is to be started again")
 
