@@ -24,7 +24,7 @@ func (g *grader) authored(ctx context.Context) (_ *authored.Code, err error) {
 	if g.code != nil {
 		return g.code, nil
 	}
-	w := authored.Workspace{Start: g.Start, Given: g.Given, Result: g.Result, Changes: g.Changes}
+	w := authored.Workspace{Start: g.Start, Given: g.Given, Result: g.Result, Changes: g.Changes, Generated: g.task.Generated}
 	if w.Changes == nil {
 		w.Changes, err = g.Start.Changes(g.Result, ".", 0)
 	}
