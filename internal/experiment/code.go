@@ -22,9 +22,6 @@ const (
 	MetricSQLStatements = "sql_statements"
 )
 
-// OutcomeDesignedUse is the outcome that says whether a framework was used as it was meant.
-const OutcomeDesignedUse = "designed_use"
-
 // CodeMetrics are costs that a task may give no occasion for, so that they are zero in both arms.
 var CodeMetrics = []string{
 	MetricAuthoredLines, MetricAuthoredFiles, MetricLinesAdded, MetricLinesRemoved, MetricFilesChanged,
