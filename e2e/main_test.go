@@ -42,6 +42,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/ablate/ablate/internal/agent"
+	"github.com/ablate/ablate/internal/check/listener"
 	"github.com/ablate/ablate/internal/cli"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/service"
@@ -58,7 +59,7 @@ func TestMain(m *testing.M) {
 		"mcp-mock": func() { syscall.Exit(mcpMock()) },
 		"ablate": func() {
 			code := cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-			if slices.Contains(os.Args, agent.BuiltinCommand) || slices.Contains(os.Args, canary.Command) {
+			if slices.Contains(os.Args, agent.BuiltinCommand) || slices.Contains(os.Args, canary.Command) || slices.Contains(os.Args, listener.Command) {
 				syscall.Exit(code)
 			}
 			os.Exit(code)

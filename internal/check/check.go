@@ -63,13 +63,14 @@ func wrong(format string, args ...any) finding { return finding{wrong: fmt.Sprin
 
 // kinds holds the function for each kind of check. An error means that the check is broken.
 var kinds = map[string]func(context.Context, *grader, experiment.Check) (finding, error){
-	"answer": checkAnswer,
-	"code":   checkCode,
-	"file":   checkFile,
-	"run":    checkRun,
-	"tests":  checkTests,
-	"http":   checkHTTP,
-	"tool":   checkTool,
+	"answer":   checkAnswer,
+	"code":     checkCode,
+	"file":     checkFile,
+	"listener": checkListener,
+	"run":      checkRun,
+	"tests":    checkTests,
+	"http":     checkHTTP,
+	"tool":     checkTool,
 }
 
 // errUnobserved is wrapped by the error of a check that had nothing to go on. Trying again would not help.
@@ -82,6 +83,7 @@ type grader struct {
 	task   *evidence.Task
 	hidden tree.Index
 	code   *authored.Code
+	seen   sightings
 	env    sandbox.Env // shared by the checks that run something
 	unfit  finding     // why nothing can run there
 }

@@ -52,6 +52,7 @@ func checkHTTP(ctx context.Context, g *grader, c experiment.Check) (finding, err
 	}
 	defer env.Close()
 	if unfit.wrong != "" {
+		g.seen.tried = true
 		return unanswered(steps, unfit), nil
 	}
 	services, err := g.Serve(ctx, env)
@@ -67,16 +68,19 @@ func checkHTTP(ctx context.Context, g *grader, c experiment.Check) (finding, err
 	if f.wrong = s.await(ctx, time.Duration(cmp.Or(c.HTTP.Wait, g.task.Wait, experiment.DefaultStartTimeout))); f.wrong != "" {
 		f = unanswered(steps, f)
 	} else {
+		g.watch(ctx, s)
 		limited, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(c.Timeout, experiment.DefaultCheckTimeout)))
 		defer cancel()
 		f.assertions, err = steps.Run(limited, httpcheck.Target{
 			Dial: s.dial, Host: fmt.Sprint("127.0.0.1:", s.port), Databases: services.Databases(), Stubs: services.Stubs(),
 		})
 		f.wrong = failures(f.assertions)
+		g.watch(ctx, s)
 	}
 	if err = errors.Join(err, s.stop(ctx)); f.wrong != "" {
 		f.output, err = s.log.Text(), cmp.Or(services.Err(), err)
 	}
+	g.seen.tried = g.seen.tried || err == nil
 	return f, err
 }
 

@@ -22,6 +22,7 @@ import (
 
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/agent/builtin"
+	"github.com/ablate/ablate/internal/check/listener"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/trial/canary"
 )
@@ -52,6 +53,9 @@ type app struct {
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	if len(args) > 0 && args[0] == agent.BuiltinCommand {
 		return builtin.Main(args[1:], stdin, stdout, stderr)
+	}
+	if len(args) > 0 && args[0] == listener.Command {
+		return listener.Main(args[1:], stdout, stderr)
 	}
 	if len(args) > 0 && args[0] == canary.Command {
 		return canary.Main(args[1:], stdin, stdout, stderr)

@@ -22,13 +22,14 @@ type Check struct {
 	Outcome string   `json:"outcome,omitempty" doc:"Makes the check an outcome of this name, with a verdict of its own, and no part of passed."`
 	Timeout Duration `json:"timeout,omitempty" doc:"After this the check fails. By default 10m."`
 
-	Answer *AnswerCheck `json:"answer,omitempty" doc:"Tests the agent's last message."`
-	Code   *CodeCheck   `json:"code,omitempty" doc:"Tests the code that the agent authored."`
-	File   *FileCheck   `json:"file,omitempty" doc:"Tests a file of the workspace."`
-	Run    string       `json:"run,omitempty" doc:"A shell line that passes on exit 0. The answer is in the file $ABLATE_ANSWER_FILE."`
-	Tests  *TestsCheck  `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
-	HTTP   *HTTPCheck   `json:"http,omitempty" doc:"Starts the solution, and sends it a file of requests."`
-	Tool   *ToolCheck   `json:"tool,omitempty" doc:"Tests the tool calls that the model made."`
+	Answer   *AnswerCheck   `json:"answer,omitempty" doc:"Tests the agent's last message."`
+	Code     *CodeCheck     `json:"code,omitempty" doc:"Tests the code that the agent authored."`
+	File     *FileCheck     `json:"file,omitempty" doc:"Tests a file of the workspace."`
+	Listener *ListenerCheck `json:"listener,omitempty" doc:"Tests the process that held the port during the http checks."`
+	Run      string         `json:"run,omitempty" doc:"A shell line that passes on exit 0. The answer is in the file $ABLATE_ANSWER_FILE."`
+	Tests    *TestsCheck    `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
+	HTTP     *HTTPCheck     `json:"http,omitempty" doc:"Starts the solution, and sends it a file of requests."`
+	Tool     *ToolCheck     `json:"tool,omitempty" doc:"Tests the tool calls that the model made."`
 }
 
 // Text is the conditions on a text. All those given must hold.
@@ -114,6 +115,9 @@ func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	if c.File != nil {
 		kinds["file"] = c.File.validate
 	}
+	if c.Listener != nil {
+		kinds["listener"] = c.Listener.validate
+	}
 	if strings.TrimSpace(c.Run) != "" {
 		kinds["run"] = func(*yamlfile.Doc, string) error { return nil }
 	}
@@ -163,7 +167,7 @@ func validateEach(doc *yamlfile.Doc, checks []Check) error {
 		switch {
 		case len(kinds) != 1:
 			errs = append(errs, hint.With(doc.Errorf(key, "a check has exactly one kind, and this has %d", len(kinds)),
-				"start each check with a dash and one of answer, code, file, http, run, tests or tool"))
+				"start each check with a dash and one of answer, code, file, http, listener, run, tests or tool"))
 		case c.Outcome != "" && (!IsVariableName(c.Outcome) || slices.Contains(columns, strings.ToLower(c.Outcome))):
 			errs = append(errs, hint.With(doc.Errorf(key+".outcome", "an outcome cannot be called %q", c.Outcome),
 				"use letters, digits and _, and not the name of a built-in column"))

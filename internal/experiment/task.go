@@ -95,6 +95,7 @@ func LoadTask(dir string) (Task, error) {
 		localPath(t.Doc, "workdir", &t.Workdir),
 		localPath(t.Doc, "answer_file", &t.AnswerFile),
 		validateChecks(t.Doc, t.Checks),
+		validateListeners(t.Doc, t.Checks),
 		t.Setup.validate(t.Doc, "setup"), t.validateCommit(), t.findLists(), t.validateCase(), t.validateServices(),
 	)
 }
