@@ -32,13 +32,14 @@ func Groups(tables []*evidence.Table, names []string) []*Group {
 	groups, index := []*Group{}, map[key]*Group{}
 	var stacks, contexts []string
 	for n, t := range tables {
-		arms, cut := map[string]*evidence.TableArm{}, pastCut(t)
+		arms, hashes, cut := map[string]*evidence.TableArm{}, map[string]string{}, pastCut(t)
 		for i, arm := range t.Arms {
 			arms[arm.ID], stacks, contexts = &t.Arms[i], append(stacks, arm.Stack), append(contexts, arm.Name)
+			hashes[arm.ID] = arm.Footing.Hash()
 		}
 		for i, row := range t.Rows {
 			arm := arms[row.Arm]
-			k := key{row.Task, t.Tasks[row.Task], arm.Agent, arm.Model, string(t.Origin), arm.Stack, arm.Name, "", arm.Footing.Hash()}
+			k := key{row.Task, t.Tasks[row.Task], arm.Agent, arm.Model, string(t.Origin), arm.Stack, arm.Name, "", hashes[arm.ID]}
 			if t.Tasks == nil { // nothing shows that another file means the same by these names
 				k.cell = evidence.ArmID(names[n], arm.Cell)
 			}

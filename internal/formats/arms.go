@@ -16,10 +16,13 @@ import (
 // arm in two or leave a trial unpaired.
 func (r *reader) names() error {
 	task, arm := r.take("task"), r.take("arm")
-	for _, c := range []column{task, arm} {
+	for _, c := range []column{task, arm, r.column("stack"), r.column("model"), r.column("agent")} {
 		first := map[string]record{}
 		for _, rec := range r.records {
 			name := norm.NFC.String(rec.cell(c))
+			if name == "" && c != task && c != arm {
+				continue
+			}
 			if name == "" {
 				return r.errorAt(rec, c, "but every trial needs one", "fill it in on every row, and remove notes and totals")
 			}

@@ -131,7 +131,7 @@ func braced(read rule) func(*File) ([]Function, bool) {
 			case "(", "[", "{":
 				opened := frame{bracket: text, at: c.i, function: in.function}
 				// After these signs, a brace starts a type.
-				if text == "{" && !c.is(-1, ":", "<", "|", "&", ",") {
+				if text == "{" && !c.is(-1, ":", "<", "|", "&") {
 					if opened.keyword = in.pending; in.header > 0 {
 						opened.function, functions = len(functions), append(functions, Function{in.header - 1})
 					}

@@ -40,7 +40,7 @@ const V = () => { return <p>Don't see http://a {a && <b/>}</p> }
 try { } catch { }`, "[2 1 3 3 2]"},
 		"a.rs": {`impl<T: ?Sized> A for B { fn sig(&self); }
 /* /* if */ if */
-fn f<'a>(x: &&'a str, g: fn()) -> R {
+fn f<'a>(x: &&'a str, g: fn()) -> R where R: A, {
     let (c, s) = ('"', r#"if " while"#);
     let k = move || '\'';
     for i in a()?.b() { if i || c { } }
