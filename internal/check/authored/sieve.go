@@ -10,7 +10,7 @@ import (
 	"github.com/ablate/ablate/internal/tree"
 )
 
-// What tools install and generate. docs/code.md has these lists too.
+// What tools install and generate.
 var (
 	toolFolders = []string{
 		".git", ".hg", ".svn", ".jj", "node_modules", "bower_components", ".yarn", ".npm", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo",
