@@ -2,7 +2,7 @@
 //
 // Besides testscript's own commands, a script has:
 //
-//	needs WHAT...          skip without these: sandbox, postgres, or a program
+//	needs WHAT...          skip without these: sandbox, postgres, slow (ABLATE_TEST_SLOW), or a program
 //	exits CODE ARGS...     run ablate, which must exit with this code
 //	upstream FILE [N]      serve a script on loopback as both providers; its quota ends after N requests
 //	served                 print what that upstream has served: "R requests, T tokens"
@@ -105,6 +105,10 @@ var postgres = sync.OnceValue(func() error {
 // need skips a test for want of something, and returns any folder to add to its PATH.
 func need(t testing.TB, what string) string {
 	t.Helper()
+	if what == "slow" {
+		testkit.Slow(t)
+		return ""
+	}
 	if what == "sandbox" {
 		if err := isolation(); err != nil {
 			testkit.Skip(t, "needs user namespaces: %v", err)

@@ -36,6 +36,14 @@ func Skip(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// Slow passes over a test that is not among the quick ones, unless ABLATE_TEST_SLOW or ABLATE_TEST_NO_SKIP is set.
+func Slow(t testing.TB) {
+	t.Helper()
+	if os.Getenv("ABLATE_TEST_SLOW") == "" && os.Getenv("ABLATE_TEST_NO_SKIP") == "" {
+		t.Skip("is slow: set ABLATE_TEST_SLOW=1")
+	}
+}
+
 // Need returns the path of an outside program, or skips the test.
 func Need(t testing.TB, program string) string {
 	t.Helper()
