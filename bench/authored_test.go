@@ -26,7 +26,10 @@ func BenchmarkAuthored(b *testing.B) {
 	}
 	store, start := evidence.Store(b.TempDir()), tree.Index{}
 	layer, err := store.Put(func(yield func(tree.Entry, error) bool) {
-		for i := 0; i < files && yield(tree.Text(name(i), "import a from 'a'\n"), nil); i++ {
+		for i := range files {
+			if !yield(tree.Text(name(i), "import a from 'a'\n"), nil) {
+				return
+			}
 		}
 	}, evidence.Plain, nil)
 	testkit.Must(b, err)
