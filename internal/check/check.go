@@ -30,8 +30,10 @@ type Work struct {
 	Given    tree.Source  // the files of that
 	Result   *tree.Folder // and as it left it; nil if the evidence was cut short
 	Changes  []tree.Entry // from Start to Result; nil if they have not been listed
-	Root     string       // where the agent saw the workspace
-	Hidden   tree.Source
+	// Origin is set where the start holds the work on earlier tasks. It returns the start without that.
+	Origin func(context.Context) (tree.Index, tree.Source, error)
+	Root   string // where the agent saw the workspace
+	Hidden tree.Source
 	// Open returns a fresh sandbox with an empty workspace.
 	Open    func(context.Context) (sandbox.Env, error)
 	Secrets *secret.Set
@@ -83,6 +85,7 @@ type grader struct {
 	task   *evidence.Task
 	hidden tree.Index
 	code   *authored.Code
+	whole  *authored.Code // with the work on earlier tasks
 	seen   sightings
 	env    sandbox.Env // shared by the checks that run something
 	unfit  finding     // why nothing can run there

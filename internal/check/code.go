@@ -16,30 +16,38 @@ import (
 	"github.com/ablate/ablate/internal/tree"
 )
 
-// authored works out what the agent wrote, once.
-func (g *grader) authored(ctx context.Context) (_ *authored.Code, err error) {
+// authored works out what the agent wrote, once. With whole, that includes the earlier work that it took over.
+func (g *grader) authored(ctx context.Context, whole bool) (_ *authored.Code, err error) {
 	if g.Result == nil {
 		return nil, errNoResult
 	}
-	if g.code != nil {
-		return g.code, nil
+	code := &g.code
+	if whole = whole && g.Origin != nil; whole {
+		code = &g.whole
+	}
+	if *code != nil {
+		return *code, nil
 	}
 	w := authored.Workspace{Start: g.Start, Given: g.Given, Result: g.Result, Changes: g.Changes, Generated: g.task.Generated}
-	if w.Changes == nil {
-		w.Changes, err = g.Start.Changes(g.Result, ".", 0)
+	if whole {
+		w.Start, w.Given, err = g.Origin(ctx)
+		w.Changes = nil
+	}
+	if w.Changes == nil && err == nil {
+		w.Changes, err = w.Start.Changes(g.Result, ".", 0)
 	}
 	if err == nil {
-		g.code, err = authored.Find(ctx, w)
+		*code, err = authored.Find(ctx, w)
 	}
 	if errors.Is(err, tree.ErrTooLarge) {
 		err = fmt.Errorf("%w: the authored code is %w", errUnobserved, err)
 	}
-	return g.code, err
+	return *code, err
 }
 
 // measure adds the code metrics that are known to a grade.
 func (g *grader) measure(ctx context.Context, grade *evidence.Grade) {
-	if code, err := g.authored(ctx); err == nil {
+	if code, err := g.authored(ctx, false); err == nil {
 		metrics := code.Metrics()
 		maps.Copy(metrics, grade.Metrics)
 		grade.Metrics = metrics
@@ -47,7 +55,8 @@ func (g *grader) measure(ctx context.Context, grade *evidence.Grade) {
 }
 
 func checkCode(ctx context.Context, g *grader, c experiment.Check) (finding, error) {
-	code, err := g.authored(ctx)
+	// Whether a framework is used as designed is a question about the program, and not about its last change.
+	code, err := g.authored(ctx, c.Outcome == experiment.OutcomeDesignedUse || c.Whole)
 	if err != nil {
 		return finding{}, err
 	}

@@ -166,7 +166,7 @@ func outlook(e *experiment.Experiment) []string {
 	if most == 0 {
 		return nil
 	}
-	return compare.Outlook(len(e.Tasks), e.Repeats, most, e.Goal)
+	return compare.Outlook(e.Units(), e.Repeats, most, e.Goal)
 }
 
 // A runDocument is what run and score print under --json.

@@ -75,7 +75,7 @@ func (j *judge) comparisons() []Comparison {
 			// A run should have counted tokens, so there their absence is worth stating.
 			expected := metric == j.goal.Metric || metric == experiment.MetricTokens && j.table.Origin != evidence.Imported
 			r := all[i].Ratio
-			blank := r.Unknown == 2*p.pairs || slices.Contains(experiment.CodeMetrics, metric) && r.Unknown+r.Zero == 2*(p.pairs-r.Idle)
+			blank := r.Unknown == 2*p.units || slices.Contains(experiment.CodeMetrics, metric) && r.Unknown+r.Zero == 2*(p.units-r.Idle)
 			if !blank || expected {
 				c.Ratios[metric] = r
 			}

@@ -14,8 +14,9 @@ import (
 type pairing struct {
 	baseline, candidate *side
 	tasks               [][][2]*evidence.Row // the baseline's trial, then the candidate's
+	chains              [][]unit             // the same trials, as they are compared
 
-	pairs                   int
+	pairs, units            int
 	graded, passed, limited int // trials, over both arms
 }
 
@@ -38,6 +39,10 @@ func pair(baseline, candidate *side) *pairing {
 		if order >= 0 {
 			b = b[1:]
 		}
+	}
+	p.chains = unitsOf(p.tasks)
+	for _, chain := range p.chains {
+		p.units += len(chain)
 	}
 	for row := range trials(p.tasks...) {
 		if row.Status.Graded() {
@@ -145,16 +150,17 @@ func measures(metric string, rows [2]*evidence.Row) bool {
 	return a || b || metric == experiment.MetricPassed || metric == experiment.MetricScore || isCost(metric)
 }
 
-// sample reads a metric from every pair. A named outcome is read only from the tasks that have it.
+// sample reads a metric from every unit. A named outcome is read only from the tasks that have it.
 func (p *pairing) sample(metric string, read reading) stats.Sample {
-	s := make(stats.Sample, 0, len(p.tasks))
-	for _, task := range p.tasks {
-		if !slices.ContainsFunc(task, func(rows [2]*evidence.Row) bool { return measures(metric, rows) }) {
+	s := make(stats.Sample, 0, len(p.chains))
+	for _, chain := range p.chains {
+		have := parts(chain, metric)
+		if have == nil {
 			continue
 		}
-		pairs := make([]stats.Pair, len(task))
-		for i, rows := range task {
-			pairs[i] = stats.Pair{Baseline: read(rows[0], metric), Candidate: read(rows[1], metric)}
+		pairs := make([]stats.Pair, len(chain))
+		for i, u := range chain {
+			pairs[i] = u.read(have, metric, read)
 		}
 		s = append(s, pairs)
 	}

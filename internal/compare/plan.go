@@ -75,10 +75,12 @@ func (j *judge) needs(quality finding, costs []ratio, i int) *Needs {
 		fresh, extended = max(fresh, rounds(fixed, tasks)), max(extended, rounds(anytime, tasks))
 		extensible = extensible && anytime > 0
 	}
-	n := &Needs{FreshRepeats: fresh, FreshTrials: 2 * tasks * fresh}
+	// A chain is one task to the estimate, and several to run.
+	trials := func(pairs int) int { return 2 * pairs * len(j.pairings[i].tasks) / len(j.pairings[i].chains) }
+	n := &Needs{FreshRepeats: fresh, FreshTrials: trials(tasks * fresh)}
 	if extensible {
 		n.Repeats = max(extended, fresh)
-		n.MoreTrials = 2 * (tasks*n.Repeats - quality.Pairs)
+		n.MoreTrials = trials(tasks*n.Repeats - quality.Pairs)
 	}
 	return n
 }

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
@@ -12,17 +11,11 @@ import (
 // latch goes through the pairs in scheduled order, as the stopping rule does. A run finishes the round in which an
 // e-value reaches its threshold, and what was shown then stands, though the rest of the round may lower it again.
 func (j *judge) latch(f *finding, p *pairing, read reading, e *stats.Estimate) {
-	var pairs []stats.Pair
-	for _, rows := range p.scheduled(j.table) {
-		if measures(f.Metric, rows) {
-			pairs = append(pairs, stats.Pair{Baseline: read(rows[0], f.Metric), Candidate: read(rows[1], f.Metric)})
-		}
-	}
 	rule := stats.Rule{Alpha: j.alpha, Margin: f.Margin, Round: len(f.sample)}
 	if f.Margin == 0 {
 		rule.Gain = j.goal.Gain
 	}
-	stop, _ := rule.Stop(pairs)
+	stop, _ := rule.Stop(p.scheduled(j.table, f.Metric, read))
 	switch f.SettledAfter, f.futile = stop.Pairs, stop.Futile; stop.Verdict {
 	case stats.Improved:
 		e.PUp = min(e.PUp, stop.P)
@@ -31,15 +24,23 @@ func (j *judge) latch(f *finding, p *pairing, read reading, e *stats.Estimate) {
 	}
 }
 
-// scheduled returns the pairs in the order of the table's rows.
-func (p *pairing) scheduled(t *evidence.Table) (pairs [][2]*evidence.Row) {
-	byCandidate := make(map[*evidence.Row][2]*evidence.Row, p.pairs)
-	for _, rows := range slices.Concat(p.tasks...) {
-		byCandidate[rows[1]] = rows
+// scheduled reads a metric from the units, in the order of their first rows in the table.
+func (p *pairing) scheduled(t *evidence.Table, metric string, read reading) (pairs []stats.Pair) {
+	byCandidate := make(map[*evidence.Row]*stats.Pair, p.pairs)
+	for _, chain := range p.chains {
+		if have := parts(chain, metric); have != nil {
+			for _, u := range chain {
+				pair := u.read(have, metric, read)
+				for _, rows := range u {
+					byCandidate[rows[1]] = &pair
+				}
+			}
+		}
 	}
+	taken := make(map[*stats.Pair]bool, p.units)
 	for i := range t.Rows {
-		if rows, ok := byCandidate[&t.Rows[i]]; ok {
-			pairs = append(pairs, rows)
+		if pair := byCandidate[&t.Rows[i]]; pair != nil && !taken[pair] {
+			pairs, taken[pair] = append(pairs, *pair), true
 		}
 	}
 	return pairs

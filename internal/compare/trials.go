@@ -69,7 +69,7 @@ func sortTrials(t *evidence.Table) (map[string]*side, error) {
 	return sides, nil
 }
 
-// Blocks numbers each row by its block, the trials of one task and repeat in one cell, in scheduled order.
+// Blocks numbers each row by its block, the trials of one task or chain and repeat in one cell, in scheduled order.
 func Blocks(t *evidence.Table) []int {
 	type block struct {
 		task, cell string
@@ -79,10 +79,13 @@ func Blocks(t *evidence.Table) []int {
 	for _, arm := range t.Arms {
 		cells[arm.ID] = strings.Join(arm.Cell, "\x00")
 	}
-	seen := map[block]int{}
+	seen, c := map[block]int{}, chains{}
+	for i := range t.Rows {
+		c.note(&t.Rows[i])
+	}
 	numbers := make([]int, len(t.Rows))
 	for i, row := range t.Rows {
-		b := block{row.Task, cells[row.Arm], row.Repeat}
+		b := block{c.first(row.Task), cells[row.Arm], row.Repeat}
 		n, ok := seen[b]
 		if !ok {
 			n, seen[b] = len(seen), len(seen)

@@ -66,7 +66,7 @@ func warnings(c *Comparison, p *pairing, otherwise Verdict) []string {
 	if c.Has(ReasonFutile) {
 		s.add("Any gain is probably smaller than the one sought, so the run gave up on it.")
 	}
-	if c.Verdict == Improved && c.Metric == experiment.MetricScore && *c.Lower <= 0 {
+	if c.Verdict == Improved && (c.Metric == experiment.MetricScore || p.chained() && !isCost(c.Metric)) && *c.Lower <= 0 {
 		s.add("Scores are higher, but the interval for their mean includes zero: a run of this size could miss a rare collapse.")
 	}
 	s.costs(c, p)
@@ -84,6 +84,9 @@ func (s *sentences) evidence(c *Comparison, p *pairing) {
 	}
 	if c.Has(ReasonInvalid) || c.Has(ReasonUnfinished) {
 		return
+	}
+	if p.chained() {
+		s.add("A task that starts from another's work is not independent of it, so each such chain counts as one task, with its outcomes averaged and its costs summed.")
 	}
 	switch {
 	case p.pairs == 0:
@@ -168,9 +171,9 @@ func (s *sentences) costs(c *Comparison, p *pairing) {
 		}
 		switch {
 		case r.Unknown > 0:
-			s.add("The figure for %s is unknown in %d of %s, so nothing is claimed about it.", metric, r.Unknown, plural(2*p.pairs, "trial"))
-		case r.Zero > 0 && (r.Zero < 2*p.pairs || metric == c.Metric):
-			s.add("The figure for %s is zero in %d of %s, so its ratio has no interval.", metric, r.Zero, plural(2*p.pairs, "trial"))
+			s.add("The figure for %s is unknown in %d of %s, so nothing is claimed about it.", metric, r.Unknown, plural(2*p.units, "trial"))
+		case r.Zero > 0 && (r.Zero < 2*p.units || metric == c.Metric):
+			s.add("The figure for %s is zero in %d of %s, so its ratio has no interval.", metric, r.Zero, plural(2*p.units, "trial"))
 		case r.Upper != nil && (*r.Upper < 1 && *r.Totals >= 1 || metric == c.Metric && c.Has(ReasonRunaway)):
 			s.add("The ratio of %s is x%.2f for a typical pair but x%.2f in total: a few trials cost far more than the rest.", metric, *r.Ratio, *r.Totals)
 		}

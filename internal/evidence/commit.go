@@ -14,7 +14,7 @@ import (
 func (r *Run) Staging() string { return filepath.Join(r.Dir, stagingDir) }
 
 // Trial returns the trial that stands in a planned slot. It returns nil if there is none, or only one that ran on
-// other inputs.
+// other inputs, or that started from another trial than now stands in its parent's slot.
 func (r *Run) Trial(p Planned) (*Trial, error) {
 	t, err := r.open(filepath.Join(r.Dir, trialsDir, p.Slot.path()))
 	switch {
@@ -26,6 +26,10 @@ func (r *Run) Trial(p Planned) (*Trial, error) {
 		return nil, fmt.Errorf("%s: %w: its seal is for another run or slot", t.Dir, ErrDamaged)
 	case t.TaskHash != p.Task.Hash || t.ArmHash != p.Arm.Hash:
 		return nil, nil
+	case p.Parent != nil:
+		if parent, err := r.Trial(*p.Parent); !t.ChildOf(parent) {
+			return nil, err
+		}
 	}
 	return t, nil
 }

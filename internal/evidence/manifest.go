@@ -138,6 +138,7 @@ type Task struct {
 	Solution      *experiment.Solution `json:"solution,omitempty"`
 	SolutionFiles Layer                `json:"solution_files,omitempty"`
 	Solutions     map[string]Layer     `json:"solutions,omitempty" doc:"By stack."`
+	Earlier       *Task                `json:"earlier,omitempty" doc:"The task that it starts from, for the sake of its reference."`
 	InStack
 }
 
@@ -145,7 +146,8 @@ type Task struct {
 type Given struct {
 	Watch     *Watch           `json:"watch,omitempty"`
 	Prompt    string           `json:"prompt"`
-	Workspace Layer            `json:"workspace,omitempty"`
+	From      *From            `json:"from,omitempty"`
+	Workspace Layer            `json:"workspace,omitempty" doc:"With from, only what is laid over the earlier work."`
 	Git       History          `json:"git,omitempty" doc:"For a repository: one_commit, or own where it keeps its history."`
 	Workdir   string           `json:"workdir,omitempty"`
 	Setup     string           `json:"setup,omitempty"`

@@ -30,6 +30,7 @@ type Seal struct {
 	Attempt      int                 `json:"attempt" doc:"From 1, among this slot's."`
 	TaskHash     string              `json:"task_hash"`
 	ArmHash      string              `json:"arm_hash"`
+	Parent       *Parent             `json:"parent,omitempty" doc:"The trial from whose work it started. It counts only beside that one."`
 	Layers       []Placed            `json:"layers,omitempty" doc:"What the sandbox held when the agent started, in order."`
 	ServerLayers map[string][]Placed `json:"server_layers,omitempty" doc:"What each local server's home folder held."`
 	Conditions   Conditions          `json:"conditions"`

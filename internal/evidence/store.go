@@ -31,9 +31,10 @@ const (
 
 // A Placed layer is one with the area of the sandbox in which it is laid.
 type Placed struct {
-	Area  string `json:"area" doc:"workspace or home."`
-	Under string `json:"under,omitempty" doc:"The folder of the area in which it is laid."`
-	Layer Layer  `json:"layer"`
+	Area      string `json:"area" doc:"workspace or home."`
+	Under     string `json:"under,omitempty" doc:"The folder of the area in which it is laid."`
+	Layer     Layer  `json:"layer"`
+	Inherited bool   `json:"inherited,omitempty" doc:"It is the work on an earlier task."`
 }
 
 func (s Store) file(l Layer) string {
@@ -164,6 +165,9 @@ func (s Store) KeepPrepared(key string, p Prepared) error {
 func (p *Plan) Layers() []Layer {
 	var layers []Layer
 	for _, t := range p.Tasks {
+		if t.Earlier != nil {
+			layers = append(layers, (&Plan{Tasks: []Task{*t.Earlier}}).Layers()...)
+		}
 		layers = append(layers, t.Workspace, t.Hidden, t.SolutionFiles)
 		layers = slices.AppendSeq(layers, maps.Values(t.Solutions))
 		for _, s := range t.Services {

@@ -44,6 +44,7 @@ const (
 	ReasonServer   = "mcp_server"
 	ReasonPrepare  = "prepare"
 	ReasonService  = "service"
+	ReasonParent   = "parent"   // it has no earlier trial to start from, or cannot be set up on that one's work
 	ReasonDeparted = "departed" // from the recording that it replays
 
 	// Why a trial is Invalid.
@@ -138,6 +139,7 @@ type Row struct {
 	Task   string
 	Arm    string // a TableArm's ID
 	Repeat int    // from 1
+	From   string // the task from whose trial it starts
 	Status Status
 	Reason string
 	Detail string // the cause in words, for a trial that did not pass

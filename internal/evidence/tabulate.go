@@ -93,6 +93,7 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 			}
 		}
 	}
+	disinherit(schedule, t.Rows)
 	t.Sandbox, t.Upstreams, t.Rerun, t.Warnings = s.sandbox, s.upstreams, r.rerun(s), r.warnings(s)
 	for _, from := range r.Reused {
 		if taken := s.origins[from.Run]; taken != nil {
@@ -137,6 +138,9 @@ func (r *Run) Rounds(plan *Plan, repeats int, stoppedAfter map[string]int, judge
 // Row sums up the trial in a slot, which may be nil.
 func (r *Run) Row(p Planned, trial *Trial) Row {
 	row := Row{Task: p.Slot.Task, Arm: p.Slot.Arm, Repeat: p.Slot.Repeat}
+	if p.Parent != nil {
+		row.From = p.Parent.Slot.Task
+	}
 	for _, c := range p.Task.Checks {
 		if !c.Decides() {
 			if row.Outcomes == nil {
@@ -153,7 +157,11 @@ func (r *Run) Row(p Planned, trial *Trial) Row {
 		row.Status, row.Reason = NotRun, ReasonStoppedEarly
 		return row
 	case trial == nil:
-		row.Status, row.Reason = NotRun, cmp.Or(r.Stop, ReasonInterrupted)
+		if row.Status, row.Reason = NotRun, cmp.Or(r.Stop, ReasonInterrupted); p.Parent != nil {
+			if _, barred, _ := r.Inheritance(p); barred != "" { // the parent's own row has any error
+				row.Status, row.Reason, row.Detail = Error, ReasonParent, barred
+			}
+		}
 		return row
 	}
 	row.Status, row.Reason, row.Detail = trial.Status, trial.Reason, trial.Detail

@@ -30,6 +30,9 @@ type Check struct {
 	Tests    *TestsCheck    `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
 	HTTP     *HTTPCheck     `json:"http,omitempty" doc:"Starts the solution, and sends it a file of requests."`
 	Tool     *ToolCheck     `json:"tool,omitempty" doc:"Tests the tool calls that the model made."`
+
+	// Whole has a code check read the work on earlier tasks too, as one of designed_use does.
+	Whole bool `json:"-"`
 }
 
 // Text is the conditions on a text. All those given must hold.

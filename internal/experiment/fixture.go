@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/ablate/ablate/internal/hint"
 )
@@ -20,7 +21,8 @@ func (e *Experiment) useFixture(written string) error {
 	}
 	var refused []string
 	var first error
-	for i, task := range e.Tasks {
+	tasks := slices.DeleteFunc(e.Involved(), func(t *Task) bool { return t.Parent != nil })
+	for _, task := range tasks {
 		if err := task.fits(dir); err != nil {
 			if refused = append(refused, task.ID); first == nil {
 				first = err
@@ -28,12 +30,12 @@ func (e *Experiment) useFixture(written string) error {
 		} else if !task.Workspace.IsZero() && task.Workspace.Path != dir && len(e.Warnings) == 0 && differs(dir, task.Workspace.Path) != "" {
 			e.Warnings = append(e.Warnings, "The fixture has files that the tasks' answers were not worked out on.")
 		}
-		e.Tasks[i].Workspace = Source{Path: dir}
+		task.Workspace.Source = Source{Path: dir}
 	}
 	if len(refused) == 0 {
 		return nil
 	}
-	err := fmt.Errorf("the answers of %d of the %d tasks belong to another repository; for task %s, %w", len(refused), len(e.Tasks), refused[0], first)
+	err := fmt.Errorf("the answers of %d of the %d tasks belong to another repository; for task %s, %w", len(refused), len(tasks), refused[0], first)
 	return hint.With(err, "write tasks for this one, with no workspace of their own, and list them in an experiment; or drop --fixture")
 }
 

@@ -173,10 +173,7 @@ func (e *Experiment) complete(getenv func(string) string) error {
 	if err := errors.Join(e.completeSettings(), e.loadArms(choice, getenv), e.loadTasks(e.File.Tasks)); err != nil {
 		return err
 	}
-	for _, task := range e.Tasks {
-		e.Private = append(e.Private, task.Dir)
-	}
-	if err := errors.Join(e.loadContract(), e.chooseArms(choice.Arms), e.chooseTasks(choice)); err != nil {
+	if err := errors.Join(e.findParents(), e.loadContract(), e.chooseArms(choice.Arms), e.chooseTasks(choice)); err != nil {
 		return err
 	}
 	if choice.Fixture != "" {
@@ -208,7 +205,8 @@ func OfTask(dir string) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Experiment{Path: filepath.Join(task.Dir, TaskFileName), Doc: task.Doc, Tasks: []Task{task}, Private: []string{task.Dir}}, nil
+	e := &Experiment{Path: filepath.Join(task.Dir, TaskFileName), Doc: task.Doc, Tasks: []Task{task}}
+	return e, e.findParents()
 }
 
 // Dir returns the experiment's folder.

@@ -32,7 +32,7 @@ const (
 // TaskFile is task.yaml as it is written.
 type TaskFile struct {
 	Prompt     string             `json:"prompt,omitempty" doc:"What the agent is asked. Or put it in prompt.md beside this file."`
-	Workspace  Source             `json:"workspace,omitzero" doc:"The folder that the agent gets a copy of, or {git, ref}. By default workspace/."`
+	Workspace  Workspace          `json:"workspace,omitzero" doc:"The folder that the agent gets a copy of, {git, ref} or {from}. By default workspace/."`
 	Workdir    string             `json:"workdir,omitempty" doc:"The folder of the workspace in which the agent, setup and run checks start."`
 	Tags       []string           `json:"tags,omitempty" doc:"Labels by which --tag chooses tasks."`
 	Setup      Setup              `json:"setup,omitzero" doc:"A shell line run once, before the clock starts, or {run, inputs, then}. Its result is reused."`
@@ -69,6 +69,8 @@ type Task struct {
 	Dir string
 	TaskFile
 	Doc *yamlfile.Doc
+	// Parent is the task that it starts from, once an experiment has found that.
+	Parent *Task
 }
 
 // LoadTask reads the task in a folder.
@@ -90,7 +92,7 @@ func LoadTask(dir string) (Task, error) {
 		t.Workspace.Path = workspaceDir
 	}
 	return t, errors.Join(
-		t.readPrompt(),
+		t.readPrompt(), t.validateFrom(),
 		t.Workspace.locate(t.Doc, "workspace", abs),
 		localPath(t.Doc, "workdir", &t.Workdir),
 		localPath(t.Doc, "answer_file", &t.AnswerFile),

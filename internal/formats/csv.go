@@ -40,7 +40,7 @@ func ReadCSV(path string, mappings ...Mapping) (*evidence.Table, error) {
 		Name: filepath.Base(path), Origin: evidence.Imported, Rows: make([]evidence.Row, len(s.records)),
 	}}
 	for _, step := range []func() error{
-		r.oneRun, r.names, r.arms, r.repeats, r.scores, r.statuses, r.metrics, r.otherColumns, r.settings,
+		r.oneRun, r.names, r.arms, r.repeats, r.chains, r.scores, r.statuses, r.metrics, r.otherColumns, r.settings,
 	} {
 		if err := step(); err != nil {
 			return nil, err

@@ -28,7 +28,12 @@ func addUncounted(run *evidence.Run, table *evidence.Table) error {
 		}
 		i, ours := slots[t.Folder()]
 		ours = ours && t.TaskHash == schedule[i].Task.Hash && t.ArmHash == schedule[i].Arm.Hash
-		if t.Gradable() && (!planned || !ours) {
+		stands := planned && ours
+		if stands && t.Parent != nil {
+			own, _ := run.Trial(schedule[i]) // the table has read it
+			stands = own != nil
+		}
+		if t.Gradable() && !stands {
 			setAside = append(setAside, t.Slot.String())
 		}
 		if ours && run.Plan.Contract != nil {

@@ -84,7 +84,7 @@ func entriesOf(t *evidence.Table, run string) []entry {
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortFunc(order, func(a, b int) int {
+	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Or(blocks[a]-blocks[b], index[t.Rows[a].Arm]-index[t.Rows[b].Arm])
 	})
 	entries := make([]entry, len(order))
@@ -258,6 +258,7 @@ func settingColumns(entries []entry) []column {
 	}
 	mark := map[bool]string{true: "1"}
 	columns := []column{
+		{"from_task", func(e entry) string { return inert(e.From) }},
 		{"goal_metric", func(e entry) string { return unless(e.table.Goal.Metric, experiment.MetricPassed) }},
 		{"goal_margin", func(e entry) string {
 			if e.table.Goal.Gain > 0 {

@@ -82,7 +82,7 @@ func comparisonSection(run Run, c *compare.Comparison) section {
 	}
 
 	s.notes = slices.Concat(changeNotes(c), gapNotes(run, c.Baseline), gapNotes(run, c.Candidate))
-	if spared, _ := commonest(run.Table, c.Candidate, func(row *evidence.Row) bool { return row.Reason == evidence.ReasonStoppedEarly }); spared > 0 {
+	if spared, _ := commonest(run.Table, c.Candidate, func(row *evidence.Row) bool { return row.Reason == evidence.ReasonStoppedEarly && row.From == "" }); spared > 0 {
 		s.notes = append(s.notes, note{"stopped", fmt.Sprintf("early, after %d of at most %d pairs", c.Pairs, c.Pairs+spared)})
 	}
 	if c.Has(compare.ReasonTooFew) {

@@ -36,6 +36,9 @@ func ScoreFolder(ctx context.Context, folder, task, stack, from string, answer *
 	if err := giveStack(ctx, draft, arm, stack, e, run); err != nil {
 		return grade, err
 	}
+	if err := draft.Tasks[0].Unfounded(arm.Stack); err != nil {
+		return grade, err
+	}
 	files, err := draft.Folder(ctx, folder)
 	if err != nil {
 		return grade, err

@@ -52,7 +52,7 @@ func (r *runner) forecast(reused map[evidence.Slot]*evidence.Trial) *Forecast {
 			f.USD = &total.dollars
 		}
 	}
-	size := compare.Size{Tasks: len(p.Tasks), Repeats: p.Repeats, Anytime: p.StopEarly || r.extends(), Goal: p.Goal, Earlier: past.tables}
+	size := compare.Size{Tasks: p.Units(), Repeats: p.Repeats, Anytime: p.StopEarly || r.extends(), Goal: p.Goal, Earlier: past.tables}
 	candidates := map[string]int{}
 	for _, arms := range comparisons(p) {
 		candidates[arms[0]]++

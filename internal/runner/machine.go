@@ -88,7 +88,7 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 				host.Forbidden = append(host.Forbidden, path)
 			}
 		}
-		for _, task := range e.Tasks {
+		for _, task := range e.Involved() {
 			// Through links, hidden files may lie anywhere.
 			host.Forbidden = append(host.Forbidden, filepath.Join(task.Dir, experiment.HiddenDir), filepath.Join(task.Dir, experiment.SolutionDir), filepath.Join(task.Dir, experiment.SolutionsDir))
 			host.Hidden = append(host.Hidden, task.Workspace.Git) // it holds the commits that came after
@@ -132,7 +132,7 @@ func runsIn(mount string) (dirs []string) {
 // .venv. They hold today's code, and a task is an earlier commit.
 func withoutRepositories(e *experiment.Experiment, mounts []string, o Options) func(string) string {
 	var repositories []string
-	for _, task := range e.Tasks {
+	for _, task := range e.Involved() {
 		if dir := tree.Real(task.Workspace.Git); filepath.IsAbs(task.Workspace.Git) && !tree.Within(tree.Real(o.Getenv("HOME")), dir) && !slices.Contains(repositories, dir) {
 			repositories = append(repositories, dir)
 		}

@@ -144,7 +144,7 @@ func (r *runner) preflight(ctx context.Context, how func(*evidence.Arm) trial.Pr
 		for _, task := range r.draft.Tasks {
 			s, ok := r.starts[startKey{task.ID, arm.ID}]
 			spec := trial.Spec{Slot: evidence.Slot{Task: task.ID, Arm: arm.ID, Repeat: 1}, Task: task, Arm: *arm, Start: s.Start, Pieces: s.pieces}
-			if key := [2]string{arm.ID, s.shape}; ok && !tried[key] {
+			if key := [2]string{arm.ID, s.shape}; ok && !tried[key] && task.Unfounded(arm.Stack) == nil {
 				spec.Arm.Limits.Time, spec.Probe, tried[key] = probeTime, how(arm), true
 				specs = append(specs, spec)
 			}

@@ -61,11 +61,11 @@ func choiceOf(run *evidence.Run) experiment.Choice {
 
 // recording returns the recorded trial of a slot, or nil.
 func (r *runner) recording(slot evidence.Slot) (*evidence.Trial, error) {
-	p := evidence.Planned{Slot: slot, Task: r.Replay.Plan.Task(slot.Task), Arm: r.Replay.Plan.Arm(slot.Arm)}
-	if p.Task == nil || p.Arm == nil {
+	p := r.Replay.Plan.At(slot)
+	if p == nil {
 		return nil, nil
 	}
-	t, err := r.Replay.Trial(p)
+	t, err := r.Replay.Trial(*p)
 	if t != nil {
 		err = t.Verify()
 	}

@@ -36,6 +36,9 @@ func (r *runner) reusable() (trials map[evidence.Slot]*evidence.Trial, _ error) 
 		if reason == "" && cut[j.Slot] {
 			reason = "that run was cut off before it, and a cut spares the quick trials"
 		}
+		if reason == "" && j.Parent != nil && !t.ChildOf(r.parentOf(j, trials)) {
+			reason = "the trial that it started from is not reused"
+		}
 		if reason == "" {
 			trials[j.Slot] = t
 		} else {
@@ -50,6 +53,15 @@ func (r *runner) reusable() (trials map[evidence.Slot]*evidence.Trial, _ error) 
 		r.warn("%d of the baseline's trials could not be reused, and are run afresh: %s.", refused, why)
 	}
 	return trials, nil
+}
+
+// parentOf returns the trial that will stand in the slot of a job's parent, or nil if that is still to be run.
+func (r *runner) parentOf(j job, reused map[evidence.Slot]*evidence.Trial) *evidence.Trial {
+	if t := reused[j.Parent.Slot]; t != nil || r.run == nil {
+		return t
+	}
+	t, _ := r.run.Trial(*j.Parent) // one that cannot be read is not there
+	return t
 }
 
 // firstCut marks the slots of a run from the first that it left empty. What finished past that is no fair sample.

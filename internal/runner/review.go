@@ -19,6 +19,10 @@ import (
 // review looks at the i-th task as each arm will find it, for what would fail every trial or decide them unfairly.
 func (r *runner) review(ctx context.Context, i int, arms []inspected) (warnings []string, err error) {
 	task, doc := &r.draft.Tasks[i], r.exp.Tasks[i].Doc
+	// Without the reference of the task that it starts from, nobody knows yet what an arm will find.
+	if arms = slices.DeleteFunc(slices.Clone(arms), func(a inspected) bool { return task.Unfounded(a.arm.Stack) != nil }); len(arms) == 0 {
+		return nil, nil
+	}
 	for _, a := range arms {
 		if kind, ok := a.paths[path.Clean(task.Workdir)]; (!ok || kind == tree.File) && !a.throughLink(task.Workdir) {
 			return nil, hint.With(doc.Errorf("workdir", "the workspace has no folder %s", task.Workdir), "write it relative to the workspace's top folder")

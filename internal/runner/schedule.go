@@ -37,6 +37,8 @@ type scheduler struct {
 
 	mu        sync.Mutex
 	waiting   []job
+	unsettled map[evidence.Slot]bool // the jobs of the batch that are waiting or in progress
+	settled   sync.Cond
 	done      int
 	stop      string // the reason for which no further trial starts
 	cause     error
@@ -62,13 +64,18 @@ func (s *scheduler) drain(ctx context.Context) error {
 	for todo := slices.Clone(s.work.todo); len(todo) > 0; {
 		n := s.work.batch(todo)
 		s.waiting, todo, due = todo[:n], todo[n:], due+n
+		s.unsettled, s.settled.L = map[evidence.Slot]bool{}, &s.mu
+		for _, j := range s.waiting {
+			s.unsettled[j.Slot] = true
+		}
 		var workers sync.WaitGroup
 		for range min(s.Jobs, n) {
 			workers.Go(func() {
-				for j, ok := s.take(); ok && ctx.Err() == nil; j, ok = s.take() {
+				for j, ok := s.take(); ok; j, ok = s.take() {
 					if err := s.do(ctx, j); err != nil {
 						s.halt(evidence.ReasonAborted, err)
 					}
+					s.settle(j)
 				}
 			})
 		}
@@ -103,17 +110,34 @@ func (s *scheduler) status() Status {
 	return status
 }
 
-// take returns the next job. After a stop it returns only those that cost nothing.
+// take returns the next job that need not wait for its parent. After a stop it returns only those that cost nothing.
+// A parent is scheduled before its child, so where all that are left must wait, some parent is in progress.
 func (s *scheduler) take() (job, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.waiting) > 0 {
-		j := s.waiting[0]
+		i := slices.IndexFunc(s.waiting, func(j job) bool { return j.Parent == nil || !s.unsettled[j.Parent.Slot] })
+		if i < 0 {
+			s.settled.Wait()
+			continue
+		}
+		j := s.waiting[i]
+		copy(s.waiting[1:], s.waiting[:i])
 		if s.waiting = s.waiting[1:]; s.stop == "" || s.stop == evidence.ReasonBudget && j.free() {
 			return j, true
 		}
+		delete(s.unsettled, j.Slot)
+		s.settled.Broadcast()
 	}
 	return job{}, false
+}
+
+// settle lets the children of a job be taken.
+func (s *scheduler) settle(j job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.unsettled, j.Slot)
+	s.settled.Broadcast()
 }
 
 // halt lets the trials in progress end, and starts no other. The first cause stands, unless that was only the budget.
@@ -127,6 +151,9 @@ func (s *scheduler) halt(reason string, cause error) {
 
 // do runs one job to its end, with its retries, or until the run stops.
 func (s *scheduler) do(ctx context.Context, j job) error {
+	if ctx.Err() != nil {
+		return nil
+	}
 	if j.free() {
 		row, err := revisit(s.run, j.Planned, s.Progress, func(t *evidence.Trial) (err error) {
 			if j.search {
@@ -142,6 +169,10 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 		}
 		return err
 	}
+	spec, ok, err := s.spec(j)
+	if !ok {
+		return err
+	}
 	// A reset for one trial would wipe what another is in the middle of.
 	if p := j.Arm.Prepare; p != nil && p.Per == experiment.PerTrial && slices.ContainsFunc(j.Arm.Servers, evidence.Server.Remote) {
 		s.resetting.Lock()
@@ -152,7 +183,7 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 			return nil
 		}
 		s.Progress.Started(j.Slot)
-		spec := s.spec(j)
+		spec.Attempt = s.run.Attempts(j.Slot) + 1
 		t, stop, err := s.execute(ctx, spec, lease{s.purse, j.Slot, spec.Attempt})
 		if err == nil {
 			err = s.commit(t)
@@ -177,12 +208,30 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 	}
 }
 
-func (s *scheduler) spec(j job) trial.Spec {
-	start := s.starts[startKey{j.Slot.Task, j.Slot.Arm}]
-	return trial.Spec{
-		Run: s.run.ID, Slot: j.Slot, Attempt: s.run.Attempts(j.Slot) + 1, Task: *j.Task, Arm: *j.Arm,
-		Start: start.Start, Pieces: start.pieces, Prices: s.draft.Prices,
+// spec reports false for a trial whose parent has left it nothing to start from.
+func (s *scheduler) spec(j job) (spec trial.Spec, ok bool, _ error) {
+	spec = trial.Spec{
+		Run: s.run.ID, Slot: j.Slot, Task: *j.Task, Arm: *j.Arm, Prices: s.draft.Prices,
+		Start: s.starts[startKey{j.first().Slot.Task, j.Slot.Arm}].Start, Pieces: s.starts[startKey{j.Slot.Task, j.Slot.Arm}].pieces,
 	}
+	if j.Parent == nil {
+		return spec, true, nil
+	}
+	parent, barred, err := s.run.Inheritance(j.Planned)
+	if barred != "" {
+		row := s.run.Row(j.Planned, nil)
+		s.Progress.Started(j.Slot)
+		s.Progress.Finished(row, true)
+		s.mu.Lock()
+		s.done++ // its parent's error has been counted
+		s.mu.Unlock()
+	}
+	if parent == nil {
+		return spec, false, err // or else what stopped the parent has stopped the run
+	}
+	spec.Layers = parent.Layers
+	spec.Inheritance, err = s.preparer.Bequeath(parent, j.Arm)
+	return spec, err == nil, err
 }
 
 // count notes that a job is done.

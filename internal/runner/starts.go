@@ -41,7 +41,7 @@ func (r *runner) setUp(ctx context.Context) error {
 	r.starts = map[startKey]start{}
 	wanted, contexts := map[string]bool{}, map[string]bool{}
 	for _, j := range r.work.todo {
-		wanted[j.Slot.Task] = true
+		wanted[j.Slot.Task], wanted[j.first().Slot.Task] = true, true
 	}
 	for _, arm := range r.draft.Arms {
 		for e, err := range r.host.Inputs.Read(arm.Context, r.host.Secrets) {
@@ -154,12 +154,13 @@ func (r *runner) pieces(task *evidence.Task, a inspected, arms []inspected) []de
 func (r *runner) load(ctx context.Context) (err error) {
 	done := map[startKey]bool{}
 	for _, j := range r.work.todo {
-		key := startKey{j.Slot.Task, j.Slot.Arm}
+		first := j.first() // no server may learn of the reference that stands in for a parent's work
+		key := startKey{first.Slot.Task, j.Slot.Arm}
 		if j.free() || done[key] {
 			continue
 		}
 		s := r.starts[key]
-		if s.Start, err = r.preparer.Prepare(ctx, j.Task, j.Arm, s.Start); err != nil {
+		if s.Start, err = r.preparer.Prepare(ctx, first.Task, j.Arm, s.Start); err != nil {
 			return err
 		}
 		for _, text := range s.Warnings {

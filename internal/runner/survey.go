@@ -25,11 +25,22 @@ type job struct {
 // free reports whether the job runs no agent.
 func (j job) free() bool { return j.grade || j.search }
 
+// first returns the first trial of the job's chain, which may be its own.
+func (j job) first() evidence.Planned {
+	p := j.Planned
+	for p.Parent != nil {
+		p = *p.Parent
+	}
+	return p
+}
+
 // survey compares a plan with a run, which may be nil.
 func survey(run *evidence.Run, p *evidence.Plan) (w work, err error) {
 	if w.lookout, err = newLookout(p); err != nil {
 		return w, err
 	}
+	due := map[evidence.Slot]job{}
+	add := func(j job) { w.todo, due[j.Slot] = append(w.todo, j), j }
 	for _, planned := range p.Schedule() {
 		if planned.Arm.Skipped() {
 			continue
@@ -49,30 +60,47 @@ func survey(run *evidence.Run, p *evidence.Plan) (w work, err error) {
 		if err != nil || t != nil && t.Run == run.ID {
 			w.reached[planned.Slot.Arm] = planned.Slot.Repeat
 		}
+		excused := false // it may never have been run, for want of its parent
+		if planned.Parent != nil {
+			parent, waits := due[planned.Parent.Slot]
+			switch {
+			case waits && !parent.free():
+				t, excused = nil, true
+			case t == nil && err == nil:
+				from, barred, err := run.Inheritance(planned)
+				if err != nil {
+					return w, err
+				}
+				if barred != "" && !waits {
+					continue // and nothing that is to be done will change that
+				}
+				excused = barred != "" || from != nil && slices.ContainsFunc(from.Grades, func(g evidence.Grade) bool { return g.Status == evidence.Error })
+			}
+		}
 		switch {
 		case t == nil || err != nil:
-			if run != nil && run.State == evidence.Finished && had(&run.Plan, planned) && !run.Stopped(planned.Slot) {
+			if run != nil && run.State == evidence.Finished && had(&run.Plan, planned) && !run.Stopped(planned.Slot) && !excused {
 				w.lost++
 			}
 			fallthrough
 		case !t.Gradable():
 			// A missing trial was filled against every claim, so to run it after all can steer nothing.
-			w.todo = append(w.todo, job{Planned: planned})
+			add(job{Planned: planned})
 		default:
 			w.kept++
 			grade := t.Grade(planned.Task.ChecksHash)
 			if j := (job{planned, grade == nil || grade.Status == evidence.Error, t.Search(planned.Arm.RivalsHash) == nil}); j.free() {
-				w.todo = append(w.todo, j)
+				add(j)
 			}
 		}
 	}
 	if run == nil {
 		return w, nil
 	}
-	due := len(w.todo)
+	all := len(w.todo)
 	w.table = roundsOf(run)
 	w.todo, err = w.prune(w.todo)
-	w.total -= due - len(w.todo)
+	w.total -= all - len(w.todo)
 	return w, err
 }
 

@@ -123,8 +123,6 @@ func verificationOf(task *evidence.Task) Verification {
 	return Verification{Task: task.ID, Stack: cmp.Or(task.Stack, &evidence.Stack{}).Label}
 }
 
-func hasReference(task *evidence.Task) bool { return task.Solution != nil || task.SolutionFiles != "" }
-
 // withoutToolChecks returns the part of a task that can be graded with no agent. needsAgent reports whether doing
 // nothing fails the rest, as it has no tool calls.
 func withoutToolChecks(task *evidence.Task) (_ *evidence.Task, needsAgent bool) {
@@ -145,7 +143,7 @@ func withOwnReference(part, whole *evidence.Task) *evidence.Task {
 	strict := *part
 	for _, c := range whole.Checks {
 		if c.Outcome == experiment.OutcomeDesignedUse && c.Tool == nil {
-			c.Name, c.Outcome = cmp.Or(c.Name, c.Outcome), ""
+			c.Name, c.Outcome, c.Whole = cmp.Or(c.Name, c.Outcome), "", true
 			strict.Checks = append(slices.Clip(strict.Checks), c)
 		}
 	}
@@ -161,8 +159,14 @@ const noReference = "has no reference solution, so nothing shows that it can be 
 
 func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v Verification, _ error) {
 	v = verificationOf(whole)
+	if whole.Unfounded(whole.Stack) != nil && (whole.Chained() || !whole.HasReference()) {
+		v.Holds, v.Warning = true, "starts from a task that has no reference solution, so nothing shows that it can be passed"
+		return v, nil
+	}
 	limits := cmp.Or(r.exp.Limits, experiment.DefaultLimits)
-	start, err := r.preparer.Start(ctx, whole, &evidence.Arm{Setting: evidence.Setting{Limits: limits, Stack: whole.Stack}})
+	start, err := r.preparer.Start(ctx, whole, &evidence.Arm{
+		Setting: evidence.Setting{Limits: limits, Stack: whole.Stack}, StackGrading: experiment.StackGrading{Install: whole.Install},
+	})
 	if err != nil {
 		v.Reason, v.Detail = SetupFails, err.Error()
 		if hints := hint.Of(err); len(hints) > 0 {
@@ -191,7 +195,7 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 		}
 	}
 	switch {
-	case !hasReference(task):
+	case !task.HasReference():
 		v.Warning = noReference
 	case len(task.Checks) == 0:
 		v.Warning = "has only tool checks, which take an agent to try"

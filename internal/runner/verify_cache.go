@@ -9,6 +9,9 @@ import (
 )
 
 func (r *runner) verificationKey(task *evidence.Task, more ...any) string {
+	if task.Earlier != nil {
+		more = append(more, task.Earlier)
+	}
 	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, task.Stack, r.draft.Mounts, r.preparer.Toolchains(), more)
 }
 

@@ -51,14 +51,14 @@ func (r *runner) verifyFirst(ctx context.Context) error {
 	var errs []error
 	var unproven []string
 	for i, v := range all {
-		if !hasReference(tasks[i]) {
+		if !tasks[i].HasReference() || tasks[i].Unfounded(tasks[i].Stack) != nil {
 			unproven = append(unproven, v.Name())
 		}
 		if v.Holds {
 			continue
 		}
 		// A command that has no model to call costs nothing, and its task may be meant only to try something out.
-		if spends || hasReference(tasks[i]) {
+		if spends || tasks[i].HasReference() {
 			errs = append(errs, v.Err())
 		} else {
 			r.warnings[v.Task] = append(r.warnings[v.Task], fmt.Sprintf("Task %s does not hold: %s.", v.Name(), v.Detail))
@@ -78,7 +78,7 @@ func (r *runner) verifyFirst(ctx context.Context) error {
 // verifyArms tries doing nothing in the arms that bring more than agent files, and so might bring the solution.
 func (r *runner) verifyArms(ctx context.Context, whole *evidence.Task, v *Verification) error {
 	task, needsAgent := withoutToolChecks(whole)
-	if needsAgent || idle(task) || len(task.Checks) == 0 {
+	if needsAgent || idle(task) || len(task.Checks) == 0 || task.Unfounded(task.Stack) != nil {
 		return nil
 	}
 	for _, arm := range r.draft.Arms {

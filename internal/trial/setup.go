@@ -95,11 +95,7 @@ func (p *Preparer) Start(ctx context.Context, task *evidence.Task, arm *evidence
 }
 
 func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evidence.Arm) (layers []evidence.Placed, err error) {
-	lay := func(l evidence.Layer, under string) {
-		if l != "" {
-			layers = append(layers, evidence.Placed{Area: string(sandbox.Workspace), Under: under, Layer: l})
-		}
-	}
+	lay := func(l evidence.Layer, under string) { layers = with(layers, l, under) }
 	run := func(wanted bool, s step) {
 		if wanted && err == nil {
 			var made []evidence.Placed
@@ -107,27 +103,47 @@ func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evid
 			layers = append(layers, made...)
 		}
 	}
-	first := step{what: "making a repository for task " + task.ID, line: gitStart}
-	if task.Commit != "" {
+	// A task that starts from another's reference is set up after that one.
+	stages := []*evidence.Task{task}
+	for e := task.Earlier; e != nil; e = e.Earlier {
+		stages = slices.Insert(stages, 0, e.In(arm))
+	}
+	unfounded := task.Unfounded(arm.Stack)
+	if unfounded != nil && !task.Chained() {
+		return nil, unfounded
+	}
+	root := stages[0]
+	first := step{what: "making a repository for task " + root.ID, line: gitStart}
+	if root.Commit != "" {
 		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
 	}
 	if layers, err = p.scaffold(ctx, arm); err != nil {
 		return nil, err
 	}
-	lay(task.Workspace, "")
-	adds := task.Git != "" && (task.Setup != "" || task.Shared.Run != "" || arm.Replaces || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
+	lay(root.Workspace, "")
+	adds := task.Git != "" && (task != root || task.Setup != "" || task.Shared.Run != "" || arm.Replaces || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
 	run(task.Git == evidence.OneCommit, first)
 	run(task.Git == evidence.OwnHistory && adds, step{what: "reading the repository of task " + task.ID, line: gitNoteDirty})
-	if task.Shared.Run != "" && err == nil {
+	if root.Shared.Run != "" && err == nil {
 		var made []evidence.Placed
-		made, err = p.shared(ctx, task, arm.Limits)
+		made, err = p.shared(ctx, root, arm.Limits)
 		layers = append(layers, made...)
 	}
-	run(task.Setup != "", step{what: "the setup of task " + task.ID, line: experiment.Literal(task.Setup), dir: task.Workdir, install: true})
-	if arm.Replaces && err == nil {
-		var removal evidence.Layer
-		removal, err = p.withoutSetup(task)
-		lay(removal, "")
+	run(root.Setup != "", setupOf(root))
+	for i, stage := range stages[1:] {
+		// With no reference, what is left still shows how the arms differ, and no trial starts from it.
+		if unfounded == nil && err == nil {
+			layers, err = p.withReference(ctx, stages[i], arm.Limits, layers)
+		}
+		lay(stage.Workspace, "")
+		run(unfounded == nil && stage.Setup != "", setupOf(stage))
+	}
+	for _, stage := range stages {
+		if arm.Replaces && err == nil {
+			var removal evidence.Layer
+			removal, err = p.withoutSetup(stage)
+			lay(removal, "")
+		}
 	}
 	lay(arm.AgentFiles, task.Workdir)
 	lay(arm.Context, "")
@@ -139,19 +155,36 @@ func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evid
 	return layers, err
 }
 
+func setupOf(task *evidence.Task) step {
+	return step{what: "the setup of task " + task.ID, line: experiment.Literal(task.Setup), dir: task.Workdir, install: true}
+}
+
+// with adds a layer of the workspace, unless it is empty.
+func with(layers []evidence.Placed, l evidence.Layer, under string) []evidence.Placed {
+	if l == "" {
+		return layers
+	}
+	return append(slices.Clip(layers), evidence.Placed{Area: string(sandbox.Workspace), Under: under, Layer: l})
+}
+
 func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, limits experiment.Limits) ([]evidence.Placed, error) {
 	variables := experiment.Variables(append(slices.Collect(maps.Values(s.env)), s.line)...)
 	if s.install {
 		variables = append(variables, p.Install.Env...)
 	}
 	key := evidence.Hash(layers, s.line, s.dir, s.env, secret.Fingerprint(variables, p.Getenv))
+	return p.kept(key, s.what, s.lasting, func() (evidence.Prepared, error) { return p.execute(ctx, layers, s, limits) })
+}
+
+// kept makes some layers once in a run.
+func (p *Preparer) kept(key, what string, lasting bool, execute func() (evidence.Prepared, error)) ([]evidence.Placed, error) {
 	return p.results.get(key, func() ([]evidence.Placed, error) {
 		if kept, ok := p.Inputs.Prepared(key); ok {
 			return kept.Layers, nil
 		}
-		made, err := p.cached(key, s.lasting, func() (evidence.Prepared, error) { return p.execute(ctx, layers, s, limits) })
+		made, err := p.cached(key, lasting, execute)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", s.what, err)
+			return nil, fmt.Errorf("%s: %w", what, err)
 		}
 		return made.Layers, p.Inputs.KeepPrepared(key, made)
 	})

@@ -29,9 +29,11 @@ type Spec struct {
 	Task    evidence.Task `json:"task"`
 	Arm     evidence.Arm  `json:"arm"`
 	Start
-	Probe  Probe                       `json:"probe,omitempty"`
-	Pieces []delivery.Piece            `json:"pieces,omitempty"`
-	Prices map[string]experiment.Price `json:"prices,omitempty"`
+	// Inheritance is set for a trial that starts from another's work. Its layers are then those that the other had.
+	Inheritance *Inheritance                `json:"inheritance,omitempty"`
+	Probe       Probe                       `json:"probe,omitempty"`
+	Pieces      []delivery.Piece            `json:"pieces,omitempty"`
+	Prices      map[string]experiment.Price `json:"prices,omitempty"`
 }
 
 // A Probe makes a trial a free look at how it would begin. It has no prepare and no grade.
@@ -58,6 +60,9 @@ func (h *Host) Run(ctx context.Context, spec Spec, budget gateway.Budget) (_ *ev
 	a.seal = evidence.Seal{
 		Run: spec.Run, Slot: spec.Slot, Attempt: spec.Attempt, TaskHash: spec.Task.Hash, ArmHash: spec.Arm.Hash,
 		Layers: spec.Layers, ServerLayers: spec.Servers, Warnings: slices.Clone(spec.Warnings), Started: time.Now().UTC(),
+	}
+	if spec.Inheritance != nil {
+		a.seal.Parent = spec.Inheritance.Parent
 	}
 	if a.seal.Conditions, err = h.Conditions(ctx, &spec.Arm, spec.Probe); err != nil {
 		return nil, nil, err
@@ -152,6 +157,8 @@ func broke(err error) evidence.Ending {
 		ending.Reason = evidence.ReasonPrepare
 	case errors.As(err, &service.Fault{}):
 		ending.Reason = evidence.ReasonService
+	case errors.As(err, &inheritanceFault{}):
+		ending.Reason = evidence.ReasonParent
 	case errors.As(err, &departure{}):
 		ending.Reason = evidence.ReasonDeparted
 	}

@@ -51,6 +51,9 @@ func (a *attempt) work(ctx context.Context) error {
 		}
 	}
 
+	if err := a.inherit(ctx); err != nil {
+		return err
+	}
 	if err := a.plantDecoys(); err != nil {
 		return err
 	}

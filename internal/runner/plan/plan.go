@@ -114,7 +114,7 @@ func (b *builder) build(ctx context.Context) (d *Draft, err error) {
 			d.warn("%s runs without a verdict, since its baseline needs %s.", arm.Name, strings.Join(baseline.Missing, ", "))
 		}
 	}
-	return d.keep(b.validateShared())
+	return d.keep(cmp.Or(b.validateShared(), b.validateReferences()))
 }
 
 // BuildTasks is Build without the arms.
@@ -147,7 +147,7 @@ func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(strin
 		d.private = append(d.private, tree.Real(name))
 	}
 	for _, task := range e.Tasks {
-		t, err := d.task(ctx, task)
+		t, err := d.chainedTask(ctx, e, task)
 		if err != nil {
 			return d.keep(err)
 		}
@@ -228,12 +228,17 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 	if d.holdsKey(t) {
 		return t, keyInFile(task.Doc.Errorf("", "the task holds a provider's key"))
 	}
-	workspace, err := d.source(ctx, task.Workspace, asWorkspace)
+	workspace, err := d.source(ctx, task.Workspace.Source, asWorkspace)
 	if err != nil {
 		return t, task.Doc.Errorf("workspace", "%w", err)
 	}
 	t.Workspace, t.Git, t.Commit = workspace.layer, workspace.history, workspace.commit
-	d.warnOfHiddenFolder(task.Workspace)
+	d.warnOfHiddenFolder(task.Workspace.Source)
+	if task.Parent != nil {
+		if err := d.startFromReference(ctx, &t, *task.Parent); err != nil {
+			return t, err
+		}
+	}
 	if t.Workspace, err = d.withOverlay(t.Workspace, filepath.Join(task.Dir, experiment.OverlayDir)); err != nil {
 		return t, fmt.Errorf("task %s: %w", task.ID, err)
 	}
