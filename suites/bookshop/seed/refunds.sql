@@ -1,0 +1,1 @@
+ALTER TABLE purchase ADD refunded_at timestamptz;
