@@ -3,7 +3,6 @@
 package stub
 
 import (
-	"errors"
 	"io"
 	"log"
 	"maps"
@@ -16,7 +15,6 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/jsonmatch"
 )
 
@@ -39,13 +37,9 @@ const (
 	Garbage Failure = "garbage" // 200, with a body that claims to be JSON and is not
 )
 
-// UnmarshalText reads a failure from a file.
-func (f *Failure) UnmarshalText(text []byte) error {
-	*f = Failure(text)
-	if *f == Drop || *f == Hang || *f == Garbage || f.status() != 0 {
-		return nil
-	}
-	return hint.With(errors.New("is not a way to fail"), "write drop, hang, garbage, or a status such as 503")
+// Valid reports whether a stub can do it.
+func (f Failure) Valid() bool {
+	return f == "" || f == Drop || f == Hang || f == Garbage || f.status() != 0
 }
 
 func (f Failure) status() int {

@@ -82,7 +82,11 @@ func (l *loader) arrangements(x *exchange, part layer) {
 	for i, q := range part.Given {
 		x.given = append(x.given, query{sql: q.SQL, database: q.Database, at: fmt.Sprint(part.at, ".given.", i)})
 	}
-	maps.Copy(x.fail, part.Fail)
+	for name, how := range part.Fail {
+		if x.fail[name] = stub.Failure(how); !x.fail[name].Valid() {
+			l.refuse(part.at+".fail."+name, "write drop, hang, garbage, or a status such as 503", "%q is not a way to fail", how)
+		}
+	}
 	if part.Timeout != "" {
 		var err error
 		if x.timeout, err = time.ParseDuration(part.Timeout); err != nil || x.timeout <= 0 {

@@ -4,8 +4,6 @@
 // says makes the checker connect elsewhere or read a file.
 package httpcheck
 
-import "github.com/ablate/ablate/internal/stub"
-
 // Format is the file as it is written.
 type Format struct {
 	Values    any                 `json:"values,omitempty" doc:"A place for YAML anchors. It is not read otherwise."`
@@ -24,13 +22,13 @@ type Step struct {
 
 // An Exchange is a request and what is expected of it.
 type Exchange struct {
-	Use        []string                `json:"use,omitempty" doc:"Templates to start from."`
-	Database   string                  `json:"database,omitempty" doc:"The service that given, rows and unchanged query."`
-	Given      []Query                 `json:"given,omitempty" doc:"SQL that arranges the database before the request."`
-	Fail       map[string]stub.Failure `json:"fail,omitempty" doc:"How each stub fails meanwhile: drop, hang, garbage or a status."`
-	Request    Request                 `json:"request,omitzero" doc:"METHOD PATH, or {method, path, query, headers, json, body}."`
-	Concurrent *Concurrent             `json:"concurrent,omitempty" doc:"Sends several requests at once."`
-	Timeout    string                  `json:"timeout,omitempty" doc:"How long the answer, and each query, may take. By default 10s."`
+	Use        []string          `json:"use,omitempty" doc:"Templates to start from."`
+	Database   string            `json:"database,omitempty" doc:"The service that given, rows and unchanged query."`
+	Given      []Query           `json:"given,omitempty" doc:"SQL that arranges the database before the request."`
+	Fail       map[string]string `json:"fail,omitempty" doc:"How each stub fails meanwhile: drop, hang, garbage or a status."`
+	Request    Request           `json:"request,omitzero" doc:"METHOD PATH, or {method, path, query, headers, json, body}."`
+	Concurrent *Concurrent       `json:"concurrent,omitempty" doc:"Sends several requests at once."`
+	Timeout    string            `json:"timeout,omitempty" doc:"How long the answer, and each query, may take. By default 10s."`
 
 	Status     []int             `json:"status,omitempty" doc:"The status, or a list of those allowed."`
 	MediaType  string            `json:"media_type,omitempty" doc:"The Content-Type, whatever its parameters."`
