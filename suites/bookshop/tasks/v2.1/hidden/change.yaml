@@ -147,7 +147,7 @@ steps:
       - {name: none of another customer's, use: ada, request: "/purchases?refunded=true", json: {items: [], total: 0}}
       - {name: neither true nor false, request: "/purchases?refunded=some", status: 400}
       - {name: not in the report's sums, request: *march, csv: {$contains: [101, Paper Moons, 5, 5300]}}
-      - {name: no row for a book whose sales were all refunded, request: "/reports/sales?from=2021-03-04&to=2021-03-04", csv: {$length: 1}}
+      - {name: no row for a book whose sales were all refunded, request: "/reports/sales?from=2021-03-04&to=2021-03-04", csv: [[bookId, title, copies, revenueCents]]}
       - name: not in the report's order
         given: UPDATE purchase SET refunded_at = now() WHERE id IN (901, 902)
         request: /reports/sales?from=2021-03-01&to=2021-04-30
