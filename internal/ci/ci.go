@@ -40,11 +40,20 @@ type Options struct {
 	Runner                      runner.Options
 }
 
+// reports are all that is left by a job which ended before its run began.
+var reports = []string{SummaryFile, JUnitFile, ResultFile}
+
 // MakeOut makes the folder for the results. What is already there may be the change's, and so is never resumed or written through.
 func MakeOut(dir string) error {
 	if info, err := os.Lstat(dir); err == nil {
-		if entries, _ := os.ReadDir(dir); !info.IsDir() || len(entries) > 0 {
+		entries, _ := os.ReadDir(dir)
+		if !info.IsDir() || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !slices.Contains(reports, e.Name()) }) {
 			return hint.With(fmt.Errorf("%s is already there", dir), "remove it, or choose another folder with --out")
+		}
+		for _, e := range entries {
+			if err := os.Remove(filepath.Join(dir, e.Name())); err != nil {
+				return err
+			}
 		}
 	}
 	return hint.With(os.MkdirAll(dir, 0o755), "choose another folder with --out")

@@ -145,8 +145,11 @@ func (e *Experiment) read(name string, getenv func(string) string) (err error) {
 		return Template(text).Expand(getenv)
 	})
 	if errors.Is(err, fs.ErrNotExist) {
-		return hint.With(fmt.Errorf("there is no %s", file),
-			"name an experiment file or its folder, or write one with `ablate init`")
+		mend := "name an experiment file or its folder, or write one with `ablate init`"
+		if below, _ := fs.Glob(os.DirFS(filepath.Dir(file)), "*/"+FileName); len(below) == 1 && filepath.Base(file) == FileName {
+			mend = fmt.Sprintf("did you mean %s? Or %s", filepath.Join(filepath.Dir(file), filepath.Dir(below[0])), mend)
+		}
+		return hint.With(fmt.Errorf("there is no %s", file), "%s", mend)
 	}
 	if err == nil && e.Root != "" {
 		if e.shownDir = resolve(e.shownDir, e.Root); !isDir(e.Dir()) {

@@ -158,7 +158,11 @@ func (d *decoder) structure(node ast.Node, v reflect.Value, path string) error {
 			if path != "" {
 				where = " in " + path
 			}
-			return hint.With(d.Errorf(join(path, key), "unknown key %q%s", key, where), "%s", hint.Choices(key, keys))
+			mend := hint.Choices(key, keys)
+			if outer, inner, dotted := strings.Cut(key, "."); dotted && slices.Contains(keys, outer) {
+				mend = fmt.Sprintf("nest it, as in %s: {%s: ...}", outer, inner)
+			}
+			return hint.With(d.Errorf(join(path, key), "unknown key %q%s", key, where), "%s", mend)
 		}
 		return d.field(value, v, fields[i], join(path, key))
 	})
