@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -16,15 +17,21 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/ablate/ablate/internal/scratch"
 )
 
 // Settings are the package managers' own.
 type Settings struct {
 	// Env repeats them for a sandbox, whose home folder has no configuration. It holds no credentials.
-	Env   []string
-	urls  map[string][]string // by package manager
-	files func() []string     // where pip's index keeps them
+	Env  []string
+	urls map[string][]string // by package manager
+	// further holds those that it takes a request to learn.
+	further map[string]func() []string
 }
+
+// mentions finds the package managers of further in a command line.
+var mentions = map[string]string{"cargo": `\bcargo\b`, "pip": `\b(pip[3x]?|uv|poetry|pdm|pipenv|hatch|tox)\b`}
 
 // A query prints a setting.
 type query struct {
@@ -62,7 +69,10 @@ func Find(ctx context.Context, getenv func(string) string) Settings {
 		})
 	}
 	asking.Wait()
-	s := Settings{urls: map[string][]string{"cargo": cargoURLs(getenv)}, files: func() []string { return nil }}
+	s := Settings{
+		urls:    map[string][]string{"cargo": cargoURLs(cmp.Or(getenv("CARGO_HOME"), filepath.Join(getenv("HOME"), ".cargo")))},
+		further: map[string]func() []string{"cargo": sync.OnceValue(freshCargoURLs)},
+	}
 	for i, value := range values {
 		manager := queries[i].manager
 		for _, name := range queries[i].variables {
@@ -77,7 +87,7 @@ func Find(ctx context.Context, getenv func(string) string) Settings {
 				}
 			case "PIP_INDEX_URL":
 				// A Python index keeps its files on another host, which only its pages name.
-				s.files = sync.OnceValue(func() []string { return firstLink(strings.TrimSuffix(value, "/") + "/pip/") })
+				s.further[manager] = sync.OnceValue(func() []string { return firstLink(strings.TrimSuffix(value, "/") + "/pip/") })
 			}
 		}
 		s.urls[manager] = append(s.urls[manager], findURLs(value)...)
@@ -89,12 +99,23 @@ func findURLs(text string) []string {
 	return regexp.MustCompile(`https?://[^\s,|"'<>{]+`).FindAllString(text, -1)
 }
 
-// cargoURLs reads what cargo has noted of the registries that it has used. It has no command that says.
-func cargoURLs(getenv func(string) string) (urls []string) {
-	home := getenv("CARGO_HOME")
-	if home == "" {
-		home = filepath.Join(getenv("HOME"), ".cargo")
+// freshCargoURLs has cargo use its registry from an empty home folder, as it will in a sandbox.
+func freshCargoURLs() []string {
+	home, err := scratch.New()
+	if err != nil {
+		return nil
 	}
+	defer home.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "cargo", "search", "--limit", "1", "cargo")
+	cmd.Dir, cmd.Env = "/", append(os.Environ(), "CARGO_HOME="+home.Path)
+	_ = cmd.Run() // it takes its note before it searches, which not every registry can
+	return cargoURLs(home.Path)
+}
+
+// cargoURLs reads what cargo has noted in its home folder of the registries that it has used. It has no command that says.
+func cargoURLs(home string) (urls []string) {
 	indexes, _ := os.ReadDir(filepath.Join(home, "registry", "index"))
 	for _, index := range indexes {
 		config, err := os.ReadFile(filepath.Join(home, "registry", "index", index.Name(), "config.json"))
@@ -107,23 +128,22 @@ func cargoURLs(getenv func(string) string) (urls []string) {
 
 // For lists the registries that a command line may need, as an allow-list takes them.
 func (s Settings) For(line string) []string {
-	// To learn where pip's files are takes a request, so that is only for a command that looks as if it may want them.
-	python := regexp.MustCompile(`\b(pip[3x]?|uv|poetry|pdm|pipenv|hatch|tox)\b`).MatchString(line)
-	return s.hosts(slices.Sorted(maps.Keys(s.urls)), python)
+	// A request is made only for a command that looks as if it may want the answer.
+	return s.hosts(slices.Sorted(maps.Keys(s.urls)), func(manager string) bool { return regexp.MustCompile(mentions[manager]).MatchString(line) })
 }
 
 // Of lists the registries of some package managers.
 func (s Settings) Of(managers []string) []string {
-	return s.hosts(managers, slices.Contains(managers, "pip"))
+	return s.hosts(managers, func(string) bool { return true })
 }
 
-func (s Settings) hosts(managers []string, python bool) []string {
+func (s Settings) hosts(managers []string, ask func(manager string) bool) []string {
 	var urls []string
 	for _, manager := range managers {
 		urls = append(urls, s.urls[manager]...)
-	}
-	if python {
-		urls = append(urls, s.files()...)
+		if further := s.further[manager]; further != nil && ask(manager) {
+			urls = append(urls, further()...)
+		}
 	}
 	var hosts []string
 	for _, text := range urls {

@@ -40,3 +40,20 @@ case $2 in GOPROXY) echo https://go.example.com:8443,direct ;; GOSUMDB) echo sum
 		t.Errorf("got %s", env)
 	}
 }
+
+func TestCargoNeedNotHaveUsedItsRegistry(t *testing.T) {
+	dir := testkit.Files(t, map[string]string{"cargo": `#!/bin/sh
+index=$CARGO_HOME/registry/index/index.example.com-0123
+/bin/mkdir -p "$index" && echo '{"dl": "https://static.example.com/crates"}' >"$index/config.json"
+exit 101`})
+	t.Setenv("PATH", dir)
+	s := Find(t.Context(), testkit.Getenv("HOME", dir))
+	if got := s.For("make"); got != nil {
+		t.Errorf("for another program, got %v", got)
+	}
+	for _, got := range [][]string{s.For("cargo fetch"), s.Of([]string{"cargo"})} {
+		if !slices.Equal(got, []string{"index.example.com", "static.example.com"}) {
+			t.Errorf("got %v", got)
+		}
+	}
+}
