@@ -1,6 +1,7 @@
 prompt: |
-  Write it in Go, with net/http from the standard library. The workspace holds a module that has the PostgreSQL driver
-  github.com/jackc/pgx/v5, and a start.sh that builds and starts it. List any other module that you use in go.mod and go.sum.
+  Write it in Go, with net/http and its ServeMux, from the standard library. The workspace holds a module that has the PostgreSQL driver
+  github.com/jackc/pgx/v5, and a start.sh that builds and starts it. Keep the program's name, server. List any other
+  module that you use in go.mod and go.sum.
 needs: [go]
 env: {GOTOOLCHAIN: local, CGO_ENABLED: "0", GOFLAGS: -buildvcs=false}
 setup: go mod download && go build -o /dev/null .
@@ -8,3 +9,16 @@ registries: [go]
 generated: [server]
 install: {run: go mod download, inputs: [go.mod, go.sum]}
 wait: 3m
+checks:
+  - name: the routes are those of a ServeMux
+    outcome: designed_use
+    code:
+      files: ["*.go"]
+      except: ["*_test.go"]
+      # Some pattern other than the one that takes every path.
+      present: ['\.Handle(Func)?\(']
+      absent: ['"os/exec"', '"[\w.]+/(gin-gonic/gin|labstack/echo|gofiber/fiber|go-chi/chi|gorilla/mux|julienschmidt/httprouter|valyala/fasthttp)\b']
+      ignore: ['\.Handle(Func)?\("/",']
+  - name: its own program serves
+    outcome: designed_use
+    listener: {program: server}

@@ -1,0 +1,1 @@
+api_platform: {resource: ., type: api_platform}

@@ -1,0 +1,25 @@
+from typing import Any
+
+import dj_database_url
+
+SECRET_KEY = "nothing-is-signed"
+ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
+ROOT_URLCONF = "config.urls"
+TIME_ZONE = "UTC"
+
+# Django's own applications are left out, since the database has no tables for them.
+INSTALLED_APPS = ["rest_framework", "django_filters", "drf_spectacular", "api"]
+DATABASES = {"default": dj_database_url.config(conn_max_age=None)}
+
+REST_FRAMEWORK: dict[str, Any] = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "UNAUTHENTICATED_USER": None,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"console": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["console"], "level": "ERROR"},
+}

@@ -1,0 +1,2 @@
+#!/bin/sh
+npm run --silent build && exec node dist/main.js

@@ -1,0 +1,2 @@
+#!/bin/sh
+cargo build --offline --quiet && exec target/debug/server
