@@ -30,9 +30,11 @@ func (a *author) arms(ctx context.Context) (top, arms fields, err error) {
 		if subjects[i], err = a.subject(arm); err != nil {
 			return nil, nil, err
 		}
-		if err := a.lay(".", a.entries(ctx, arm.AgentFiles)); err != nil {
+		stack, err := a.stack(ctx, arm)
+		if err = errors.Join(err, a.lay(".", a.entries(ctx, arm.AgentFiles))); err != nil {
 			return nil, nil, err
 		}
+		subjects[i] = append(subjects[i], field{"stack", stack})
 	}
 	// What all arms share goes at the top, where --agent and --model can replace it.
 	settled := slices.Clone(p.Axes)
@@ -46,7 +48,7 @@ func (a *author) arms(ctx context.Context) (top, arms fields, err error) {
 		var labels []string
 		var values []any
 		for i, arm := range p.Arms {
-			if at := slices.IndexFunc(subjects[i], func(f field) bool { return f.key == axis }); at >= 0 && !slices.Contains(labels, arm.Cell[n]) {
+			if at := slices.IndexFunc(subjects[i], func(f field) bool { return f.key == axis }); at >= 0 && (axis != "stack" || arm.Stack != nil) && !slices.Contains(labels, arm.Cell[n]) {
 				labels, values = append(labels, arm.Cell[n]), append(values, subjects[i][at].value)
 			}
 		}
@@ -90,16 +92,7 @@ func (a *author) arm(ctx context.Context, arm evidence.Arm) (_ fields, err error
 	if baseline == a.plan.Arms[0].Name {
 		baseline = ""
 	}
-	var dir string
-	if arm.Context != "" {
-		dir = path.Join("contexts", arm.Name)
-		err = a.lay(dir, tree.Edit(a.entries(ctx, arm.Context), func(e *tree.Entry) bool {
-			if e.Kind == tree.Gone && e.Path == noServers.Path {
-				*e = noServers
-			}
-			return true
-		}))
-	}
+	dir, err := a.context(ctx, arm)
 	needs := func(p evidence.Program) experiment.Needs {
 		files, failure := a.programFiles(ctx, p.Files)
 		err = errors.Join(err, failure)
@@ -125,6 +118,15 @@ func (a *author) arm(ctx context.Context, arm evidence.Arm) (_ fields, err error
 		{"mcp", servers}, {"prepare", prepare}, {"env", arm.Env}, {"prompt", arm.Prompt}, {"setup", arm.Setup},
 		{"requires", requires}, {"baseline", baseline}, {"differs", arm.Differs},
 	}), errors.Join(err, failure)
+}
+
+func (a *author) layContext(ctx context.Context, dir string, l evidence.Layer) error {
+	return a.lay(dir, tree.Edit(a.entries(ctx, l), func(e *tree.Entry) bool {
+		if e.Kind == tree.Gone && e.Path == noServers.Path {
+			*e = noServers
+		}
+		return true
+	}))
 }
 
 // programFiles writes the files of a server or of prepare, and lists those at their top. They lie beside the

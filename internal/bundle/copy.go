@@ -81,7 +81,15 @@ func (x *exporter) copyManifest(m *evidence.Manifest) error {
 		for j, task := range was.Tasks {
 			t := &now.Tasks[j]
 			rehash(&t.Hash, task.Given, t.Given, evidence.Hash(t.Given))
+			if t.Earlier != nil && t.Hash == task.Hash {
+				rehash(&t.Hash, task.Earlier, t.Earlier, evidence.Hash(t.Given, t.Earlier))
+			}
 			rehash(&t.ChecksHash, task.Grading, t.Grading, evidence.Hash(t.Grading))
+			for k := range was.Arms { // under a stack, the grades name its checks too
+				if old, masked := task.In(&was.Arms[k]).ChecksHash, t.In(&now.Arms[k]).ChecksHash; old != masked {
+					x.renamed[old] = masked
+				}
+			}
 		}
 		for j, arm := range was.Arms {
 			a := &now.Arms[j]

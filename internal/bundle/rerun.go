@@ -38,6 +38,7 @@ func (x *exporter) withVariables(p evidence.Plan) (_ *evidence.Plan, err error) 
 			return nil, err
 		}
 		p.Arms[i].Script, p.Arms[i].Prompt, p.Arms[i].Replay = arm.Script, arm.Prompt, ""
+		p.Arms[i].Stack = arm.Stack // whose file takes no variables
 	}
 	p.Install, err = clone(p.Install, lift)
 	return &p, err
@@ -84,7 +85,15 @@ func (x *exporter) listNeeds(copied *evidence.Run, p *evidence.Plan) {
 	for _, mount := range p.Mounts {
 		need("mount", strings.NewReplacer("[secret:", "${", "]", "}").Replace(mount), "a folder whose content was never stored; score needs it too")
 	}
+	for _, task := range p.Tasks {
+		if slices.ContainsFunc(task.Services, func(s evidence.Service) bool { return s.Kind == experiment.PostgresService }) {
+			need("program", "postgres", "with initdb and psql, for the tasks' databases; score needs it too")
+		}
+	}
 	for _, arm := range p.Arms {
+		for _, program := range cmp.Or(arm.Stack, &evidence.Stack{}).Needs {
+			need("program", program, "for the stack "+arm.Stack.Name)
+		}
 		for _, s := range arm.Servers {
 			if s.Remote() {
 				need("server", s.Name, "at "+string(s.URL)+", with whatever it held then")
@@ -118,7 +127,7 @@ func (x *exporter) listDifferences(p *evidence.Plan, marked []string) {
 		// What is a variable now is as it was, once that is given.
 		text := string(encode(arm.Setting))
 		layers := (&evidence.Plan{Arms: was.Arms[i : i+1]}).Layers()
-		if slices.ContainsFunc(layers, func(l evidence.Layer) bool { return x.altered[l] }) || arm.Hash != was.Arms[i].Hash &&
+		if slices.ContainsFunc(layers, func(l evidence.Layer) bool { return x.altered[l] }) || evidence.Hash(arm.StackGrading) != evidence.Hash(was.Arms[i].StackGrading) || arm.Hash != was.Arms[i].Hash &&
 			slices.ContainsFunc(x.masker.StandIns(), func(s *secret.StandIn) bool { return strings.Contains(text, s.Text) }) {
 			arms = append(arms, arm.Name)
 		}
@@ -190,10 +199,25 @@ func outline(p *evidence.Plan, store evidence.Store) map[string]any {
 		}
 	}
 	parts := map[string]any{"plan": fields{{"repeats", p.Repeats}, {"contract", p.Contract}, {"prices", p.Prices}, {"install", p.Install}}}
-	for _, t := range p.Tasks {
+	var task func(evidence.Task) *evidence.Task
+	task = func(t evidence.Task) *evidence.Task {
 		t.Hash, t.ChecksHash, t.Commit = "", "", fmt.Sprint(t.Commit != "")
+		t.Services, t.Solutions = slices.Clone(t.Services), maps.Clone(t.Solutions)
 		byContent(&t.Workspace, &t.Hidden, &t.SolutionFiles)
-		parts["task "+t.ID] = t
+		for i := range t.Services {
+			byContent(&t.Services[i].Files)
+		}
+		for stack, l := range t.Solutions {
+			byContent(&l)
+			t.Solutions[stack] = l
+		}
+		if t.From != nil && t.Earlier != nil {
+			t.From, t.Earlier = &evidence.From{Task: t.From.Task, Reference: t.From.Reference}, task(*t.Earlier)
+		}
+		return &t
+	}
+	for _, t := range p.Tasks {
+		parts["task "+t.ID] = task(t)
 	}
 	for _, a := range p.Arms {
 		if a.Skipped() {
@@ -207,6 +231,14 @@ func outline(p *evidence.Plan, store evidence.Store) map[string]any {
 		if a.Prepare != nil {
 			a.Prepare = new(*a.Prepare)
 			byContent(&a.Prepare.Files)
+		}
+		if a.Stack != nil {
+			a.Stack = new(*a.Stack)
+			byContent(&a.Stack.Scaffold)
+			if f := a.Stack.Framework; f != nil {
+				a.Stack.Framework = &evidence.Framework{Files: f.Files, Setup: f.Setup}
+				byContent(&a.Stack.Framework.Files)
+			}
 		}
 		parts["arm "+a.ID] = a
 	}

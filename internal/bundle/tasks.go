@@ -20,7 +20,13 @@ import (
 const repositoryDir = "workspaces.git"
 
 func (a *author) tasks(ctx context.Context) error {
-	for _, task := range a.plan.Tasks {
+	// A task that is not in the run is written too, if one that is starts from its reference.
+	tasks := slices.Clone(a.plan.Tasks)
+	for i := 0; i < len(tasks); i++ {
+		task := tasks[i]
+		if e := task.Earlier; e != nil && !slices.ContainsFunc(tasks, func(t evidence.Task) bool { return t.ID == e.ID }) {
+			tasks = append(tasks, *e)
+		}
 		if err := a.task(ctx, task); err != nil {
 			return fmt.Errorf("task %s: %w", task.ID, err)
 		}
@@ -33,6 +39,10 @@ func (a *author) task(ctx context.Context, task evidence.Task) error {
 	workspace, err := a.workspace(ctx, task)
 	if err != nil {
 		return err
+	}
+	services, err := a.services(ctx, task)
+	for stack, l := range task.Solutions {
+		err = errors.Join(err, a.lay(path.Join(dir, experiment.SolutionsDir, stack), a.entries(ctx, l)))
 	}
 	// Only a commit can say that a file is to be removed.
 	removed := map[string][]string{}
@@ -54,7 +64,7 @@ func (a *author) task(ctx context.Context, task evidence.Task) error {
 		for _, name := range slices.Concat(commit.Tests, removed[experiment.SolutionDir]) {
 			gone = append(gone, tree.Entry{Path: name, Kind: tree.Gone})
 		}
-		err = a.commit(ctx, commit.Ref, source.Ref, tree.Of(gone...))
+		err = a.commit(ctx, repositoryDir, commit.Ref, source.Ref, tree.Of(gone...))
 	}
 	var setup, solution any = task.Setup, nil
 	if task.Shared.Run != "" {
@@ -68,7 +78,7 @@ func (a *author) task(ctx context.Context, task evidence.Task) error {
 		workflow = present{}
 	}
 	return errors.Join(err, a.file(path.Join(dir, experiment.TaskFileName), fields{
-		{"prompt", task.Prompt}, {"workspace", workspace}, {"workdir", task.Workdir}, {"tags", task.Tags}, {"setup", setup},
+		{"prompt", task.Prompt}, {"workspace", workspace}, {"workdir", task.Workdir}, {"tags", task.Tags}, {"setup", setup}, {"services", services},
 		{"answer_file", task.AnswerFile}, {"checks", task.Checks}, {"solution", solution}, {"commit", commit}, {"workflow", workflow},
 	}))
 }
@@ -78,10 +88,15 @@ func (a *author) workspace(ctx context.Context, task evidence.Task) (_ any, err 
 	key := fmt.Sprint(task.Workspace, task.Git, task.Commit != "")
 	known := a.written[key] != ""
 	switch {
+	case task.From != nil:
+		if task.Workspace != "" {
+			err = a.lay(path.Join("tasks", task.ID, experiment.OverlayDir), a.entries(ctx, task.Workspace))
+		}
+		return fields{{"from", task.From.Task}, {"reference", task.From.Reference}}, err
 	case task.Commit != "":
 		if !known {
 			a.written[key] = fmt.Sprint("workspace-", len(a.written))
-			err = a.commit(ctx, a.written[key], "", a.entries(ctx, task.Workspace))
+			err = a.commit(ctx, repositoryDir, a.written[key], "", a.entries(ctx, task.Workspace))
 		}
 		return experiment.Source{Git: "../../" + repositoryDir, Ref: a.written[key]}, err
 	case known:
@@ -98,8 +113,8 @@ func (a *author) workspace(ctx context.Context, task evidence.Task) (_ any, err 
 }
 
 // commit makes a branch of some files, laid over those of another branch if one is named.
-func (a *author) commit(ctx context.Context, branch, parent string, files tree.Source) error {
-	dir := filepath.Join(a.dir, repositoryDir)
+func (a *author) commit(ctx context.Context, repository, branch, parent string, files tree.Source) error {
+	dir := filepath.Join(a.dir, repository)
 	if err := initBare(ctx, dir); err != nil {
 		return err
 	}

@@ -52,8 +52,9 @@ func (x *exporter) verify(ctx context.Context, original []byte, copied *evidence
 		return hint.With(fmt.Errorf("masking would change the results, first at %s of the JSON report", at), keepHint)
 	}
 	var slots []evidence.Planned
-	for _, p := range x.from.Plan.Schedule() {
-		if x.touched[p.Slot.Folder()] || x.renamed[p.Task.ChecksHash] != "" {
+	masked := copied.Plan.Schedule()
+	for i, p := range x.from.Plan.Schedule() {
+		if x.touched[p.Slot.Folder()] || x.renamed[p.Task.ChecksHash] != "" || surroundings(p) != surroundings(masked[i]) {
 			t, err := x.from.Trial(p)
 			if err != nil {
 				return err
@@ -75,6 +76,9 @@ func (x *exporter) verify(ctx context.Context, original []byte, copied *evidence
 	x.record.Regraded = len(slots)
 	return hint.With(x.regrade(ctx, copied, slots), "with --no-verify the bundle is made all the same, and its reports say that grading it again may give other results")
 }
+
+// surroundings stands for what a trial's checks run among.
+func surroundings(p evidence.Planned) string { return evidence.Hash(p.Task.Services, p.Task.Stack) }
 
 func (x *exporter) regrade(ctx context.Context, copied *evidence.Run, slots []evidence.Planned) error {
 	o := x.Options.Options

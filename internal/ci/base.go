@@ -117,17 +117,32 @@ func (b *baseTree) file(name string) (string, error) {
 // confine sees that nothing of an experiment comes from the change, and keeps the checkout out of the sandboxes' sight.
 func (b *baseTree) confine(ctx context.Context, e *experiment.Experiment) error {
 	paths := slices.Concat(e.Private, e.Sandbox.Mounts, b.links, []string{e.Dir()})
-	for _, task := range e.Tasks {
-		paths = append(paths, task.Workspace.Path, task.Workspace.Git)
+	for _, task := range e.Involved() {
+		paths = append(slices.Concat(paths, task.ServiceFiles()), task.Workspace.Path, task.Workspace.Git)
+	}
+	for _, arm := range e.Arms {
+		if arm.Stack != nil {
+			paths = append(paths, arm.Stack.Pinned.Git)
+		}
 	}
 	for _, name := range paths {
 		if filepath.IsAbs(name) && tree.Within(tree.Real(name), b.top) && !tree.Within(tree.Real(name), b.dir) {
 			return hint.With(fmt.Errorf("the experiment uses %s, where the change is checked out", name), "write the paths of the repository's own files as relative ones")
 		}
 	}
-	for i := range e.Tasks {
-		task := &e.Tasks[i]
-		if !filepath.IsAbs(task.Workspace.Git) || !tree.Within(tree.Real(task.Workspace.Git), b.dir) {
+	ours := func(repository string) bool {
+		return filepath.IsAbs(repository) && tree.Within(tree.Real(repository), b.dir)
+	}
+	for _, arm := range e.Arms {
+		if arm.Stack != nil && ours(arm.Stack.Pinned.Git) {
+			var err error
+			if arm.Stack.Pinned.Ref, err = b.pin(ctx, arm.Stack.Pinned.Ref); err != nil {
+				return e.Doc.Errorf(e.Key(arm, "stack"), "%w", err)
+			}
+		}
+	}
+	for _, task := range e.Involved() {
+		if !ours(task.Workspace.Git) {
 			continue
 		}
 		var err error
@@ -171,8 +186,8 @@ func (b *baseTree) newTasks(e *experiment.Experiment, edits []string) (dirs []st
 // unused picks the edits to the test: to the experiment, to some other files, and to what their links lead to.
 func (b *baseTree) unused(e *experiment.Experiment, edits []string, others ...string) []string {
 	test := slices.Concat(e.Private, others)
-	for _, task := range e.Tasks {
-		test = append(test, task.Workspace.Path)
+	for _, task := range e.Involved() {
+		test = append(slices.Concat(test, task.ServiceFiles()), task.Workspace.Path)
 	}
 	if script := e.Model.Script; script != "" {
 		test = append(test, filepath.Join(e.Dir(), script))

@@ -54,6 +54,7 @@ func Join(baseline, candidate *evidence.Table, o Options) (*evidence.Table, Opti
 	}
 	t.Rows = append(first.rows(candidate), second.rows(baseline)...)
 	sortComplete(t)
+	requireAlike(t, (*evidence.Footing).GradedApart)
 
 	if a := first.arms[0]; a.Model != "" && chosen.Model != "" && a.Model != chosen.Model && flat {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("The runs used different models: %s and %s.", a.Model, chosen.Model))
@@ -66,13 +67,15 @@ func Join(baseline, candidate *evidence.Table, o Options) (*evidence.Table, Opti
 
 // RequireMatched makes a joined table incomparable where a candidate and its baseline ran under different conditions.
 // It is the baseline's trials that become invalid, since what the candidate did stands by itself.
-func RequireMatched(t *evidence.Table) {
+func RequireMatched(t *evidence.Table) { requireAlike(t, (*evidence.Footing).Unmatched) }
+
+func requireAlike(t *evidence.Table, differ func(candidate, baseline *evidence.Footing) []string) {
 	for _, arm := range t.Arms {
 		b := slices.IndexFunc(t.Arms, func(other evidence.TableArm) bool { return other.ID == arm.Baseline })
 		if b < 0 || arm.Footing == nil || t.Arms[b].Footing == nil {
 			continue
 		}
-		differences := arm.Footing.Unmatched(t.Arms[b].Footing)
+		differences := differ(arm.Footing, t.Arms[b].Footing)
 		for i := range t.Rows {
 			if row := &t.Rows[i]; differences != nil && row.Arm == arm.Baseline && row.Status != evidence.Skipped {
 				row.Status, row.Reason = evidence.Invalid, evidence.ReasonConditions

@@ -57,6 +57,9 @@ func (f *Footing) Unmatched(baseline *Footing) (differences []string) {
 	differ("their goals", f.run.Plan.Goal, baseline.run.Plan.Goal)
 	differ("their limits", a.Limits, b.Limits)
 	differ("what the sandbox allows", []any{a.Allow, a.ProviderTools}, []any{b.Allow, b.ProviderTools})
+	// A commit of the framework is a change to be judged. Another stack is another test.
+	differ("their stacks", a.Stack.unpinned(), b.Stack.unpinned())
+	differences = append(differences, f.GradedApart(baseline)...)
 	differ("their agents", a.Agent.Name, b.Agent.Name)
 	names := []string{agentVersion, sandbox}
 	if !slices.Contains(slices.Concat(a.Differs, b.Differs), experiment.DiffersInModel) {
@@ -75,4 +78,22 @@ func (f *Footing) Unmatched(baseline *Footing) (differences []string) {
 		differences = append(differences, text)
 	}
 	return differences
+}
+
+// GradedApart says so if two arms have the same stack, and were graded by different versions of its checks.
+func (f *Footing) GradedApart(baseline *Footing) []string {
+	a, b := f.arm, baseline.arm
+	if a.Stack != nil && b.Stack != nil && a.Stack.Name == b.Stack.Name && Hash(a.StackGrading) != Hash(b.StackGrading) {
+		return []string{"they differ in the checks of the stack " + a.Stack.Name}
+	}
+	return nil
+}
+
+func (s *Stack) unpinned() *Stack {
+	if s == nil {
+		return nil
+	}
+	release := *s
+	release.Label, release.Framework = "", nil
+	return &release
 }

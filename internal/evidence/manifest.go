@@ -28,7 +28,7 @@ type Manifest struct {
 	StoppedAfter map[string]int      `json:"stopped_after,omitempty" doc:"For each arm that the stopping rule has ended, its last repeat."`
 	Reused       []Reuse             `json:"reused,omitempty" doc:"The runs whose trials stand in this one."`
 	Experiment   string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
-	Choice       experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment. The fixture is relative to the run folder."`
+	Choice       experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment. The fixture and a stack's folder are relative to the run folder."`
 	Source       *Source             `json:"source,omitempty" doc:"For a signed run, the state of the repository that its plan and its trials come from."`
 	Review       *Review             `json:"review,omitempty" doc:"Of the contract, if the experiment names one."`
 	Plan         Plan                `json:"plan" doc:"The plan as last amended."`
@@ -184,7 +184,8 @@ type Arm struct {
 	Missing    []string `json:"missing,omitempty" doc:"The required variables that were unset, so that the arm was skipped."`
 	Differs    []string `json:"differs,omitempty" doc:"What it declares that its change alters: model, tools."`
 	Setting
-	StackGrading experiment.StackGrading `json:"stack_grading,omitzero" doc:"A trial that was graded under another is graded again."`
+	StackGrading  experiment.StackGrading `json:"stack_grading,omitzero" doc:"A trial that was graded under another is graded again."`
+	StackUntested bool                    `json:"stack_untested,omitempty"`
 }
 
 // Setting is an arm's set-up. Its templates are unexpanded.

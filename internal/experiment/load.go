@@ -123,6 +123,7 @@ func (e *Experiment) completeSettings() error {
 		e.Sandbox.Mounts[i] = resolve(e.Dir(), mount)
 	}
 	e.Private = []string{e.Path}
+	e.hideStacks()
 	return errors.Join(e.validateNumbers(), e.Mine.Setup.validate(e.Doc, "mine.setup"), validatePatterns(e.Doc, "mine.test_files", e.Mine.TestFiles))
 }
 

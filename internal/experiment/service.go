@@ -113,3 +113,13 @@ func (t *Task) validateServices() error {
 	}
 	return errors.Join(errs...)
 }
+
+// ServiceFiles lists the seeds, stubs and folders of the task's services, which may lie outside its own folder.
+func (t *Task) ServiceFiles() (paths []string) {
+	for _, s := range t.Services {
+		if paths = append(paths, s.Stub, s.Files); s.Postgres != nil {
+			paths = append(paths, s.Postgres.Seed...)
+		}
+	}
+	return slices.DeleteFunc(paths, func(name string) bool { return name == "" })
+}

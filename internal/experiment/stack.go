@@ -122,6 +122,20 @@ func (e *Experiment) LoadStack(choice StackChoice, key string) (*Stack, error) {
 	return s, errors.Join(s.Pinned.locate(e.Doc, key, e.Dir()), s.validate(doc))
 }
 
+// hideStacks makes the folders of the stacks that the file or a flag names private, whether or not an arm will have them.
+func (e *Experiment) hideStacks() {
+	choices := slices.Concat(e.Matrix.Stack, []StackChoice{e.Stack, StackNamed(e.Choice.Stack)})
+	for _, arm := range e.File.Arms {
+		choices = append(choices, arm.Stack)
+	}
+	for _, c := range choices {
+		dir := resolve(e.Dir(), c.Name)
+		if c.Name != "" && !slices.Contains(Stacks(), c.Name) && isFile(filepath.Join(dir, StackFileName)) && !slices.Contains(e.Private, dir) {
+			e.Private = append(e.Private, dir)
+		}
+	}
+}
+
 func (s *Stack) validate(doc *yamlfile.Doc) error {
 	errs := []error{validatePatterns(doc, "generated", s.Generated), validateEach(doc, s.Checks)}
 	for i, c := range s.Checks {

@@ -90,7 +90,8 @@ func (h *past) subject(a *evidence.Arm) string {
 // likenesses are the ways in which an earlier trial can be like this one, the closest first.
 func (h *past) likenesses(p evidence.Planned) [][3]string {
 	s := h.subject(p.Arm)
-	return [][3]string{{s, p.Task.Hash, p.Arm.Hash}, {s, p.Task.Hash}, {s}}
+	stack := "in " + cmp.Or(p.Arm.Stack, &evidence.Stack{}).Name
+	return [][3]string{{s, p.Task.Hash, p.Arm.Hash}, {s, p.Task.Hash, stack}, {s, p.Task.Hash}, {s}}
 }
 
 func (h *past) like(p evidence.Planned) *spending {

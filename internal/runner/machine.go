@@ -96,6 +96,9 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 		host.Getenv = withoutRepositories(e, mounts, o)
 		for _, arm := range e.Arms {
 			host.Hidden = append(host.Hidden, arm.Context.Git)
+			if arm.Stack != nil {
+				host.Hidden = append(host.Hidden, arm.Stack.Pinned.Git)
+			}
 		}
 		// The history of a repository around the experiment holds it all again.
 		for dir := e.Dir(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

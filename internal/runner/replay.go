@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
@@ -55,6 +56,9 @@ func choiceOf(run *evidence.Run) experiment.Choice {
 	c := run.Choice
 	if c.Fixture != "" {
 		c.Fixture = filepath.Join(run.Dir, c.Fixture)
+	}
+	if c.Stack != "" && !slices.Contains(experiment.Stacks(), c.Stack) {
+		c.Stack = filepath.Join(run.Dir, c.Stack)
 	}
 	return c
 }

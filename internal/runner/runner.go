@@ -340,6 +340,12 @@ func (r *runner) begin(from *evidence.Source) error {
 	if fixture, err := filepath.Abs(m.Choice.Fixture); err == nil && m.Choice.Fixture != "" {
 		m.Choice.Fixture, _ = relative(r.Out, fixture)
 	}
+	if stack := experiment.StackNamed(m.Choice.Stack).Name; m.Choice.Stack != "" && !slices.Contains(experiment.Stacks(), stack) {
+		if !filepath.IsAbs(stack) {
+			stack = filepath.Join(r.exp.Dir(), stack)
+		}
+		m.Choice.Stack, _ = relative(r.Out, stack)
+	}
 	m.Choice.MCP = nil
 	for _, flag := range r.exp.Choice.MCP {
 		m.Choice.MCP = append(m.Choice.MCP, r.draft.Secrets.Text(flag))

@@ -111,7 +111,7 @@ func experimentOf(run *evidence.Run, getenv func(string) string) (*experiment.Ex
 		return nil, nil
 	}
 	was := choiceOf(run)
-	choice := experiment.Choice{Suite: was.Suite, Fixture: was.Fixture, Against: was.Against, Armless: true}
+	choice := experiment.Choice{Suite: was.Suite, Fixture: was.Fixture, Stack: was.Stack, Against: was.Against, Armless: true}
 	if was.Fixture != "" {
 		choice.Tasks, choice.Tags = was.Tasks, was.Tags // the others may not fit it
 	}
@@ -155,8 +155,42 @@ func takeChecks(ctx context.Context, run *evidence.Run, e *experiment.Experiment
 			}
 		}
 	}
+	amended.Arms = slices.Clone(amended.Arms)
+	for i := range amended.Arms {
+		if err := takeStackChecks(ctx, &amended.Arms[i], e, draft, o); err != nil {
+			return err
+		}
+	}
 	for _, change := range run.Amend(amended, 0) {
 		o.Progress.Note("the plan is amended: " + change)
+	}
+	return nil
+}
+
+// takeStackChecks gives an arm its stack's present checks, if the stack is otherwise unchanged.
+func takeStackChecks(ctx context.Context, arm *evidence.Arm, e *experiment.Experiment, draft *plan.Draft, o Options) error {
+	if arm.Stack == nil {
+		return nil
+	}
+	stacks, err := e.StacksOf(&e.Tasks[0])
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(e.Arms, func(a experiment.Arm) bool { return evidence.ArmID(a.Name, a.Cell) == arm.ID }); i >= 0 {
+		stacks = []*experiment.Stack{e.Arms[i].Stack}
+	}
+	i := slices.IndexFunc(stacks, func(s *experiment.Stack) bool { return s != nil && s.Label == arm.Stack.Label })
+	if i < 0 || evidence.Hash(stacks[i].StackGrading) == evidence.Hash(arm.StackGrading) {
+		return nil
+	}
+	var now evidence.Arm
+	if err := draft.GiveStack(ctx, &now, stacks[i]); err != nil {
+		return err
+	}
+	if evidence.Hash(now.Stack) == evidence.Hash(arm.Stack) {
+		arm.StackGrading = now.StackGrading
+	} else {
+		o.Progress.Note(fmt.Sprintf("arm %s keeps its stack's stored checks: the rest of the stack has changed too, so the new ones need a new run", arm.ID))
 	}
 	return nil
 }

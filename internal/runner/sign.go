@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -86,8 +87,9 @@ func (s signing) keepsKey(p *evidence.Plan, inputs evidence.Store, out string, s
 			return refuse("the experiment uses the variable %s, which holds the signing key", name)
 		}
 	}
-	if sought.Text(fmt.Sprintf("%+v", *p)); len(sought.Found()) > 0 {
-		return refuse("the signing key is written in the experiment or a task")
+	written, _ := json.Marshal(p) // plain data
+	if sought.Text(string(written)); len(sought.Found()) > 0 {
+		return refuse("the signing key is written in the experiment, a task or a stack")
 	}
 	for _, l := range p.Layers() {
 		for e, err := range inputs.Read(l, secrets) {
@@ -99,7 +101,7 @@ func (s signing) keepsKey(p *evidence.Plan, inputs evidence.Store, out string, s
 				return err
 			}
 			if len(sought.Found()) > 0 {
-				return refuse("a sandbox could read the signing key: it is in %s, among the files of a task or an arm", e.Path)
+				return refuse("a sandbox could read the signing key: it is in %s, among the files of a task, a service, a stack or an arm", e.Path)
 			}
 		}
 	}

@@ -91,6 +91,9 @@ func (r *runner) inspect(ctx context.Context, task *evidence.Task, contexts map[
 		if a.Start, err = r.preparer.Start(ctx, task, arm); err != nil {
 			return nil, err
 		}
+		if a.setup.Scaffold, err = r.preparer.Scaffold(ctx, arm); err != nil {
+			return nil, err
+		}
 		a.setup.Prompt, _ = arm.Prompt.Expand(r.Getenv) // obstacles has reported any error
 		for _, placed := range a.Layers {
 			layer := r.host.Inputs.Place(placed, r.host.Secrets)

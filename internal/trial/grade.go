@@ -48,22 +48,15 @@ func (h *Host) grade(ctx context.Context, task *evidence.Task, limits experiment
 func (h *Host) toGrade(task *evidence.Task, limits experiment.Limits, layers []evidence.Placed, left workspace) check.Work {
 	// Checks get the home folder that setup made, and nothing that the agent put there.
 	home := only(sandbox.Home, layers)
-	given := func(layers []evidence.Placed) tree.Source {
-		var all []tree.Source
-		for _, placed := range only(sandbox.Workspace, layers) {
-			all = append(all, h.Inputs.Place(placed, h.Secrets))
-		}
-		return tree.Join(all...)
-	}
 	var origin func(context.Context) (tree.Index, tree.Source, error)
 	if own := slices.DeleteFunc(slices.Clone(layers), func(p evidence.Placed) bool { return p.Inherited }); len(own) < len(layers) {
 		origin = func(ctx context.Context) (tree.Index, tree.Source, error) {
 			index, err := h.index(ctx, own)
-			return index, given(own), err
+			return index, h.files(own), err
 		}
 	}
 	return check.Work{
-		Given: given(layers), Origin: origin, Changes: left.changes,
+		Given: h.files(layers), Origin: origin, Changes: left.changes,
 		Start: left.start, Result: left.folder, Root: left.root, Hidden: h.Inputs.Read(task.Hidden, h.Secrets), Secrets: h.Secrets,
 		Open: func(ctx context.Context) (sandbox.Env, error) {
 			env, _, err := h.open(ctx, limits, home)

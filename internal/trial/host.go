@@ -196,6 +196,15 @@ func only(area sandbox.Area, layers []evidence.Placed) []evidence.Placed {
 	return slices.DeleteFunc(slices.Clone(layers), func(p evidence.Placed) bool { return p.Area != string(area) })
 }
 
+// files yields the entries of the workspace's layers, in order.
+func (h *Host) files(layers []evidence.Placed) tree.Source {
+	var all []tree.Source
+	for _, placed := range only(sandbox.Workspace, layers) {
+		all = append(all, h.Inputs.Place(placed, h.Secrets))
+	}
+	return tree.Join(all...)
+}
+
 // keep stores what has changed in an area of a sandbox since it was filled. It returns no layer if nothing has.
 func (h *Host) keep(ctx context.Context, env sandbox.Env, area sandbox.Area, filled indexes) ([]evidence.Placed, error) {
 	folder, err := env.Snapshot(ctx, area)

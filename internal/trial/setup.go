@@ -117,9 +117,10 @@ func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evid
 	if root.Commit != "" {
 		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
 	}
-	if layers, err = p.scaffold(ctx, arm); err != nil {
+	if layers, err = p.Scaffold(ctx, arm); err != nil {
 		return nil, err
 	}
+	brought := only(sandbox.Workspace, layers)
 	lay(root.Workspace, "")
 	adds := task.Git != "" && (task != root || task.Setup != "" || task.Shared.Run != "" || arm.Replaces || arm.AgentFiles != "" || arm.Context != "" || arm.Setup != "")
 	run(task.Git == evidence.OneCommit, first)
@@ -138,12 +139,13 @@ func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evid
 		lay(stage.Workspace, "")
 		run(unfounded == nil && stage.Setup != "", setupOf(stage))
 	}
-	for _, stage := range stages {
-		if arm.Replaces && err == nil {
-			var removal evidence.Layer
-			removal, err = p.withoutSetup(stage)
-			lay(removal, "")
+	if arm.Replaces && err == nil {
+		for _, stage := range stages {
+			brought = with(brought, stage.Workspace, "")
 		}
+		var removal evidence.Layer
+		removal, err = p.withoutSetup(brought, task.In(arm).Generated)
+		lay(removal, "")
 	}
 	lay(arm.AgentFiles, task.Workdir)
 	lay(arm.Context, "")

@@ -36,8 +36,8 @@ func (h *Host) Has(ctx context.Context, stack *evidence.Stack) error {
 	return nil
 }
 
-// scaffold returns what an arm's stack starts from. It is the same for all tasks, and lasts from run to run.
-func (p *Preparer) scaffold(ctx context.Context, arm *evidence.Arm) (layers []evidence.Placed, _ error) {
+// Scaffold returns what an arm's stack starts from. It is the same for all tasks, and lasts from run to run.
+func (p *Preparer) Scaffold(ctx context.Context, arm *evidence.Arm) (layers []evidence.Placed, _ error) {
 	stack := arm.Stack
 	if stack == nil {
 		return nil, nil

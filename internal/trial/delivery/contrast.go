@@ -111,7 +111,7 @@ func (p *Piece) description() string {
 // copy may come to nothing. Where they do not, the comparison stands or falls with it.
 func weigh(pieces []Piece, a, b *evidence.Arm) []Piece {
 	rest := func(a *evidence.Arm) string {
-		return evidence.Hash(a.Agent, a.Model, a.Script, a.Provider, a.Env, a.Setup, a.Prepare)
+		return evidence.Hash(a.Agent, a.Model, a.Script, a.Provider, a.Env, a.Setup, a.Prepare, a.Stack)
 	}
 	// A lone arm is compared with nothing.
 	plain := rest(a) != rest(b) || b.ID == "" || slices.ContainsFunc(pieces, func(p Piece) bool { return !p.faint && !p.copied && !p.Ignored })

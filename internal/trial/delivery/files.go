@@ -32,7 +32,9 @@ const (
 type Setup struct {
 	Arm    *evidence.Arm
 	Prompt string // the arm's, expanded
-	files  map[string]file
+	// Scaffold has the layers that its stack makes.
+	Scaffold []evidence.Placed
+	files    map[string]file
 	// present holds the links and the Markdown files, which an import may name.
 	present map[string]tree.Kind
 }
@@ -43,6 +45,7 @@ type file struct {
 	sum     [sha256.Size]byte
 	garbled bool // it is not UTF-8
 	given   bool // by the arm's own keys or context, and not by the task or a setup command
+	stock   bool // it comes with the stack
 }
 
 // Lay adds a layer to the set-up. Of the files that are no agent's, it keeps those in wanted.
@@ -66,7 +69,7 @@ func (s *Setup) Lay(p evidence.Placed, src tree.Source, wanted map[string]bool) 
 		if e.Kind == tree.Link || e.Kind == tree.File && isMarkdown(name) {
 			s.present[name] = e.Kind
 		}
-		f := file{kind: kindOf(name), given: p.Layer == s.Arm.Context || p.Layer == s.Arm.Home}
+		f := file{kind: kindOf(name), given: p.Layer == s.Arm.Context || p.Layer == s.Arm.Home, stock: slices.Contains(s.Scaffold, p)}
 		if e.Kind != tree.File || f.kind == File && !wanted[name] && (!strings.Contains(name, "skills/") || installed(name)) {
 			continue
 		}
@@ -89,6 +92,13 @@ func (s *Setup) Lay(p evidence.Placed, src tree.Source, wanted map[string]bool) 
 		s.files[name] = f
 	}
 	return nil
+}
+
+func (s *Setup) stackPrompt() string {
+	if s.Arm.Stack == nil {
+		return ""
+	}
+	return s.Arm.Stack.Prompt
 }
 
 func (s *Setup) adapter() agent.Adapter {
@@ -160,7 +170,7 @@ func (s *Setup) Shape() string {
 
 // Bare returns the set-up without what its arm names, for an arm that has no other to differ from.
 func (s *Setup) Bare() *Setup {
-	bare := &Setup{Arm: &evidence.Arm{Setting: evidence.Setting{Agent: s.Arm.Agent}}, files: maps.Clone(s.files), present: s.present}
+	bare := &Setup{Arm: &evidence.Arm{Setting: evidence.Setting{Agent: s.Arm.Agent, Stack: s.Arm.Stack}}, files: maps.Clone(s.files), present: s.present}
 	maps.DeleteFunc(bare.files, func(_ string, f file) bool { return f.given })
 	return bare
 }

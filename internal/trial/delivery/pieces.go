@@ -104,7 +104,7 @@ func Pieces(task *evidence.Task, s *Setup, rivals []*Setup) (all []Piece) {
 
 // difference returns the pieces that s has and rival lacks. With declared, they include all that its context names.
 func difference(task *evidence.Task, s, rival *Setup, declared bool) (pieces []Piece) {
-	others := []string{task.Prompt, rival.Prompt}
+	others := []string{task.Prompt, rival.Prompt, rival.stackPrompt()}
 	for _, f := range rival.files {
 		if f.kind != File {
 			others = append(others, f.text)
@@ -115,11 +115,13 @@ func difference(task *evidence.Task, s, rival *Setup, declared bool) (pieces []P
 		pieces = append(pieces, Piece{Name: string(Prompt), Kind: Prompt, Lines: mark(split(s.Prompt, Prompt), known), Why: "the agent did not pass its prompt on"})
 	}
 	var plain []string
+	otherStack := evidence.Hash(s.Arm.Stack) != evidence.Hash(rival.Arm.Stack)
 	for _, name := range slices.Sorted(maps.Keys(s.files)) {
 		f := s.files[name]
 		skill := s.skillOf(name)
 		switch same := s.same(name, rival); {
 		case same && (!declared || !f.given || f.kind == File), skill != "" && skill != name:
+		case f.stock && otherStack: // a framework's own files may be for any agent, or for those who work on it
 		case f.kind == File && f.given && !strings.HasPrefix(name, home):
 			plain = append(plain, name)
 		case f.kind != File:
@@ -154,7 +156,7 @@ func difference(task *evidence.Task, s, rival *Setup, declared bool) (pieces []P
 func mentions(handle string, task *evidence.Task, setups ...*Setup) (lines []string) {
 	texts := []string{task.Prompt}
 	for _, s := range setups {
-		texts = append(texts, s.Prompt)
+		texts = append(texts, s.Prompt, s.stackPrompt())
 		for _, f := range s.files {
 			if f.kind == agent.Instructions {
 				texts = append(texts, f.text)
