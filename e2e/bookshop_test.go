@@ -171,12 +171,15 @@ func TestBrokenBookshopsLoseWhatTheyShould(t *testing.T) {
 	testkit.Slow(t)
 	need(t, "sandbox")
 	need(t, "postgres")
-	server := buildDefects(t)
+	server, root := buildDefects(t), t.TempDir()
+	// The server is built already, so there is no stack, and no reference for v2.1 to start from.
+	testkit.Must(t, os.CopyFS(root, suites.Files))
+	testkit.Write(t, root, map[string]string{"bookshop/tasks/v2.1/task.yaml": strings.Replace(bookshopFile(t, "tasks/v2.1/task.yaml"), "workspace: {from: v2}", "", 1)})
 	grade := func(t *testing.T, task, defect string) (grade evidence.Grade) {
 		t.Parallel()
 		dir := testkit.Files(t, map[string]string{"start.sh": "DEFECT=" + defect + " exec ./server\n"})
 		testkit.Must(t, os.Link(server, dir+"/server"))
-		testkit.Must(t, json.Unmarshal(output(t, "score", "--json", "--workspace", dir, "--task", "../suites/bookshop/tasks/"+task), &grade))
+		testkit.Must(t, json.Unmarshal(output(t, "score", "--json", "--workspace", dir, "--task", root+"/bookshop/tasks/"+task), &grade))
 		return grade
 	}
 	t.Run("v2 on the change request", func(t *testing.T) {

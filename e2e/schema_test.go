@@ -62,6 +62,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["profile"] = output(t, append([]string{"workflow", "profile"}, target[:3]...)...)
 	documents["planning"] = output(t, append([]string{"workflow", "materialize"}, target...)...)
 	documents["evaluation"] = output(t, append([]string{"workflow", "evaluate"}, target...)...)
+	documents["stacks"] = output(t, "report", run, "--by-stack", "--format", "json")
 	documents["http"] = []byte(`{"steps": [{"name": "a", "request": "GET /", "status": 200}]}`)
 	documents["stub"] = []byte(`{"rules": [{"path": "/"}]}`)
 	documents["init"] = output(t, "init", t.TempDir(), "--json")

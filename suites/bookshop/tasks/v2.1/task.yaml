@@ -1,3 +1,4 @@
+workspace: {from: v2}
 services:
   db: {postgres: {seed: [../../seed/schema.sql, ../../seed/rows.sql, ../../seed/refunds.sql]}}
   payments: {stub: ../../seed/payments.yaml}
