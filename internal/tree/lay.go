@@ -118,7 +118,7 @@ func put(dir *os.Root, name string, e Entry) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(e.WriteTo(file), file.Chmod(laidMode(e)), file.Close()); err != nil || e.ModTime.IsZero() {
+	if err := errors.Join(e.WriteTo(file), finish(file, laidMode(e))); err != nil || e.ModTime.IsZero() {
 		return err
 	}
 	return dir.Chtimes(name, e.ModTime, e.ModTime)

@@ -192,5 +192,5 @@ func (r *refill) stream(root *os.Root, l *Listing) error {
 func (r *refill) write(file *os.File, i int, content func(io.Writer) error) (err error) {
 	n := r.image.nodes[i]
 	r.blobs[i], err = gitindex.Blob(n.Size, func(hash io.Writer) error { return content(io.MultiWriter(file, hash)) })
-	return errors.Join(err, file.Chmod(n.Mode), file.Close())
+	return errors.Join(err, finish(file, n.Mode))
 }
