@@ -34,7 +34,7 @@ func addUncounted(run *evidence.Run, table *evidence.Table) error {
 			stands = own != nil
 		}
 		if t.Gradable() && !stands {
-			setAside = append(setAside, t.Slot.String())
+			setAside = append(setAside, t.String())
 		}
 		if ours && run.Plan.Contract != nil {
 			acts, err := contract.Acts(run.Plan.Contract, schedule[i].Task.Case, t)

@@ -37,7 +37,8 @@ func ScoreFolder(ctx context.Context, folder, task, stack, from string, answer *
 		return grade, err
 	}
 	if err := draft.Tasks[0].Unfounded(arm.Stack); err != nil {
-		return grade, err
+		o.Progress.Note(fmt.Sprintf("warning: %v, so the folder must hold that work too, and the code metrics count it", err))
+		draft.Tasks[0].From = &evidence.From{Task: draft.Tasks[0].From.Task} // as for a trial, which needs none
 	}
 	files, err := draft.Folder(ctx, folder)
 	if err != nil {

@@ -117,7 +117,8 @@ func (s *scheduler) take() (job, bool) {
 	defer s.mu.Unlock()
 	for len(s.waiting) > 0 {
 		i := slices.IndexFunc(s.waiting, func(j job) bool { return j.Parent == nil || !s.unsettled[j.Parent.Slot] })
-		if i < 0 {
+		// What runs ahead of an unfinished round is wasted if the budget then ends the run.
+		if i < 0 || s.waiting[i].Slot.Repeat > s.waiting[0].Slot.Repeat && s.draft.Budget != (experiment.Budget{}) {
 			s.settled.Wait()
 			continue
 		}
