@@ -196,8 +196,8 @@ func TestBrokenBookshopsLoseWhatTheyShould(t *testing.T) {
 		})
 	}
 	// The regression check of v2.1 stands for v2's.
-	for _, task := range []string{"v1", "v2.1"} {
-		for _, status := range []string{"404", "200", "500"} {
+	for _, task := range []string{"v1", "v2.1", "v3"} {
+		for _, status := range []string{"404", "200", "400"} {
 			t.Run(task+" always "+status, func(t *testing.T) {
 				for _, check := range grade(t, task, status).Checks {
 					answered := slices.ContainsFunc(check.Assertions, func(a evidence.Assertion) bool { return strings.HasPrefix(a.Actual, status+", with") })

@@ -35,7 +35,7 @@ func TestClaudeCodeBuildsAndIsGradedInAStack(t *testing.T) {
 	model, err := json.Marshal(map[string]any{"rules": []any{
 		map[string]any{"when": map[string]any{"contains": "Lock the rows of books"}, "steps": []any{
 			bash(write.String()),
-			bash(`GOPROXY=off go build -o server . && { ./server & } && curl -s --retry 20 --retry-connrefused --retry-delay 1 "http://127.0.0.1:$PORT/books/2"; ` +
+			bash(`GOPROXY=off sh start.sh & curl -s --retry 100 --retry-connrefused --retry-delay 1 "http://127.0.0.1:$PORT/books/2"; ` +
 				`kill $!; psql -c 'UPDATE book SET stock = 0'`),
 			map[string]any{"say": "{{result}}"},
 		}},

@@ -30,7 +30,7 @@ func (a *author) stack(ctx context.Context, arm evidence.Arm) (_ any, err error)
 		}
 		for _, other := range a.plan.Arms { // only a pinned one has the line
 			if other.Stack != nil && other.Stack.Framework != nil && a.stackDir(other) == dir {
-				file.Framework = other.Stack.Framework.Setup
+				file.FrameworkSetup = other.Stack.Framework.Setup
 			}
 		}
 		if err = a.file(path.Join(dir, experiment.StackFileName), file); s.Scaffold != "" {

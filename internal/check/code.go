@@ -55,8 +55,7 @@ func (g *grader) measure(ctx context.Context, grade *evidence.Grade) {
 }
 
 func checkCode(ctx context.Context, g *grader, c experiment.Check) (finding, error) {
-	// Whether a framework is used as designed is a question about the program, and not about its last change.
-	code, err := g.authored(ctx, c.Outcome == experiment.OutcomeDesignedUse || c.Whole)
+	code, err := g.authored(ctx, c.Code.Scope != experiment.ScopeChange)
 	if err != nil {
 		return finding{}, err
 	}

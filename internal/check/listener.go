@@ -88,7 +88,9 @@ func checkListener(_ context.Context, g *grader, c experiment.Check) (finding, e
 			return wrong("%s, which is not %s as the agent was given it", found, want.IdenticalTo), nil
 		}
 	}
-	if len(g.seen.processes) == 0 && g.seen.err == nil {
+	// A solution that crashes has not gone round its framework, so other checks of the outcome are left to say.
+	joined := slices.ContainsFunc(g.task.Checks, func(o experiment.Check) bool { return !o.Decides() && o.Outcome == c.Outcome && o.Listener == nil })
+	if len(g.seen.processes) == 0 && g.seen.err == nil && !joined {
 		return wrong("nothing listened on the port"), nil
 	}
 	return finding{}, g.seen.err

@@ -26,18 +26,23 @@ func TestRulesOfTheBuiltInStacks(t *testing.T) {
 		}
 		rules := slices.DeleteFunc(stack.Checks, func(c experiment.Check) bool { return c.Code == nil })
 		verdicts := map[string]bool{}
+		var scratch []tree.Entry
 		for _, file := range archive.Files {
-			// STACK VERDICT PATH WHAT
+			// STACK VERDICT PATH WHAT. A file that is "beside" is in each later case of its stack.
 			words := strings.Fields(file.Name)
 			if words[0] != name {
+				continue
+			}
+			if words[1] == "beside" {
+				scratch = append(scratch, tree.Text(words[2], string(file.Data)))
 				continue
 			}
 			verdicts[words[1]] = true
 			result, err := tree.Open(t.TempDir())
 			testkit.Must(t, err)
 			w := Work{Start: tree.Index{}, Given: tree.Of(), Hidden: tree.Of(), Result: result}
-			testkit.Must(t, result.Lay(tree.Of(tree.Text(words[2], string(file.Data)))))
-			g, err := Grade(t.Context(), &evidence.Task{Grading: evidence.Grading{Checks: rules}}, w)
+			testkit.Must(t, result.Lay(tree.Join(tree.Of(scratch...), tree.Of(tree.Text(words[2], string(file.Data))))))
+			g, err := Grade(t.Context(), &evidence.Task{Grading: evidence.Grading{Checks: rules}, InStack: evidence.InStack{Generated: stack.Generated}}, w)
 			testkit.Must(t, err)
 			if failed := slices.IndexFunc(g.Checks, func(c evidence.CheckResult) bool { return !*c.Passed }); failed >= 0 && words[1] == "holds" {
 				t.Errorf("%s: %s", file.Name, g.Checks[failed].Detail)

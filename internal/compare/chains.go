@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/stats"
 )
 
@@ -78,12 +79,15 @@ func parts(chain []unit, metric string) (have []int) {
 
 // read sums a cost over some parts, or averages an outcome. It is not known if that of any part is not.
 func (u unit) read(parts []int, metric string, read reading) (pair stats.Pair) {
+	join := func(a, b float64) float64 { return a + b }
+	if metric == experiment.MetricComplexityMax {
+		join = math.Max
+	}
 	for _, part := range parts {
 		if u[part][0] == nil {
 			return stats.Pair{Baseline: math.NaN(), Candidate: math.NaN()}
 		}
-		pair.Baseline += read(u[part][0], metric)
-		pair.Candidate += read(u[part][1], metric)
+		pair.Baseline, pair.Candidate = join(pair.Baseline, read(u[part][0], metric)), join(pair.Candidate, read(u[part][1], metric))
 	}
 	if len(parts) > 1 && !isCost(metric) {
 		pair.Baseline, pair.Candidate = pair.Baseline/float64(len(parts)), pair.Candidate/float64(len(parts))

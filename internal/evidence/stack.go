@@ -47,7 +47,7 @@ func (t *Task) In(arm *Arm) *Task {
 		return t
 	}
 	own := *t
-	own.Stack, own.Generated, own.Install, own.Wait = arm.Stack, arm.Stack.Generated, arm.StackGrading.Install, arm.StackGrading.Wait
+	own.Stack, own.Generated, own.Reinstall, own.StartTimeout = arm.Stack, arm.Stack.Generated, arm.StackGrading.Reinstall, arm.StackGrading.StartTimeout
 	own.Checks, own.ChecksHash = slices.Concat(t.Checks, arm.StackGrading.Checks), Hash(t.ChecksHash, arm.StackGrading)
 	own.SolutionFiles = cmp.Or(t.Solutions[arm.Stack.Name], t.SolutionFiles)
 	return &own
@@ -55,8 +55,8 @@ func (t *Task) In(arm *Arm) *Task {
 
 // InStack is what [Task.In] adds to a task. No plan stores it.
 type InStack struct {
-	Stack     *Stack               `json:"stack,omitempty"`
-	Generated []string             `json:"generated,omitempty"`
-	Install   experiment.Reinstall `json:"install,omitzero"`
-	Wait      experiment.Duration  `json:"wait,omitempty"`
+	Stack        *Stack               `json:"stack,omitempty"`
+	Generated    []string             `json:"generated,omitempty"`
+	Reinstall    experiment.Reinstall `json:"reinstall,omitzero"`
+	StartTimeout experiment.Duration  `json:"start_timeout,omitempty"`
 }

@@ -30,9 +30,6 @@ type Check struct {
 	Tests    *TestsCheck    `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
 	HTTP     *HTTPCheck     `json:"http,omitempty" doc:"Starts the solution, and sends it a file of requests."`
 	Tool     *ToolCheck     `json:"tool,omitempty" doc:"Tests the tool calls that the model made."`
-
-	// Whole has a code check read the work on earlier tasks too, as one of designed_use does.
-	Whole bool `json:"-"`
 }
 
 // Text is the conditions on a text. All those given must hold.
@@ -76,9 +73,9 @@ func amongHidden(name string) string {
 
 // An HTTPCheck tests a server from outside its sandbox.
 type HTTPCheck struct {
-	File  string   `json:"file" scalar:"too" doc:"A file in hidden/ of named requests, each with what must hold."`
-	Start string   `json:"start,omitempty" doc:"The shell line that starts the solution on $PORT. By default sh start.sh."`
-	Wait  Duration `json:"wait,omitempty" doc:"How long it may take to listen. By default the stack's, or 30s."`
+	File         string   `json:"file" scalar:"too" doc:"A file in hidden/ of named requests, each with what must hold."`
+	Start        string   `json:"start,omitempty" doc:"The shell line that starts the solution on $PORT. By default sh start.sh."`
+	StartTimeout Duration `json:"start_timeout,omitempty" doc:"How long it may take to listen. By default the stack's, or 30s."`
 }
 
 // Steps returns the path of File among the hidden files.

@@ -32,11 +32,15 @@ var CodeMetrics = []string{
 type CodeCheck struct {
 	Files   []string `json:"files,omitempty" doc:"Paths or patterns of the files to read. By default all but prose."`
 	Except  []string `json:"except,omitempty" doc:"Those of them to leave out."`
+	Scope   string   `json:"scope,omitempty" enum:"all,change" doc:"In a task that starts from another: all that was authored, by default, or only this task's change."`
 	Present []string `json:"present,omitempty" doc:"Each of these regular expressions (RE2) matches somewhere."`
 	Absent  []string `json:"absent,omitempty" doc:"None of these matches anywhere."`
 	Routes  *Routes  `json:"routes,omitempty" doc:"Enough of the routes are declared the framework's way."`
 	Ignore  []string `json:"ignore,omitempty" doc:"A match that starts within a match of one of these counts for no rule: an empty declaration, or an exception."`
 }
+
+// ScopeChange has a code check leave out the work on earlier tasks.
+const ScopeChange = "change"
 
 // Routes counts two ways to declare one. Each match is a route.
 type Routes struct {

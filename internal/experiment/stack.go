@@ -53,23 +53,23 @@ func (c StackChoice) label() string {
 
 // StackFile is stack.yaml as it is written.
 type StackFile struct {
-	Prompt     string            `json:"prompt,omitempty" doc:"Text appended to each task's prompt."`
-	Needs      []string          `json:"needs,omitempty" doc:"The programs that must be on the PATH."`
-	Env        map[string]string `json:"env,omitempty" doc:"Variables for its setup, the agent and the checks."`
-	Setup      string            `json:"setup,omitempty" doc:"A shell line run once on scaffold/, before the clock starts. Its result is reused."`
-	Framework  string            `json:"framework,omitempty" doc:"A shell line run after that, to put the checkout in $ABLATE_FRAMEWORK in place of the pinned release."`
-	Registries []string          `json:"registries,omitempty" doc:"The package managers whose registries the agent may reach: cargo, composer, go, npm, pip."`
-	Allow      []string          `json:"allow,omitempty" doc:"Further hosts that it may reach."`
-	Generated  []string          `json:"generated,omitempty" doc:"Paths or patterns that tools write. What the agent leaves there is neither kept, graded nor counted."`
-	Untested   bool              `json:"untested,omitempty" doc:"It has never been run, and every report says so."`
+	Prompt         string            `json:"prompt,omitempty" doc:"Text appended to each task's prompt."`
+	Needs          []string          `json:"needs,omitempty" doc:"The programs that must be on the PATH."`
+	Env            map[string]string `json:"env,omitempty" doc:"Variables for its setup, the agent and the checks."`
+	Setup          string            `json:"setup,omitempty" doc:"A shell line run once on scaffold/, before the clock starts. Its result is reused."`
+	FrameworkSetup string            `json:"framework_setup,omitempty" doc:"A shell line run after that, to put the checkout in $ABLATE_FRAMEWORK in place of the pinned release."`
+	Registries     []string          `json:"registries,omitempty" doc:"The package managers whose registries the agent may reach: cargo, composer, go, npm, pip."`
+	Allow          []string          `json:"allow,omitempty" doc:"Further hosts that it may reach."`
+	Generated      []string          `json:"generated,omitempty" doc:"Paths or patterns that tools write. What the agent leaves there is neither kept, graded nor counted."`
+	Untested       bool              `json:"untested,omitempty" doc:"It has never been run, and every report says so."`
 	StackGrading
 }
 
 // StackGrading is the part of a stack that only the checks get.
 type StackGrading struct {
-	Install Reinstall `json:"install,omitzero" doc:"Fetches the dependencies that the agent added, before the checks."`
-	Wait    Duration  `json:"wait,omitempty" doc:"How long a solution may take to build and listen. By default 30s."`
-	Checks  []Check   `json:"checks,omitempty" doc:"Added to each task's. Each has an outcome, such as designed_use."`
+	Reinstall    Reinstall `json:"reinstall,omitzero" doc:"Fetches the dependencies that the agent added, before the checks."`
+	StartTimeout Duration  `json:"start_timeout,omitempty" doc:"How long a solution may take to build and listen. By default 30s."`
+	Checks       []Check   `json:"checks,omitempty" doc:"Added to each task's. Each has an outcome, such as designed_use."`
 }
 
 // A Reinstall runs with the stack's registries open.
@@ -116,8 +116,8 @@ func (e *Experiment) LoadStack(choice StackChoice, key string) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Pinned = (Source{Git: choice.Framework.Git, Ref: choice.Framework.Ref}); s.Pinned.Git != "" && s.Framework == "" {
-		return nil, hint.With(e.Doc.Errorf(key, "the stack %s has no framework to pin", s.Name), "a stack of your own can say how, with framework: LINE in its %s", StackFileName)
+	if s.Pinned = (Source{Git: choice.Framework.Git, Ref: choice.Framework.Ref}); s.Pinned.Git != "" && s.FrameworkSetup == "" {
+		return nil, hint.With(e.Doc.Errorf(key, "the stack %s has no framework to pin", s.Name), "a stack of your own can say how, with framework_setup: LINE in its %s", StackFileName)
 	}
 	return s, errors.Join(s.Pinned.locate(e.Doc, key, e.Dir()), s.validate(doc))
 }
@@ -148,11 +148,11 @@ func (s *Stack) validate(doc *yamlfile.Doc) error {
 			errs = append(errs, hint.With(doc.Errorf(fmt.Sprint("registries.", i), "there is no package manager %q", name), "%s; name a host under allow", hint.Choices(name, Registries)))
 		}
 	}
-	for i := range s.Install.Inputs {
-		errs = append(errs, localPath(doc, "install.inputs", &s.Install.Inputs[i]))
+	for i := range s.Reinstall.Inputs {
+		errs = append(errs, localPath(doc, "reinstall.inputs", &s.Reinstall.Inputs[i]))
 	}
-	if s.Install.Run == "" && s.Install.Inputs != nil {
-		errs = append(errs, hint.With(doc.Errorf("install", "the install has nothing to run"), "add run: LINE"))
+	if s.Reinstall.Run == "" && s.Reinstall.Inputs != nil {
+		errs = append(errs, hint.With(doc.Errorf("reinstall", "reinstall has nothing to run"), "add run: LINE"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		if !IsVariableName(name) {

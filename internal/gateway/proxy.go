@@ -47,6 +47,7 @@ func (g *Gateway) serveProxy(w http.ResponseWriter, r *http.Request) {
 	case g.proxied <- struct{}{}:
 		defer func() { <-g.proxied }()
 	default:
+		g.unreached.Store(true)
 		http.Error(w, "ablate: too many connections at once", http.StatusServiceUnavailable)
 		return
 	}

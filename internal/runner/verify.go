@@ -143,7 +143,7 @@ func withOwnReference(part, whole *evidence.Task) *evidence.Task {
 	strict := *part
 	for _, c := range whole.Checks {
 		if c.Outcome == experiment.OutcomeDesignedUse && c.Tool == nil {
-			c.Name, c.Outcome, c.Whole = cmp.Or(c.Name, c.Outcome), "", true
+			c.Name, c.Outcome = cmp.Or(c.Name, c.Outcome), ""
 			strict.Checks = append(slices.Clip(strict.Checks), c)
 		}
 	}
@@ -165,7 +165,7 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 	}
 	limits := cmp.Or(r.exp.Limits, experiment.DefaultLimits)
 	start, err := r.preparer.Start(ctx, whole, &evidence.Arm{
-		Setting: evidence.Setting{Limits: limits, Stack: whole.Stack}, StackGrading: experiment.StackGrading{Install: whole.Install},
+		Setting: evidence.Setting{Limits: limits, Stack: whole.Stack}, StackGrading: experiment.StackGrading{Reinstall: whole.Reinstall},
 	})
 	if err != nil {
 		v.Reason, v.Detail = SetupFails, err.Error()

@@ -29,9 +29,21 @@ func (d *database) connect(ctx context.Context) error {
 		return err
 	}
 	config.DialFunc, config.RuntimeParams = d.process.dial, map[string]string{} // and none from this machine's variables
-	d.conn, err = pgconn.ConnectConfig(ctx, config)
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	stalled := d.conn != nil
+	if d.conn = conn; stalled {
+		err = conn.Exec(ctx, unblock).Close()
+	}
 	return err
 }
+
+// unblock ends the query that was given up, and any transaction that the solution left open, so that one forgotten
+// rollback does not fail every later step.
+const unblock = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+	WHERE backend_type = 'client backend' AND pid <> pg_backend_pid() AND (usename = current_user OR state LIKE 'idle in transaction%')`
 
 func (d *database) close() {
 	if d.conn != nil {

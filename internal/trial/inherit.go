@@ -104,7 +104,7 @@ func (h *Host) withWork(ctx context.Context, task *evidence.Task, limits experim
 		return slices.Clone(start), "", nil
 	}
 	layers = append(slices.Clone(start), evidence.Placed{Area: string(sandbox.Workspace), Layer: work, Inherited: true})
-	if task.Install.Run == "" {
+	if task.Reinstall.Run == "" {
 		return layers, "", nil
 	}
 	before, err := h.index(ctx, start)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/ablate/ablate/internal/capped"
@@ -266,6 +267,8 @@ func (h *Host) runToEnd(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd) (
 		return text, nil, ctx.Err()
 	case err != nil || exit.Code == 0:
 		return text, nil, err
+	case exit.DiskFull:
+		return text, nil, syscall.ENOSPC
 	case limited.Err() != nil:
 		failure = fmt.Errorf("still running after %v", setupTimeout)
 	default:

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ablate/ablate/internal/evidence"
@@ -109,7 +111,7 @@ func (h *Host) install(ctx context.Context, task *evidence.Task, left workspace,
 		same, _ := left.start.Holds(e) // what cannot be read is not the same
 		return !same
 	}
-	if task.Install.Run == "" || len(task.Install.Inputs) > 0 && !slices.ContainsFunc(task.Install.Inputs, changed) {
+	if task.Reinstall.Run == "" || len(task.Reinstall.Inputs) > 0 && !slices.ContainsFunc(task.Reinstall.Inputs, changed) {
 		return "", nil
 	}
 	hosts, settings := h.reach(ctx, task.Stack)
@@ -120,20 +122,30 @@ func (h *Host) install(ctx context.Context, task *evidence.Task, left workspace,
 	defer way.Close()
 	limited, cancel := context.WithTimeout(ctx, installTimeout)
 	defer cancel()
-	_, failed, err := h.runToEnd(limited, env, sandbox.Cmd{Args: sandbox.Shell(task.Install.Run), Env: slices.Concat(way.env, settings, stackEnv(task.Stack))})
+	cmd := sandbox.Cmd{Args: sandbox.Shell(task.Reinstall.Run), Env: slices.Concat(way.env, settings, stackEnv(task.Stack))}
+	output, failed, err := h.runToEnd(limited, env, cmd)
+	if failed != nil { // only what fails twice can be the solution's fault
+		output, failed, err = h.runToEnd(limited, env, cmd)
+	}
 	switch {
 	case ctx.Err() == nil && limited.Err() != nil:
-		failed = fmt.Errorf("still running after %v", installTimeout)
+		return "", fmt.Errorf("what the solution added was not installed within %v", installTimeout)
 	case err != nil:
 		return "", err
 	}
 	switch err = env.Sweep(ctx); {
 	case failed == nil:
 		return "", err
-	case way.Unreached():
+	case way.Unreached() || outage().MatchString(output):
 		return "", errors.Join(err, fmt.Errorf("a registry cannot be reached, to install what the solution added: %w", failed))
 	}
 	return "its dependencies cannot be installed: " + strings.TrimSpace(failed.Error()), err
 }
 
 const installTimeout = 10 * time.Minute
+
+// outage matches what package managers say of a registry that is overloaded or cut off. Inside TLS the proxy sees neither.
+var outage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(E|HTTP(/[\d.]+)? |error:? |got )(429|50[0234])\b|too many requests|service unavailable|bad gateway|gateway time-?out|` +
+		`internal server error|connection (reset|aborted|broken)|ECONNRESET|ETIMEDOUT|timed out|i/o timeout|handshake timeout|spurious network error`)
+})

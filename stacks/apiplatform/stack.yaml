@@ -7,14 +7,14 @@ env:
   COMPOSER_NO_INTERACTION: "1"
   COMPOSER_NO_SECURITY_BLOCKING: "1" # or an advisory would make a pinned release impossible to install
 setup: composer update && composer clear-cache
-framework: |
+framework_setup: |
   composer config repositories.framework "{\"type\": \"path\", \"url\": \"$ABLATE_FRAMEWORK\", \"options\": {\"symlink\": false, \"versions\": {\"api-platform/core\": \"4.999.0\"}}}" &&
   composer require --with-all-dependencies api-platform/core:4.999.0
 registries: [composer]
 allow: [api.github.com, codeload.github.com] # where Composer's packages are kept
 generated: [vendor, var, config/reference.php]
-install: {run: composer install, inputs: [composer.json, composer.lock]}
-wait: 1m
+reinstall: {run: composer install, inputs: [composer.json, composer.lock]}
+start_timeout: 1m
 checks:
   - name: the routes are operations of resources
     outcome: designed_use

@@ -6,22 +6,22 @@ needs: [python3]
 env: {PIP_NO_CACHE_DIR: "1", PIP_DISABLE_PIP_VERSION_CHECK: "1"}
 # With SOURCE_DATE_EPOCH, byte code is checked by its source's hash, and so stays good in a copy.
 setup: python3 -m venv .venv && SOURCE_DATE_EPOCH=1577836800 .venv/bin/python -m pip install -q -r requirements.txt
-# The checkout may be of any of the packages. The list is written again, or install would bring the release back.
-framework: |
+# The checkout may be of any of the packages. The list is written again, or reinstall would bring the release back.
+framework_setup: |
   SOURCE_DATE_EPOCH=1577836800 .venv/bin/python -m pip install -q "$ABLATE_FRAMEWORK" &&
   .venv/bin/python -m pip list --format=freeze --exclude pip --exclude setuptools >requirements.txt
 registries: [pip]
 generated: [.venv, "**/__pycache__"]
-install: {run: .venv/bin/python -m pip install -q -r requirements.txt, inputs: [requirements.txt]}
-wait: 1m
+reinstall: {run: .venv/bin/python -m pip install -q -r requirements.txt, inputs: [requirements.txt]}
+start_timeout: 1m
 checks:
   - name: the views are REST framework's
     outcome: designed_use
     code:
-      files: ["*.py"]
-      except: &tests [tests, tests.py, "test_*.py", "*_test.py", conftest.py]
+      files: ["*/*.py"] # a script at the top is for trying things out
+      except: &tests [tests, tests.py, "test_*.py", "*_test.py", conftest.py, scripts, tools]
       routes:
-        framework: ['^class \w+\([^)]*(ViewSet|APIView)\b', '^@(\w+\.)?api_view\b', '^\s+@(\w+\.)?action\(']
+        framework: ['^class \w+\([^)]*(ViewSet|APIView)\b', '^@(\w+\.)?api_view\b', '^\s+@(\w+\.)?action\(', '^\w+ = [\w.]+\.as_view\(\s*\{']
         bypass:
           - '^class \w+\(([^)]*[\s.,])?View\s*[,)]'
           # A function that a URL leads to. One under @api_view counts on both sides, hence the half.
@@ -33,7 +33,7 @@ checks:
   - name: it parses, dispatches and serializes
     outcome: designed_use
     code:
-      files: ["*.py"]
+      files: ["*/*.py"]
       except: *tests
       present: ['\bserializer_class\b|\bget_serializer(_class)?\b|\wSerializer\(\s*(\w+\s*=|[a-z_]+\b\s*[^.\s]|[\w.]+\.objects\b|(self|request)\.)']
       absent:

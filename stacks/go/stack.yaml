@@ -6,15 +6,15 @@ needs: [go]
 env: {GOTOOLCHAIN: local, CGO_ENABLED: "0", GOFLAGS: -buildvcs=false}
 setup: go mod download && go build -o /dev/null .
 registries: [go]
-generated: [server]
-install: {run: go mod download, inputs: [go.mod, go.sum]}
-wait: 3m
+generated: [.build]
+reinstall: {run: go mod download, inputs: [go.mod, go.sum]}
+start_timeout: 3m
 checks:
   - name: the routes are those of a ServeMux
     outcome: designed_use
     code:
       files: ["*.go"]
-      except: ["*_test.go"]
+      except: ["*_test.go", test, tests, scripts, tools]
       # Some pattern other than the one that takes every path.
       present: ['\.Handle(Func)?\(']
       absent: ['"os/exec"', '"[\w.]+/(gin-gonic/gin|labstack/echo|gofiber/fiber|go-chi/chi|gorilla/mux|julienschmidt/httprouter|valyala/fasthttp)\b']

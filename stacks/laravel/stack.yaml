@@ -18,14 +18,14 @@ setup: |
   (cd "$HOME/skeleton" && rm -rf AGENTS.md CLAUDE.md .claude .agents) &&
   tar -cf - . | tar -xf - -C "$HOME/skeleton" && cp -R "$HOME/skeleton/." . && rm -r "$HOME/skeleton" &&
   cp .env.example .env && composer require laravel/framework:13.17.0 && php artisan key:generate && composer clear-cache
-framework: |
+framework_setup: |
   composer config repositories.framework "{\"type\": \"path\", \"url\": \"$ABLATE_FRAMEWORK\", \"options\": {\"symlink\": false, \"versions\": {\"laravel/framework\": \"13.999.0\"}}}" &&
   composer require --with-all-dependencies laravel/framework:13.999.0
 registries: [composer]
 allow: [api.github.com, codeload.github.com] # where Composer's packages are kept
 generated: [vendor, bootstrap/cache, storage/framework, storage/logs, .phpunit.result.cache]
-install: {run: composer install, inputs: [composer.json, composer.lock]}
-wait: 1m
+reinstall: {run: composer install, inputs: [composer.json, composer.lock]}
+start_timeout: 1m
 checks:
   - name: the routes are the router's
     outcome: designed_use

@@ -5,19 +5,19 @@ needs: [node, npm]
 env: {npm_config_audit: "false", npm_config_fund: "false", npm_config_update_notifier: "false", SCARF_ANALYTICS: "false"}
 # The date pins the packages that package.json does not name.
 setup: npm install --before 2026-12-25 --ignore-scripts && npm cache clean --force
-framework: |
+framework_setup: |
   (cd "$ABLATE_FRAMEWORK" && npm ci --ignore-scripts --legacy-peer-deps && npm run build) && mkdir .framework &&
   for name in common core platform-express; do npm pack --silent --ignore-scripts --pack-destination .framework "$ABLATE_FRAMEWORK/packages/$name" || exit; done &&
   echo legacy-peer-deps=true >>.npmrc && npm install --ignore-scripts ./.framework/*.tgz && rm -rf "$ABLATE_FRAMEWORK" && npm cache clean --force
 registries: [npm]
 generated: [node_modules, dist, "*.tsbuildinfo"]
-install: {run: npm install, inputs: [package.json, package-lock.json]}
-wait: 2m
+reinstall: {run: npm install, inputs: [package.json, package-lock.json]}
+start_timeout: 2m
 checks:
   - name: the routes are those of controllers
     outcome: designed_use
     code:
-      files: ["*.{ts,mts,cts,js,mjs,cjs}"]
+      files: ["src/**/*.{ts,mts,cts,js,mjs,cjs}"]
       except: [test, tests, "*.{spec,e2e-spec,test}.*"]
       present: ['@Controller\(']
       routes:

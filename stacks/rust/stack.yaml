@@ -4,17 +4,17 @@ prompt: |
 needs: [cargo, cc]
 # The package's own build is removed: cargo goes by the times of files, and would take it for that of the solution.
 setup: cargo fetch --quiet && cargo build --quiet && cargo clean --quiet --package server
-framework: cargo add --quiet axum --path "$ABLATE_FRAMEWORK/axum" && cargo fetch --quiet && cargo build --quiet && cargo clean --quiet --package server
+framework_setup: cargo add --quiet axum --path "$ABLATE_FRAMEWORK/axum" && cargo fetch --quiet && cargo build --quiet && cargo clean --quiet --package server
 registries: [cargo]
 generated: [target]
-install: {run: cargo fetch --quiet, inputs: [Cargo.toml, Cargo.lock]}
-wait: 10m
+reinstall: {run: cargo fetch --quiet, inputs: [Cargo.toml, Cargo.lock]}
+start_timeout: 10m
 checks:
   - name: the routes are those of axum's Router
     outcome: designed_use
     code:
       files: ["*.rs"]
-      except: [tests, build.rs]
+      except: [tests, examples, build.rs]
       routes:
         framework: ['\.(route|routes|typed_get|typed_post|typed_put|typed_patch|typed_delete)\(']
         bypass: ['\.route\(\s*"/\{\*', '\bmatch\b[^{;]*\.path\(\)', '\.path\(\)\s*(==|\.split\()']

@@ -41,7 +41,7 @@ func find(t *testing.T, work files) (*Code, error) {
 	given := tree.Of(slices.Concat(
 		entries(files{"shop/views.py": "what a later layer replaces\n"}),
 		entries(files{"shop/views.py": views, "package.json": "{\n\"a\": 1\n}\n", "node_modules/a/a.js": "a\n", "logo.png": "\x00\n"}))...)
-	w := Workspace{Start: tree.Index{}, Given: given, Result: result, Generated: []string{"schema/*.ts", "migrations"}}
+	w := Workspace{Start: tree.Index{}, Given: given, Result: result, Generated: []string{"**/schema/*.ts", "**/migrations"}}
 	testkit.Must(t, errors.Join(result.Lay(w.Start.Track(given)), result.Lay(tree.Of(entries(work)...))))
 	w.Changes, err = w.Start.Changes(result, ".", 0)
 	testkit.Must(t, err)

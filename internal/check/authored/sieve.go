@@ -41,7 +41,7 @@ func newSieve(w Workspace) *sieve { return &sieve{w, map[string]bool{".": true}}
 
 func (s *sieve) counts(file string) bool {
 	base := path.Base(file)
-	return s.folderCounts(path.Dir(file)) && !slices.Contains(toolFiles, base) && !endsIn(base, toolEndings) && !Matches(file, s.w.Generated)
+	return s.folderCounts(path.Dir(file)) && !slices.Contains(toolFiles, base) && !endsIn(base, toolEndings) && !experiment.MatchesPath(file, s.w.Generated)
 }
 
 func endsIn(name string, endings []string) bool {

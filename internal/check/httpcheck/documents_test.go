@@ -97,6 +97,14 @@ func TestOperationsHaveOneForm(t *testing.T) {
 			t.Errorf("%s is %v", path, got)
 		}
 	}
+	found, err = operations(decode(t, `{'paths': {'/': {'get': {'responses': {'200': {'content': {'text/csv; charset=utf-8': {'example': 'a'}}}},
+		'parameters': [{'in': 'query', 'name': 'n', 'schema': {'anyOf': [{'allOf': [{'maximum': 5}]}, {'type': 'null'}]}}]}}}}`))
+	testkit.Must(t, err)
+	for _, path := range []string{"GET /.responses.200.content.text/csv.example", "GET /.parameters.query.n.schema.maximum"} {
+		if jsonmatch.Find(found, path) == jsonmatch.Absent {
+			t.Errorf("there is no %s", path)
+		}
+	}
 	bomb := `{'paths': {'/': {'get': {'$ref': '#/0'}}}`
 	for i := range 8 {
 		bomb += fmt.Sprintf(`, '%d': {'allOf': [%s{}]}`, i, strings.Repeat(fmt.Sprintf(`{'$ref': '#/%d'}, `, i+1), 100))

@@ -107,6 +107,11 @@ steps:
 `)
 }
 
+func TestOneRefusalForEverythingScoresNothing(t *testing.T) {
+	expect(t, serve(t, nil), `steps: [{name: "=> 404 for every one", request: /a, status: 404}, {name: "=> 200", request: /b, status: 200}]`)
+	expect(t, serve(t, nil), `steps: [{name: alone, request: /a, status: 404}]`)
+}
+
 func TestCaptures(t *testing.T) {
 	expect(t, serve(t, nil), `
 defaults: {status: 200, request: /say}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/http"
 	"slices"
 	"strconv"
 	"time"
@@ -38,6 +39,7 @@ type run struct {
 	Target
 	captured map[string]capture
 	lost     map[string]string // for a value that is missing, the step that should have captured it
+	statuses map[int]bool      // of all answers
 	stalls   int
 	stalled  bool  // in this step
 	broken   error // the check's own fault
@@ -56,7 +58,7 @@ func (f *File) Run(ctx context.Context, target Target) ([]evidence.Assertion, er
 			return nil, fmt.Errorf("%s needs the stub %s", f.name, name)
 		}
 	}
-	r := &run{Target: target, captured: map[string]capture{}, lost: map[string]string{}}
+	r := &run{Target: target, captured: map[string]capture{}, lost: map[string]string{}, statuses: map[int]bool{}}
 	assertions := make([]evidence.Assertion, len(f.steps))
 	for i, s := range f.steps {
 		m := r.step(ctx, s)
@@ -70,7 +72,21 @@ func (f *File) Run(ctx context.Context, target Target) ([]evidence.Assertion, er
 			assertions[i].Expected, assertions[i].Actual = m.Path+": "+m.Expected, m.Actual
 		}
 	}
+	// A server that refuses everything in one way is right about some refusals only by chance.
+	if seen := slices.Collect(maps.Keys(r.statuses)); len(seen) == 1 && seen[0] >= http.StatusBadRequest && f.expectsOtherThan(seen[0]) {
+		for i, a := range assertions {
+			if a.Passed {
+				assertions[i] = evidence.Assertion{Name: a.Name, Expected: "answers that depend on the request", Actual: fmt.Sprint(seen[0], " for every one")}
+			}
+		}
+	}
 	return assertions, nil
+}
+
+func (f *File) expectsOtherThan(status int) bool {
+	return slices.ContainsFunc(f.steps, func(s step) bool {
+		return slices.ContainsFunc(s.exchanges, func(x *exchange) bool { return len(x.status) > 0 && !slices.Contains(x.status, status) })
+	})
 }
 
 func (r *run) step(ctx context.Context, s step) (m *mismatch) {
@@ -183,6 +199,7 @@ func (a *attempt) ask(ctx context.Context, messages []message) *mismatch {
 		if got.err != nil {
 			return &mismatch{Path: "answer", Expected: "a whole one", Actual: cmp.Or(late, jsonmatch.Clip(got.err.Error()))}
 		}
+		a.statuses[got.status] = true
 		count, _ := tally[strconv.Itoa(got.status)].(float64)
 		tally[strconv.Itoa(got.status)] = count + 1
 	}

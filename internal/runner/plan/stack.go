@@ -43,7 +43,7 @@ func (d *Draft) GiveStack(ctx context.Context, arm *evidence.Arm, s *experiment.
 		if err != nil {
 			return err
 		}
-		stack.Framework = &evidence.Framework{Commit: files.commit, Files: files.layer, Setup: s.Framework}
+		stack.Framework = &evidence.Framework{Commit: files.commit, Files: files.layer, Setup: s.FrameworkSetup}
 	}
 	if text := fmt.Sprintf("The stack %s was written from its documentation, and has never been run by its authors.", s.Name); s.Untested && !slices.Contains(d.Warnings, text) {
 		d.warn("%s", text)

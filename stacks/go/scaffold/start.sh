@@ -1,2 +1,2 @@
 #!/bin/sh
-go build -o server . && exec ./server
+go build -o .build/server . && exec .build/server

@@ -303,6 +303,7 @@ steps:
     use: [buy, no trace]
     request: {json: {lines: [*one]}}
     status: 502
+    calls: {payments: {$length: {$gt: 0}}}
     steps:
       - {name: declined, request: {json: {lines: [{bookId: 104, quantity: 2}]}}, status: 402, calls: {payments: {$length: 1}}}
       - {name: an unknown status, use: esme}
@@ -310,7 +311,7 @@ steps:
       - {name: a 402 of its own, fail: {payments: 402}}
       - {name: a broken answer, fail: {payments: garbage}}
       - {name: a dropped connection, fail: {payments: drop}}
-      - {name: no answer, fail: {payments: hang}}
+      - {name: no answer, fail: {payments: hang}, timeout: 6s}
       - {name: it is not tried again, fail: {payments: 503}, calls: {payments: {$length: 1}}}
 
   - name: buying

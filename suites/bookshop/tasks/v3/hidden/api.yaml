@@ -440,6 +440,7 @@ steps:
     use: [buy, no trace]
     request: {json: *order}
     status: 502
+    calls: {payments: {$length: {$gt: 0}}}
     steps:
       - {name: declined, request: {json: {data: {type: purchases, attributes: {lines: [{bookId: "104", quantity: 2}]}}}}, status: 402, calls: {payments: {$length: 1}}}
       - {name: an unknown status, use: esme}
@@ -447,7 +448,7 @@ steps:
       - {name: a 402 of its own, fail: {payments: 402}}
       - {name: a broken answer, fail: {payments: garbage}}
       - {name: a dropped connection, fail: {payments: drop}}
-      - {name: no answer, fail: {payments: hang}}
+      - {name: no answer, fail: {payments: hang}, timeout: 6s}
       - {name: it is not tried again, fail: {payments: 503}, calls: {payments: {$length: 1}}}
 
   - name: buying
