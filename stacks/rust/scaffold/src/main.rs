@@ -11,5 +11,6 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let db = PgPool::connect_lazy(&env::var("DATABASE_URL")?)?;
     let app = Router::new().with_state(db);
     let listener = TcpListener::bind(format!("127.0.0.1:{}", env::var("PORT")?)).await?;
-    Ok(axum::serve(listener, app).await?)
+    let ended = axum::serve(listener, app).await;
+    Err(format!("the server ended: {ended:?}").into())
 }
