@@ -24,7 +24,7 @@ checks:
         framework: ['^class \w+\([^)]*(ViewSet|APIView)\b', '^@(\w+\.)?api_view\b', '^\s+@(\w+\.)?action\(', '^\w+ = [\w.]+\.as_view\(\s*\{']
         bypass:
           - '^class \w+\(([^)]*[\s.,])?View\s*[,)]'
-          # A function that a URL leads to. One under @api_view counts on both sides, hence the half.
+          # A function that a URL leads to. One from @api_view or as_view counts on both sides, hence the half.
           - '\b(re_)?path\(\s*r?("[^"]*"|''[^'']*'')\s*,\s*(lambda\b|(csrf_exempt\()?[\w.]+\s*[,)])'
         at_least: 0.5
       ignore:
@@ -39,7 +39,7 @@ checks:
       absent:
         - '\bjson\.loads?\(\s*(self\.)?request(\.body\b|\))'
         # A plain function that picks what to do by the method.
-        - '^(async )?def \w+\(\s*request\b.*\n((\)|[ \t]).*\n|\n)*?.*\brequest\.method\s*(==|!=|(not )?in\s*[(\[{]|:)'
+        - '^(async )?def \w+\(\s*request\b.*\n((\)|[ \t]).*\n|\n)*?.*\brequest\.method\s*([=!]=\s*["'']GET|:)'
         - '^\s*(from|import)\s+(flask|fastapi|starlette|aiohttp\.web|bottle|falcon|ninja|http\.server|socketserver|sqlalchemy)\b'
         - '\bpsycopg2?\.connect\(|\bstart_response\(|\bos\.exec\w+\('
       ignore: ['^@(\w+\.)?api_view\b(.*\n)*?(async )?def ']

@@ -23,7 +23,7 @@ checks:
       routes:
         framework: ['@(Get|Post|Put|Patch|Delete|Head|Options|Sse)\(']
         bypass:
-          - '@All\('
+          - '@All\(|@(Get|Post|Put|Patch|Delete)\(\s*[''"`]/?\{?\*'
           - '(\b(app|router|server|express|adapter|instance|httpAdapter)|getHttpAdapter\(\)|getInstance\(\))\s*\.(get|post|put|patch|delete|all|route)\(\s*[''"`]'
           - '\b(req|request)\.method\s*===?\s*[''"]\w+[''"]\s*&&.*\b(url|path|pathname)\b|\bswitch\s*\(\s*(req|request)\.(url|path|method)\b'
         at_least: 0.6
