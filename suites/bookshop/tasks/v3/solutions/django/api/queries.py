@@ -116,7 +116,7 @@ class FilterBackend(DjangoFilterBackend):
         except exceptions.ValidationError as error:
             assert isinstance(error.detail, dict)
             name, messages = next(iter(error.detail.items()))
-            raise BadParameter(filter_name(name), " ".join(map(str, messages))) from error
+            raise BadParameter(filter_name(str(name)), " ".join(map(str, messages))) from error
 
 
 class Sorting(filters.OrderingFilter):
