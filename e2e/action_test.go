@@ -137,6 +137,7 @@ func pullRequest(t *testing.T, origin, change string) *job {
 }
 
 func TestTheActionGatesAPullRequest(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	need(t, "sandbox")
 	need(t, "git")

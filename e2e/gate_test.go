@@ -319,6 +319,7 @@ echo 43 > RUN/trials/t/b/1/answer.txt; if sh -e verify.sh; then exit 1; fi`)
 }
 
 func TestASignedRunThatIsKilledResumesWithItsTrials(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	need(t, "sandbox")
 	dir := testkit.Files(t, map[string]string{

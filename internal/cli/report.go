@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/contract"
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report"
 )
@@ -42,7 +44,10 @@ func (a *app) reportCommand() *cobra.Command {
 				return err
 			}
 			var runs []report.Run
-			for _, t := range tables {
+			for i, t := range tables {
+				if slices.ContainsFunc(tables[:i], func(u *evidence.Table) bool { return u.Name == t.Name && reflect.DeepEqual(u.Rows, t.Rows) }) {
+					return hint.With(fmt.Errorf("the run %s is there twice, and its trials would count double", t.Name), "name it once, and none of its copies")
+				}
 				result, err := compare.Compare(t, compare.Options{})
 				if err != nil {
 					return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,6 +59,9 @@ func (a *app) scoreCommand() *cobra.Command {
 		}
 		if err := a.print(grade, func(w io.Writer) error { return writeGrade(w, grade) }); err != nil || grade.Status != evidence.Error {
 			return err
+		}
+		if !slices.ContainsFunc(grade.Checks, func(c evidence.CheckResult) bool { return c.Passed == nil && (c.Kind == "answer" || c.Kind == "tool") }) {
+			return errors.New(grade.Detail)
 		}
 		return hint.With(errors.New(grade.Detail), "an answer check needs --answer, and a tool check needs a trial")
 	}

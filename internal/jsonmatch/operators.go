@@ -92,7 +92,7 @@ func (c compiler) types(operand any) (Matcher, error) {
 		}
 	}
 	return holds("the type "+strings.Join(names, " or "), func(actual any) bool {
-		number, ok := actual.(float64)
+		number, ok := asFloat(actual)
 		return slices.Contains(names, typeOf(actual)) || ok && number == math.Trunc(number) && slices.Contains(names, "integer")
 	}), nil
 }
@@ -104,13 +104,13 @@ func isLiteral(operand any) bool {
 }
 
 func (c compiler) bound(name string, operand any) (Matcher, error) {
-	limit, valid := Plain(operand).(float64)
+	limit, valid := asFloat(Plain(operand))
 	if !valid && !isLiteral(operand) {
 		return nil, c.takes(name, "a number")
 	}
 	words := map[string]string{"$gt": "more than ", "$gte": "at least ", "$lt": "less than ", "$lte": "at most "}
 	return holds(words[name]+Show(operand), func(actual any) bool {
-		number, ok := actual.(float64)
+		number, ok := asFloat(actual)
 		if text, isText := actual.(string); isText && c.text {
 			parsed, err := strconv.ParseFloat(text, 64)
 			number, ok = parsed, err == nil

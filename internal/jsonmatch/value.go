@@ -1,8 +1,10 @@
 package jsonmatch
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/url"
 	"strconv"
 	"strings"
@@ -26,13 +28,36 @@ const (
 
 // Decode reads a JSON text. It refuses one so large or deep that validators would take long over it.
 func Decode(text []byte) (value any, err error) {
-	if err := json.Unmarshal(text, &value); err != nil {
+	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil { // which also refuses what follows the value
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(&value); err != nil {
 		return nil, err
 	}
 	if count(value, maxDepth) > MaxValues {
 		return nil, fmt.Errorf("it holds more than %d values or nests deeper than %d", MaxValues, maxDepth)
 	}
-	return value, nil
+	return Plain(value), nil
+}
+
+// number gives a float64, except for an integer that one cannot hold exactly, such as a long id.
+func number(text json.Number) any {
+	n, err := text.Float64()
+	if err != nil || math.Abs(n) >= 1<<53 && !strings.ContainsAny(string(text), ".eE") {
+		return text
+	}
+	return n
+}
+
+func asFloat(value any) (float64, bool) {
+	if text, ok := value.(json.Number); ok {
+		n, _ := text.Float64() // one out of range is infinite
+		return n, true
+	}
+	n, ok := value.(float64)
+	return n, ok
 }
 
 func count(value any, depth int) int {
@@ -54,12 +79,8 @@ func Plain(value any) any {
 	switch v := value.(type) {
 	case Literal:
 		return v.Value
-	case int:
-		return float64(v)
-	case int64:
-		return float64(v)
-	case uint64:
-		return float64(v)
+	case int, int64, uint64, json.Number:
+		return number(json.Number(fmt.Sprint(v)))
 	case []any:
 		list := make([]any, len(v))
 		for i, item := range v {
@@ -172,7 +193,7 @@ func typeOf(value any) string {
 		return "null"
 	case bool:
 		return "boolean"
-	case float64:
+	case float64, json.Number:
 		return "number"
 	case string:
 		return "string"

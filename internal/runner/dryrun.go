@@ -3,9 +3,12 @@ package runner
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os/exec"
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/trial"
 )
 
@@ -20,7 +23,7 @@ type Preview struct {
 	// Changes are the amendments that it would make to the run that is there.
 	Changes  []string
 	Warnings []string
-	// Obstacles would stop it: unset variables and missing keys.
+	// Obstacles would stop it: unset variables, missing keys, and programs that a stack lacks.
 	Obstacles []error
 }
 
@@ -59,5 +62,14 @@ func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview,
 	}
 	p.Forecast = r.forecast(reusable)
 	p.Obstacles = obstacles(e, draft, w.arms(), trial.NoProbe)
+	sought := map[string]bool{}
+	for _, arm := range draft.Plan.Arms {
+		for _, program := range cmp.Or(arm.Stack, &evidence.Stack{}).Needs {
+			if _, err := exec.LookPath(program); err != nil && !sought[program] {
+				p.Obstacles = append(p.Obstacles, hint.With(fmt.Errorf("the stack %s needs the program %s", arm.Stack.Name, program), "install it, and put it on the PATH"))
+			}
+			sought[program] = true
+		}
+	}
 	return p, nil
 }

@@ -2,12 +2,13 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/ablate/ablate/internal/jsonmatch"
 )
 
 // A database is the owner's way to one that is running.
@@ -66,7 +67,14 @@ func (d *database) query(ctx context.Context, sql string) (rows []map[string]any
 	}
 	results := d.conn.Exec(ctx, sql)
 	for results.NextResult() {
-		result, size := results.ResultReader(), 0
+		result, size, named := results.ResultReader(), 0, map[string]bool{}
+		for _, field := range result.FieldDescriptions() {
+			if named[field.Name] {
+				_ = results.Close()
+				return nil, fmt.Errorf("two columns are called %s: name them apart with AS", field.Name)
+			}
+			named[field.Name] = true
+		}
 		for rows = []map[string]any{}; len(rows) < mostRows && size < mostBytes && result.NextRow(); {
 			row := map[string]any{}
 			for i, field := range result.FieldDescriptions() {
@@ -83,14 +91,15 @@ func (d *database) query(ctx context.Context, sql string) (rows []map[string]any
 func value(oid uint32, text []byte) any {
 	const boolean = 16
 	readAsJSON := []uint32{20, 21, 23, 700, 701, 1700, 114, 3802} // int8, int2, int4, float4, float8, numeric, json, jsonb
-	var decoded any
 	switch {
 	case text == nil:
 		return nil
 	case oid == boolean:
 		return string(text) == "t"
-	case slices.Contains(readAsJSON, oid) && json.Unmarshal(text, &decoded) == nil:
-		return decoded
+	case slices.Contains(readAsJSON, oid):
+		if decoded, err := jsonmatch.Decode(text); err == nil {
+			return decoded
+		}
 	}
 	return string(text)
 }

@@ -33,8 +33,9 @@ jit = off
 END
 quiet "$bin/pg_ctl" -w -l "$HOME/server.log" start
 sql -d postgres -c "CREATE DATABASE app" -c "CREATE ROLE app LOGIN"
+# A seed that leaves a transaction open would otherwise lose its rows in silence.
 for seed in */*; do
-	test ! -f "$seed" || (cd "${seed%/*}" && sql -f "${seed#*/}")
+	test ! -f "$seed" || (cd "${seed%/*}" && sql -f "${seed#*/}" -c 'SET client_min_messages = error' -c COMMIT)
 done
 sql <<'END'
 REVOKE ALL ON DATABASE app FROM PUBLIC, app;

@@ -69,7 +69,7 @@ func (s *sieve) folderCounts(dir string) bool {
 
 func (s *sieve) isTools(dir string) bool {
 	parent, base := path.Dir(dir), path.Base(dir)
-	if slices.Contains(outputFolders, base) {
+	if slices.Contains(outputFolders, base) && !s.holds(dir, "__init__.py") && !s.holds(parent, "__init__.py") {
 		inSources := slices.ContainsFunc(strings.Split(parent, "/"), func(part string) bool { return slices.Contains(sourceFolders, part) })
 		if !inSources || s.holds(parent, manifests...) {
 			return true
