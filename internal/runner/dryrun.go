@@ -63,7 +63,7 @@ func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview,
 	p.Forecast = r.forecast(reusable)
 	p.Obstacles = obstacles(e, draft, w.arms(), trial.NoProbe)
 	sought := map[string]bool{}
-	for _, arm := range draft.Plan.Arms {
+	for _, arm := range draft.Arms {
 		for _, program := range cmp.Or(arm.Stack, &evidence.Stack{}).Needs {
 			if _, err := exec.LookPath(program); err != nil && !sought[program] {
 				p.Obstacles = append(p.Obstacles, hint.With(fmt.Errorf("the stack %s needs the program %s", arm.Stack.Name, program), "install it, and put it on the PATH"))
