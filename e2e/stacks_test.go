@@ -1,7 +1,3 @@
-//go:build !race
-
-// Its time goes to package managers and to copying what they install, so .ci/run runs it once, without the race detector.
-
 package e2e
 
 import (
@@ -24,6 +20,7 @@ import (
 var fetching = regexp.MustCompile(`(?i)^(PATH|HOME|GO(PROXY|SUMDB|NOSUMDB)|PIP_(INDEX_URL|CERT)|npm_config_registry|(https?|no)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)=`)
 
 func TestStacksFromTheirRegistries(t *testing.T) {
+	t.Parallel()
 	testkit.Slow(t)
 	for _, what := range []string{"sandbox", "postgres", "go", "python3", "npm"} {
 		need(t, what)
