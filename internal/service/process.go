@@ -41,9 +41,10 @@ func (s *Set) open(ctx context.Context, r *running, layers []evidence.Placed) (*
 
 // launch starts the server, and waits until the probe finds nothing wrong.
 func (p *process) launch(ctx context.Context, line string, variables []string, timeout experiment.Duration, probe func(context.Context) error) error {
+	lasting := context.WithoutCancel(ctx)
 	go func() {
 		defer close(p.ended)
-		exit, err := p.env.Exec(context.WithoutCancel(ctx), sandbox.Cmd{Args: sandbox.Shell(line), Env: variables, Stdout: p.log, Stderr: p.log})
+		exit, err := p.env.Exec(lasting, sandbox.Cmd{Args: sandbox.Shell(line), Env: variables, Stdout: p.log, Stderr: p.log})
 		p.why = cmp.Or(err, errors.New(strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", exit.Code, p.log.Text()))))
 	}()
 	timeout = cmp.Or(timeout, experiment.DefaultStartTimeout)
@@ -58,7 +59,7 @@ func (p *process) launch(ctx context.Context, line string, variables []string, t
 		case <-p.ended:
 			return hint.With(p.why, "a service stays in the foreground for as long as it is wanted")
 		case <-ctx.Done():
-			_ = p.env.Sweep(context.WithoutCancel(ctx)) // so that its log is whole
+			_ = p.env.Sweep(lasting) // so that its log is whole
 			<-p.ended
 			return hint.With(fmt.Errorf("it was not ready after %s: %w\n%s", timeout, err, strings.TrimSpace(p.log.Text())),
 				"it must listen on 127.0.0.1 at $PORT; if it is only slow, raise its start_timeout")
