@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/ablate/ablate/internal/testkit"
 )
@@ -34,23 +33,27 @@ func BenchmarkDatabase(b *testing.B) {
 	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N*trials), "s/trial")
 }
 
-// BenchmarkGradeV3 grades the bookshop's v3 on its Go reference, which is already built. It gives the time of the whole
-// command, which also makes and seeds a database, and waits 2 s for the payment that hangs. The aim is under 5 s.
+// BenchmarkGradeV3 grades a run of the bookshop's v3 again, a trial at a time, on the Go reference already built. It gives
+// the time of one grading, with its database, its share of the one seeding, and 2 s for the payment that hangs. The aim is under 5 s.
 func BenchmarkGradeV3(b *testing.B) {
+	const trials = 5
 	program := build(b)
-	task, err := filepath.Abs("../suites/bookshop/tasks/v3")
-	testkit.Must(b, err)
-	dir := testkit.Files(b, map[string]string{"solution/start.sh": "exec ./server\n"})
-	compile := exec.Command("go", "build", "-o", dir+"/solution/server", task+"/solutions/go")
+	dir := testkit.Files(b, map[string]string{
+		"ablate.yaml":       fmt.Sprintf(`{agent: {command: "true"}, tasks: ["suite:bookshop"], repeats: %d, arms: {a: {context: solution}}}`, trials),
+		"solution/start.sh": "exec ./server\n",
+	})
+	compile := exec.Command("go", "build", "-ldflags=-s", "-o", dir+"/solution/server", "../suites/bookshop/tasks/v3/solutions/go")
 	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	testkit.Must(b, compile.Run())
+	output(b, program, dir, "run", "--task", "v3", "--no-verify", "--out", "run")
 	for b.Loop() {
-		if out := output(b, program, dir, "score", "--workspace", "solution", "--task", task); !strings.Contains(out, "passed, with a score of 1.00") {
+		out := output(b, program, dir, "score", "run", "--jobs", "1")
+		if strings.Count(out, "] passed ") != trials {
 			b.Fatal(out)
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric((b.Elapsed() / time.Duration(b.N)).Seconds(), "s")
+	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N*trials), "s/trial")
 }
 
 func output(b *testing.B, program, dir string, args ...string) string {
