@@ -72,6 +72,7 @@ var liteEdits = map[string]struct {
 }
 
 func TestTheLiteSuitesChecksTellRightFromWrong(t *testing.T) {
+	testkit.Slow(t)
 	need(t, "sandbox")
 	root := testkit.PublicDir(t)
 	testkit.Must(t, os.CopyFS(root, suites.Files))
