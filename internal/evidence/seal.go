@@ -8,18 +8,19 @@ import (
 
 // The files of a trial. One that would be empty is left out.
 const (
-	PromptFile     = "prompt.md"
-	AnswerFile     = "answer.txt"
-	EventsFile     = "events.jsonl"
-	ExchangesFile  = "exchanges.jsonl"
-	TranscriptFile = "transcript.log" // the agent's standard output
-	StderrFile     = "stderr.log"
-	ServersFile    = "mcp.jsonl"
-	ServerLogFile  = "mcp.log" // the standard error of local servers, and what prepare printed
-	ChangesFile    = "changes" + Compressed
-	sealFile       = "seal.json"
-	gradesFile     = "grades.jsonl"
-	searchesFile   = "delivery.jsonl"
+	PromptFile       = "prompt.md"
+	AnswerFile       = "answer.txt"
+	EventsFile       = "events.jsonl"
+	ExchangesFile    = "exchanges.jsonl"
+	ConversationFile = "conversation.jsonl" // of an imported trial, in place of exchanges
+	TranscriptFile   = "transcript.log"     // the agent's standard output
+	StderrFile       = "stderr.log"
+	ServersFile      = "mcp.jsonl"
+	ServerLogFile    = "mcp.log" // the standard error of local servers, and what prepare printed
+	ChangesFile      = "changes" + Compressed
+	sealFile         = "seal.json"
+	gradesFile       = "grades.jsonl"
+	searchesFile     = "delivery.jsonl"
 )
 
 // A Seal says what a trial was and how it ended, and fixes its files. It holds no judgement of the work.

@@ -86,7 +86,7 @@ func (o *observer) exchange(x *wire.Exchange) error {
 		whole.Type = evidence.EventTurn
 		o.record.Event(whole)
 		for i, call := range x.Reply.Calls {
-			e.Type, e.Tool, e.Input, e.Call = evidence.EventToolCall, o.name(call.Name), call.Input, observe.CallKey(x, i)
+			e.Type, e.Tool, e.Input, e.Call = evidence.EventToolCall, o.name(call.Name), call.Input, evidence.CallKey(x.Seq, i)
 			o.calls, o.tools[e.Tool] = o.calls+1, true
 			o.record.Event(e)
 		}

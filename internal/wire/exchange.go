@@ -165,3 +165,28 @@ func ClaimOf(ctx context.Context) Claim {
 	c, _ := ctx.Value(claimKey{}).(Claim)
 	return c
 }
+
+// Told returns the messages since the model's last reply, which are those that it has not seen yet.
+func (r *Request) Told() []Message {
+	for i, m := range slices.Backward(r.Messages) {
+		if m.Role == "assistant" {
+			return r.Messages[i+1:]
+		}
+	}
+	return r.Messages
+}
+
+// ResultOf finds the result of the i-th call of a reply: by its ID, or by its place where none has that.
+func ResultOf(told []Message, id string, i int) (ToolResult, bool) {
+	var results []ToolResult
+	for _, m := range told {
+		results = append(results, m.Results...)
+	}
+	if n := slices.IndexFunc(results, func(r ToolResult) bool { return id != "" && r.CallID == id }); n >= 0 {
+		i = n
+	}
+	if i >= len(results) {
+		return ToolResult{}, false
+	}
+	return results[i], true
+}

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,9 +38,6 @@ type visit struct {
 	first          bool // of a conversation
 }
 
-// CallKey names the i-th call of an exchange's reply.
-func CallKey(x *wire.Exchange, i int) string { return fmt.Sprintf("%d.%d", x.Seq, i+1) }
-
 // Exchange notes the results that a request brings, and the calls that its reply makes.
 func (l *Log) Exchange(x *wire.Exchange) {
 	if x.Parsed == nil || x.Side || x.Turn == 0 && x.Failure == "" {
@@ -49,12 +45,7 @@ func (l *Log) Exchange(x *wire.Exchange) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	told := x.Parsed.Messages
-	for i, m := range x.Parsed.Messages {
-		if m.Role == "assistant" {
-			told = x.Parsed.Messages[i+1:]
-		}
-	}
+	told := x.Parsed.Told()
 	l.results(x, told)
 	l.sight(x, told)
 	if x.Turn == 0 {
@@ -65,7 +56,7 @@ func (l *Log) Exchange(x *wire.Exchange) {
 	}
 	for i, c := range x.Reply.Calls {
 		d := l.adapter.Delegation
-		opened := &call{ToolCall: c, key: CallKey(x, i), thread: x.Thread, exchange: x.Seq, from: x.Start, spawn: d.SpawnOf(c), waits: d.Waits(c)}
+		opened := &call{ToolCall: c, key: evidence.CallKey(x.Seq, i), thread: x.Thread, exchange: x.Seq, from: x.Start, spawn: d.SpawnOf(c), waits: d.Waits(c)}
 		if c.Name != d.Finish {
 			l.calls, l.open[x.Thread] = append(l.calls, opened), append(l.open[x.Thread], opened)
 		}
@@ -94,21 +85,14 @@ func (l *Log) visit(x *wire.Exchange, told []wire.Message) {
 
 // results closes a conversation's calls, all of which an agent answers before it asks again.
 func (l *Log) results(x *wire.Exchange, told []wire.Message) {
-	var results []wire.ToolResult
-	for _, m := range told {
-		results = append(results, m.Results...)
-	}
 	for i, c := range l.open[x.Thread] {
-		n := slices.IndexFunc(results, func(r wire.ToolResult) bool { return c.ID != "" && r.CallID == c.ID })
-		if n < 0 {
-			n = i
-		}
-		if c.until = x.Start; n >= len(results) {
+		result, ok := wire.ResultOf(told, c.ID, i)
+		if c.until = x.Start; !ok {
 			continue
 		}
-		c.failed = results[n].IsError
+		c.failed = result.IsError
 		e := evidence.Event{Time: x.Start, Thread: x.Thread, Call: c.key}
-		for _, args := range notFound(c, results[n].Text) {
+		for _, args := range notFound(c, result.Text) {
 			tried := e
 			tried.Source, tried.Type, tried.By, tried.Failed = evidence.FromHarness, evidence.EventExec, evidence.ByTool, true
 			tried.Path, tried.Args, tried.Detail = args[0], args, "the shell says that it found no such program"

@@ -1,0 +1,138 @@
+// Package trace reads a trial as the steps that its agent took, and finds where two trials part.
+package trace
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ablate/ablate/internal/evidence"
+)
+
+// A Step is a tool call, or a reply that has none.
+type Step struct {
+	Turn   int
+	Thread string
+	Role   string // of a sub-agent, where that is known
+	Text   string // what the model said; only the first step of a reply has it
+	Tokens int64  // of the reply, likewise; 0 if they are not known
+	// Call has no Tool if the step is a reply. A server's tool has ablate's name for it.
+	evidence.Call
+}
+
+// Of returns the steps of a conversation. Those of a sub-agent stand together where it began, since the order of
+// threads that run at once is chance.
+func Of(conversation []evidence.Message, events []evidence.Event) (steps []Step) {
+	tools, roles := map[string]string{}, map[string]string{}
+	for _, e := range events {
+		if e.Type == evidence.EventToolCall {
+			tools[e.Call] = e.Tool
+		}
+		if e.Type == evidence.EventTurn && e.Thread != "" {
+			roles[e.Thread] = cmp.Or(e.Role, roles[e.Thread])
+		}
+	}
+	ends := map[string]int{} // by sub-agent, the index after its last step
+	for _, m := range conversation {
+		if m.From != evidence.Model || m.Turn == 0 {
+			continue
+		}
+		reply := make([]Step, max(1, len(m.Calls)))
+		for i := range reply {
+			if reply[i] = (Step{Turn: m.Turn, Thread: m.Thread, Role: roles[m.Thread]}); i < len(m.Calls) {
+				reply[i].Call = m.Calls[i]
+				reply[i].Tool = cmp.Or(tools[m.Calls[i].Key], m.Calls[i].Tool)
+			}
+		}
+		if reply[0].Text = m.Text; m.Usage != nil {
+			reply[0].Tokens = m.Usage.Total()
+		}
+		at, begun := ends[m.Thread]
+		if !begun {
+			at = len(steps)
+		}
+		steps = slices.Insert(steps, at, reply...)
+		for thread, end := range ends {
+			if end > at {
+				ends[thread] += len(reply)
+			}
+		}
+		if m.Thread != "" {
+			ends[m.Thread] = at + len(reply)
+		}
+	}
+	return steps
+}
+
+// Read returns a trial's steps, and its events.
+func Read(t *evidence.Trial) ([]Step, []evidence.Event, error) {
+	events, err := t.Events()
+	if err != nil {
+		return nil, nil, err
+	}
+	conversation, err := t.Conversation()
+	return Of(conversation, events), events, err
+}
+
+// captions are the arguments in which a model only says what a call is for.
+var captions = []string{"description", "justification", "explanation", "instruction"}
+
+// Action is the same for two steps that did the same. What the model said beside a call does not count.
+func (s Step) Action() string {
+	if s.Tool == "" {
+		return evidence.Hash(strings.TrimSpace(s.Text))
+	}
+	var input any
+	decoder := json.NewDecoder(strings.NewReader(string(s.Input)))
+	decoder.UseNumber()
+	_ = decoder.Decode(&input) // a call may have none
+	if arguments, ok := input.(map[string]any); ok && !strings.HasPrefix(s.Tool, "mcp__") {
+		for _, name := range captions {
+			if len(arguments) > 1 {
+				delete(arguments, name)
+			}
+		}
+	}
+	return evidence.Hash(s.Tool, input)
+}
+
+// subjects are the arguments that say what a call is about, the most telling first.
+var subjects = []string{
+	"command", "cmd", "keystrokes", "pattern", "query", "file_path", "filePath", "absolute_path", "path", "url",
+	"skill", "subagent_type", "agent_type", "name", "description",
+}
+
+// Subject says what a call is about: its command, its file, or else all its input.
+func (s Step) Subject() string {
+	input := gjson.ParseBytes(s.Input)
+	for _, name := range subjects {
+		switch value := input.Get(name); {
+		case value.IsArray():
+			var words []string
+			for _, word := range value.Array() {
+				words = append(words, word.String())
+			}
+			return strings.Join(words, " ")
+		case value.String() != "":
+			return value.String()
+		}
+	}
+	return input.String()
+}
+
+// Parting returns the index of the first step in which two trials differ, or -1 if none does. It is the length of the
+// shorter one if that only ends sooner.
+func Parting(a, b []Step) int {
+	for i := range min(len(a), len(b)) {
+		if a[i].Action() != b[i].Action() {
+			return i
+		}
+	}
+	if len(a) == len(b) {
+		return -1
+	}
+	return min(len(a), len(b))
+}
