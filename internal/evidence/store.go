@@ -79,6 +79,14 @@ func (s Store) Read(l Layer, secrets *secret.Set) tree.Source {
 	return layer.Read(s.file(l), secrets)
 }
 
+// ReadMarked yields them as they are stored, with markers in place of the values of variables.
+func (s Store) ReadMarked(l Layer) tree.Source {
+	if l == "" {
+		return tree.Of()
+	}
+	return layer.ReadMarked(s.file(l))
+}
+
 // Place yields a layer's entries with the paths that they get in their area.
 func (s Store) Place(p Placed, secrets *secret.Set) tree.Source {
 	return tree.Edit(s.Read(p.Layer, secrets), func(e *tree.Entry) bool {

@@ -194,14 +194,7 @@ func (t *Trial) Answer(secrets *secret.Set) (string, error) {
 }
 
 // StoredAnswer returns the answer with markers in place of any secrets.
-func (t *Trial) StoredAnswer() (string, error) {
-	file, ok := t.sealed(AnswerFile)
-	if !ok {
-		return "", nil
-	}
-	data, err := ReadFile(file)
-	return string(data), err
-}
+func (t *Trial) StoredAnswer() (string, error) { return t.Text(AnswerFile) }
 
 // Events returns the events in order.
 func (t *Trial) Events() (events []Event, err error) {
@@ -225,6 +218,24 @@ func (t *Trial) Changes(secrets *secret.Set) tree.Source {
 		return layer.Read(file, secrets)
 	}
 	return tree.Of()
+}
+
+// StoredChanges yields them with markers in place of any secrets.
+func (t *Trial) StoredChanges() tree.Source {
+	if file, ok := t.sealed(ChangesFile); ok {
+		return layer.ReadMarked(file)
+	}
+	return tree.Of()
+}
+
+// Text returns one of the trial's files, or "" if it has none by that name.
+func (t *Trial) Text(name string) (string, error) {
+	file, ok := t.sealed(name)
+	if !ok {
+		return "", nil
+	}
+	data, err := ReadFile(file)
+	return string(data), err
 }
 
 // path returns the slot's folder below trials/ or attempts/. Only a matrix's labels can hold a slash.
