@@ -77,15 +77,27 @@ func (a *attempt) inherit(ctx context.Context) error {
 		_, ours := given[e.Path]
 		return !ours && (!arm.Replaces || !agent.InSetup(e.Path))
 	}), evidence.Plain, a.Secrets)
+	if task.Workdir != "" && task.Workdir != "." && err == nil { // which the agent may have removed, or never made
+		var dir evidence.Layer
+		dir, err = a.Inputs.Put(tree.Of(tree.Entry{Path: task.Workdir, Kind: tree.Dir, Mode: 0o755}), evidence.Plain, a.Secrets)
+		layers = with(layers, dir, "")
+	}
 	// What runs here may be the agent's own code, so it gets none of the variables of install.
 	p := &Preparer{Host: a.Host, Install: experiment.Install{Allow: a.Inheritance.Allow}}
 	run := func(wanted bool, s step) {
-		if wanted && err == nil {
-			var made evidence.Prepared
-			if made, err = p.execute(ctx, layers, s, arm.Limits); err != nil {
-				err = inheritanceFault{fmt.Errorf("%s, on what %s left: %w", s.what, task.From.Task, err)}
-			}
-			layers = append(layers, made.Layers...)
+		if !wanted || err != nil {
+			return
+		}
+		s.mayFail = true
+		made, failed := p.execute(ctx, layers, s, arm.Limits)
+		if errors.As(failed, &commandFailure{}) { // only what fails twice can be the work's fault
+			made, failed = p.execute(ctx, layers, s, arm.Limits)
+		}
+		switch layers = append(layers, made.Layers...); {
+		case errors.As(failed, &commandFailure{}):
+			a.seal.Warnings = append(a.seal.Warnings, fmt.Sprintf("%s failed on the work that it started from (%s)", s.what, lastWords(failed, made.Output)))
+		case failed != nil:
+			err = inheritanceFault{fmt.Errorf("%s, on what %s left: %w", s.what, task.From.Task, failed)}
 		}
 	}
 	// The agent may have left the repository in any state, and the next has to take it so.

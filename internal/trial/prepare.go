@@ -138,8 +138,7 @@ func (h *Host) runPrepare(ctx context.Context, main sandbox.Env, arm *evidence.A
 		failure = hint.With(failure, "a server can write only in its home folder and the workspace: point it there, by its env or its arguments")
 	}
 	if arm.Prepare.Optional {
-		status, _, _ := strings.Cut(failure.Error(), "\n")
-		return output, []string{"its optional prepare failed, so its servers may lack what it loads (" + strings.TrimSuffix(status+": "+lastLine(output), ": ") + ")"}, nil
+		return output, []string{"its optional prepare failed, so its servers may lack what it loads (" + lastWords(failure, output) + ")"}, nil
 	}
 	return output, nil, prepareFault{hint.With(fmt.Errorf("prepare failed: %w", failure), "with optional: true, the run goes on without it")}
 }

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,6 +58,7 @@ type step struct {
 	env     map[string]experiment.Template
 	install bool     // it is the user's, and gets the network and variables of Install
 	lasting bool     // its result may be kept in the Cache
+	mayFail bool     // with a commandFailure, what it has made is returned too
 	allow   []string // further hosts
 }
 
@@ -217,8 +219,9 @@ func (p *Preparer) execute(ctx context.Context, layers []evidence.Placed, s step
 		return made, err
 	}
 	defer env.Close()
-	if made.Output, err = p.exec(ctx, env, cmd, allow); err != nil {
-		return made, err
+	var failure error
+	if made.Output, failure = p.exec(ctx, env, cmd, allow); failure != nil && (!s.mayFail || !errors.As(failure, &commandFailure{})) {
+		return made, failure
 	}
 	if err := env.Sweep(ctx); err != nil {
 		return made, err
@@ -231,8 +234,13 @@ func (p *Preparer) execute(ctx context.Context, layers []evidence.Placed, s step
 		}
 		made.Layers = append(made.Layers, kept...)
 	}
-	return made, nil
+	return made, failure
 }
+
+// A commandFailure is a command's own, and not the sandbox's or a registry's.
+type commandFailure struct{ error }
+
+func (f commandFailure) Unwrap() error { return f.error }
 
 // exec runs a command with a proxy to the hosts, and no way to any model. It returns the command's output.
 func (p *Preparer) exec(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd, allow []string) (string, error) {
@@ -246,10 +254,13 @@ func (p *Preparer) exec(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd, a
 		"npm_config_prefix=" + env.Path(sandbox.Home) + "/.local", // since the usual place for npm install -g is read-only
 	}, cmd.Env)
 	text, failure, err := p.runToEnd(ctx, env, cmd)
-	switch {
-	case failure == nil:
+	if failure == nil {
 		return text, err
-	case h.refusals() != "":
+	}
+	if !h.cutOff(text) {
+		failure = commandFailure{failure}
+	}
+	if h.refusals() != "" {
 		return text, hint.With(failure, "it was refused %s: add what it needs to install.allow", h.refusals())
 	}
 	return text, hint.With(failure, "it runs in a sandbox that holds the workspace and your toolchains; give it hosts with install.allow, and variables with install.env")
@@ -275,4 +286,10 @@ func (h *Host) runToEnd(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd) (
 		failure = fmt.Errorf("exit status %d", exit.Code)
 	}
 	return text, fmt.Errorf("%w\n%s", failure, strings.TrimRight(text, "\n")), nil
+}
+
+// lastWords words such a failure in one line.
+func lastWords(failure error, output string) string {
+	status, _, _ := strings.Cut(failure.Error(), "\n")
+	return strings.TrimSuffix(status+": "+lastLine(output), ": ")
 }

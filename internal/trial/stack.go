@@ -136,13 +136,16 @@ func (h *Host) install(ctx context.Context, task *evidence.Task, left workspace,
 	switch err = env.Sweep(ctx); {
 	case failed == nil:
 		return "", err
-	case way.Unreached() || outage().MatchString(output):
+	case way.cutOff(output):
 		return "", errors.Join(err, fmt.Errorf("a registry cannot be reached, to install what the solution added: %w", failed))
 	}
 	return "its dependencies cannot be installed: " + strings.TrimSpace(failed.Error()), err
 }
 
 const installTimeout = 10 * time.Minute
+
+// cutOff reports whether a command that failed with some output may have done so for want of a registry.
+func (h *hatch) cutOff(output string) bool { return h.Unreached() || outage().MatchString(output) }
 
 // outage matches what package managers say of a registry that is overloaded or cut off. Inside TLS the proxy sees neither.
 var outage = sync.OnceValue(func() *regexp.Regexp {
