@@ -98,7 +98,7 @@ var postgres = sync.OnceValue(func() error {
 		return err
 	}
 	defer backend.Close()
-	_, err = service.PostgresVersion(context.Background(), backend)
+	_, err = service.PostgresVersion(context.Background(), backend, false)
 	return err
 })
 

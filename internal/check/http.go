@@ -62,6 +62,9 @@ func checkHTTP(ctx context.Context, g *grader, c experiment.Check) (finding, err
 	}
 	var f finding
 	if f.wrong = s.await(ctx, time.Duration(cmp.Or(c.HTTP.StartTimeout, g.task.StartTimeout, experiment.DefaultStartTimeout))); f.wrong != "" {
+		if g.elsewhere(ctx, s) {
+			f.wrong = "the solution listens at $PORT, but not on 127.0.0.1: localhost may mean ::1 alone, so bind 127.0.0.1 or 0.0.0.0"
+		}
 		f = unanswered(steps, f)
 	} else {
 		g.watch(ctx, s)
@@ -112,8 +115,8 @@ func tallies(task *evidence.Task, results []evidence.CheckResult) map[string]flo
 		if r.Outcome == "" {
 			count(experiment.MetricAssertionsPassed, experiment.MetricAssertionsTotal, r)
 		}
-		if name := task.Checks[i].Name; experiment.IsVariableName(name) && name != "assertions" {
-			count(name+"_passed", name+"_total", r)
+		if passed, total := task.Checks[i].Tally(); passed != "" {
+			count(passed, total, r)
 		}
 	}
 	return metrics

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/ablate/ablate/internal/check/listener"
@@ -37,21 +39,40 @@ func (g *grader) watch(ctx context.Context, s *solution) {
 	if !asks {
 		return
 	}
+	found, err := g.listeners(ctx, s, sum)
+	if g.seen.processes = append(g.seen.processes, found...); err != nil {
+		g.seen.err = fmt.Errorf("%w: the process on the port could not be sought: %w", errUnobserved, err)
+	}
+}
+
+// listeners finds the processes on the solution's port, at any address.
+func (g *grader) listeners(ctx context.Context, s *solution, sum bool) (found []listener.Process, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	exit, err := s.env.Exec(ctx, sandbox.Cmd{
 		Args: []string{s.env.Self(), listener.Command, fmt.Sprint("-port=", s.port), fmt.Sprint("-sum=", sum)}, Stdout: &stdout, Stderr: &stderr,
 	})
-	var found []listener.Process
 	if err == nil && exit.Code != 0 {
 		err = fmt.Errorf("exit status %d, after %s", exit.Code, g.quote(strings.TrimSpace(stderr.String())))
 	} else if err == nil {
 		err = json.Unmarshal(stdout.Bytes(), &found)
 	}
-	if g.seen.processes = append(g.seen.processes, found...); err != nil {
-		g.seen.err = fmt.Errorf("%w: the process on the port could not be sought: %w", errUnobserved, err)
+	return found, err
+}
+
+// elsewhere reports whether a solution that does not answer has its port open at another address.
+func (g *grader) elsewhere(ctx context.Context, s *solution) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // it is only for a better message
+	defer cancel()
+	if found, _ := g.listeners(ctx, s, false); len(found) == 0 {
+		return false
 	}
+	conn, err := s.dial(ctx) // since it may only have been late
+	if err == nil {
+		conn.Close()
+	}
+	return errors.Is(err, syscall.ECONNREFUSED)
 }
 
 func checkListener(_ context.Context, g *grader, c experiment.Check) (finding, error) {

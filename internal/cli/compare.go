@@ -99,7 +99,7 @@ func readTables(names, columns []string, judge evidence.Judge) (tables []*eviden
 		if err != nil {
 			return nil, err
 		}
-		tables = append(tables, t)
+		t.Path, tables = name, append(tables, t)
 	}
 	if len(mappings) > 0 && !slices.ContainsFunc(tables, func(t *evidence.Table) bool { return t.Tasks == nil }) {
 		return nil, hint.With(fmt.Errorf("--column is for a CSV file, and %s is a run", names[0]), "leave it out")

@@ -180,9 +180,9 @@ func (d *display) Finished(row evidence.Row, final bool) {
 			line += "  " + row.Detail
 		}
 		if d.width != nil && row.Status.Graded() {
-			return shorten(line, d.width()-1)
+			return shorten(line, d.width()-1) + row.LogNote()
 		}
-		return shorten(line, 240)
+		return shorten(line, 240) + row.LogNote()
 	})
 }
 

@@ -70,7 +70,14 @@ func unitsOf(tasks [][][2]*evidence.Row) (all [][]unit) {
 // parts lists the tasks of a chain that have a metric.
 func parts(chain []unit, metric string) (have []int) {
 	for part := range chain[0] {
-		if slices.ContainsFunc(chain, func(u unit) bool { return u[part][0] != nil && measures(metric, u[part]) }) {
+		var measured, graded bool
+		for _, u := range chain {
+			if rows := u[part]; rows[0] != nil {
+				measured, graded = measured || measures(metric, rows), graded || rows[0].Status.Graded() || rows[1].Status.Graded()
+			}
+		}
+		// Only a grade shows that a task has no such tally.
+		if measured || !graded && experiment.TotalOf(metric) != "" {
 			have = append(have, part)
 		}
 	}

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"testing"
 
@@ -83,5 +84,68 @@ func TestChainIsOneUnit(t *testing.T) {
 		if got := [2]string{fmt.Sprint(p.sample(experiment.MetricPassed, asGraded)), fmt.Sprint(p.sample(experiment.MetricTokens, asGraded))}; got != want {
 			t.Errorf("%s: got %v, want %v", state, got, want)
 		}
+	}
+}
+
+func TestAChainsGreatestComplexityIsNoSum(t *testing.T) {
+	row := func(v float64) *evidence.Row {
+		return &evidence.Row{Status: evidence.Passed, Metrics: map[string]float64{experiment.MetricComplexity: v, experiment.MetricComplexityMax: v}}
+	}
+	u := unit{{row(7), row(2)}, {row(3), row(5)}}
+	for metric, want := range map[string]string{experiment.MetricComplexity: "{10 7}", experiment.MetricComplexityMax: "{7 5}"} {
+		if got := fmt.Sprint(u.read([]int{0, 1}, metric, asGraded)); got != want {
+			t.Errorf("%s: got %s, want %s", metric, got, want)
+		}
+	}
+}
+
+func TestWhatSomeTasksMeasureIsJudgedOverThose(t *testing.T) {
+	table := &evidence.Table{State: evidence.Finished, Arms: []evidence.TableArm{{ID: "a", Name: "a"}, {ID: "b", Name: "b", Baseline: "a"}}}
+	for repeat := 1; repeat <= 10; repeat++ {
+		for i, arm := range []string{"a", "b"} {
+			row := evidence.Row{Arm: arm, Repeat: repeat, Status: evidence.Failed, Score: new(0.5 + float64(i)/10)}
+			for _, row.Task = range []string{"apart", "first"} {
+				table.Rows = append(table.Rows, row)
+			}
+			row.Task, row.From, row.Outcomes = "second", "first", map[string]*float64{"tidy": new(float64(i))}
+			row.Metrics = map[string]float64{
+				"regression_passed": 8 - 4*float64(i), "regression_total": 8, "change_passed": 1 + 2*float64(i), "change_total": 4,
+				experiment.MetricAssertionsPassed: 9, experiment.MetricAssertionsTotal: 12,
+			}
+			table.Rows = append(table.Rows, row)
+		}
+	}
+	expect := func(want map[string]string) {
+		t.Helper()
+		r, err := Compare(table, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := map[string]string{}
+		for name, e := range r.Comparisons[0].Outcomes {
+			got[name] = fmt.Sprintf("%s %+.2f in %d, missing %v", e.Verdict, *e.Delta, e.Pairs, e.Has(ReasonMissing))
+		}
+		if !maps.Equal(got, want) {
+			t.Errorf("got %q", got)
+		}
+	}
+	expect(map[string]string{
+		"tidy": "improved +1.00 in 10, missing false", "regression_passed": "regressed -0.50 in 10, missing false", "change_passed": "improved +0.50 in 10, missing false",
+	})
+	// Work that was too large to grade has passed no assertion.
+	last := &table.Rows[len(table.Rows)-1]
+	last.Reason, last.Metrics = evidence.ReasonWorkspaceLimit, nil
+	if got := asGraded(last, "change_passed"); got != 0 {
+		t.Errorf("past the workspace's limit: %v", got)
+	}
+	// A task with no result at all may be one that has the tally, so it is missing and not left out.
+	for i := range table.Rows {
+		if row := &table.Rows[i]; row.Task == "apart" {
+			row.Status = evidence.Error
+		}
+	}
+	sides, _ := sortTrials(table)
+	if s := pair(sides["a"], sides["b"]).sample("change_passed", asGraded); len(s) != 2 || s.Complete() {
+		t.Errorf("with a task lost: %v", s)
 	}
 }

@@ -96,7 +96,7 @@ func (p *pairing) scoresVary() bool {
 	return false
 }
 
-// outcomes lists the named outcomes that any paired trial has.
+// outcomes lists the named outcomes and the tallies that any paired trial has.
 func (p *pairing) outcomes() []string {
 	var names []string
 	for row := range trials(p.tasks...) {
@@ -105,8 +105,26 @@ func (p *pairing) outcomes() []string {
 				names = append(names, name)
 			}
 		}
+		for name := range row.Metrics {
+			// That of all the assertions is judged as the score.
+			if name != experiment.MetricAssertionsPassed && !slices.Contains(names, name) && tallies(row, name) {
+				names = append(names, name)
+			}
+		}
 	}
 	return names
+}
+
+// tallies reports whether a trial has a metric as a count of passes, beside their total. It is judged as that share.
+func tallies(row *evidence.Row, metric string) bool {
+	total := experiment.TotalOf(metric)
+	passed, ok := row.Metrics[metric]
+	return ok && total != "" && row.Metrics[total] > 0 && passed >= 0 && passed <= row.Metrics[total]
+}
+
+// graduated reports whether a trial may have any share of a metric, and not only all or none.
+func graduated(metric string) bool {
+	return metric == experiment.MetricScore || experiment.TotalOf(metric) != ""
 }
 
 // A reading takes a metric from a trial, and gives NaN where it is not known.
@@ -126,6 +144,10 @@ func asGraded(row *evidence.Row, metric string) float64 {
 		if cost, ok := row.Metrics[metric]; ok {
 			return cost
 		}
+	case tallies(row, metric):
+		return row.Metrics[metric] / row.Metrics[experiment.TotalOf(metric)]
+	case row.Reason == evidence.ReasonWorkspaceLimit && experiment.TotalOf(metric) != "":
+		return 0 // every check has failed, with nothing counted
 	default:
 		v = row.Outcomes[metric]
 	}
@@ -147,10 +169,11 @@ func limitsFail(row *evidence.Row, metric string) float64 {
 func measures(metric string, rows [2]*evidence.Row) bool {
 	_, a := rows[0].Outcomes[metric]
 	_, b := rows[1].Outcomes[metric]
-	return a || b || metric == experiment.MetricPassed || metric == experiment.MetricScore || isCost(metric)
+	return a || b || tallies(rows[0], metric) || tallies(rows[1], metric) ||
+		metric == experiment.MetricPassed || metric == experiment.MetricScore || isCost(metric)
 }
 
-// sample reads a metric from every unit. A named outcome is read only from the tasks that have it.
+// sample reads a metric from every unit. A named outcome or a tally is read only from the tasks that have it.
 func (p *pairing) sample(metric string, read reading) stats.Sample {
 	s := make(stats.Sample, 0, len(p.chains))
 	for _, chain := range p.chains {

@@ -93,7 +93,7 @@ func (j *judge) qualityPlan(f finding) stats.Plan {
 	if f.Margin == 0 {
 		direction.Delta = max(direction.Delta, j.goal.Gain)
 		// Pairs that tie today could not all tie if the gain were real.
-		if f.Metric != experiment.MetricScore {
+		if !graduated(f.Metric) {
 			direction.Noise = max(direction.Noise, direction.Delta)
 		}
 		return direction

@@ -66,7 +66,7 @@ func warnings(c *Comparison, p *pairing, otherwise Verdict) []string {
 	if c.Has(ReasonFutile) {
 		s.add("Any gain is probably smaller than the one sought, so the run gave up on it.")
 	}
-	if c.Verdict == Improved && (c.Metric == experiment.MetricScore || p.chained() && !isCost(c.Metric)) && *c.Lower <= 0 {
+	if c.Verdict == Improved && (graduated(c.Metric) || p.chained() && !isCost(c.Metric)) && *c.Lower <= 0 {
 		s.add("Scores are higher, but the interval for their mean includes zero: a run of this size could miss a rare collapse.")
 	}
 	s.costs(c, p)

@@ -87,6 +87,7 @@ const (
 // A Table is a run, or a file of outcomes, with a row for each trial. Comparisons and reports are functions of it.
 type Table struct {
 	Name   string
+	Path   string // by which the user named it, if that is known
 	Origin Origin
 	State  State
 	Goal   experiment.Goal
@@ -143,6 +144,8 @@ type Row struct {
 	Status Status
 	Reason string
 	Detail string // the cause in words, for a trial that did not pass
+	// Log is the file, within the run's folder, with the log of a solution that failed an http check.
+	Log string
 	// Score is the share of checks passed.
 	Score *float64
 	// Outcomes holds the named outcomes that the task has: 1 or 0, or nil where it has one that is not known.
@@ -155,6 +158,14 @@ type Row struct {
 	Pieces   []Piece
 	// Acts are the findings of the slot's attempts that have no result. Only the gate looks for them.
 	Acts []Finding
+}
+
+// LogNote points to the trial's log, if it has one. It is to follow the detail, however that is shortened.
+func (r *Row) LogNote() string {
+	if r.Log == "" || r.Status != Failed {
+		return ""
+	}
+	return " (log: " + r.Log + ")"
 }
 
 // Cut reports whether the trial was due, and has no result.

@@ -189,6 +189,9 @@ func (r *Run) Row(p Planned, trial *Trial) Row {
 	default:
 		row.Status, row.Score, row.Detail = grade.Status, grade.Score, cmp.Or(trial.Detail, grade.Detail)
 		maps.Copy(row.Metrics, grade.Metrics)
+		if grade.Status == Failed && slices.ContainsFunc(grade.Checks, func(c CheckResult) bool { return c.Assertions != nil && c.Output != "" }) {
+			row.Log = p.Slot.Folder() + "/" + gradesFile
+		}
 		for name := range row.Outcomes {
 			row.Outcomes[name] = grade.Outcomes[name]
 		}

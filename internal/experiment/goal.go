@@ -1,5 +1,7 @@
 package experiment
 
+import "strings"
+
 // The metrics that every trial has. A goal may also name an outcome of the tasks' checks.
 const (
 	MetricPassed = "passed"
@@ -24,6 +26,24 @@ const (
 	MetricAssertionsTotal  = "assertions_total"
 )
 
+// Tally names the metrics that count an http check's assertions. They are empty if its name gives it none of its own.
+func (c Check) Tally() (passed, total string) {
+	if c.HTTP == nil || !IsVariableName(c.Name) || c.Name+passedSuffix == MetricAssertionsPassed {
+		return "", ""
+	}
+	return c.Name + passedSuffix, c.Name + totalSuffix
+}
+
+const passedSuffix, totalSuffix = "_passed", "_total"
+
+// TotalOf names the metric of which a tally of passes is a share. It is empty for any other name.
+func TotalOf(passed string) string {
+	if name, ok := strings.CutSuffix(passed, passedSuffix); ok {
+		return name + totalSuffix
+	}
+	return ""
+}
+
 // What a trial has under a contract.
 const (
 	OutcomeConforms     = "conforms"    // every rule was seen to hold, and the conformance is high enough
@@ -43,7 +63,7 @@ const DefaultMargin = 0.1
 
 // A Goal is the question that a run sets out to answer. It is fixed before the run.
 type Goal struct {
-	Metric string  `json:"metric,omitempty" doc:"What the verdict is about: passed (the default), score, a named outcome, or a cost such as tokens."`
+	Metric string  `json:"metric,omitempty" doc:"What the verdict is about: passed (the default), score, a named outcome, the NAME_passed of an http check, or a cost such as tokens."`
 	Margin float64 `json:"margin,omitempty" doc:"The largest decline that still counts as no worse: 0.1 is ten points, or for a cost ten percent."`
 	Gain   float64 `json:"gain,omitempty" doc:"The improvement sought, in place of a margin. The verdict is then never no_worse."`
 }

@@ -58,6 +58,7 @@ type Experiment struct {
 	Builtin bool
 
 	armNames []string
+	lone     bool // it is a task's folder, in which nothing is to be written
 	cwd      string
 	shownDir string // its folder, as the user named it
 	scratch  *scratch.Dir
@@ -209,16 +210,19 @@ func OfTask(dir string) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Experiment{Path: filepath.Join(task.Dir, TaskFileName), Doc: task.Doc, Tasks: []Task{task}}
+	e := &Experiment{Path: filepath.Join(task.Dir, TaskFileName), Doc: task.Doc, Tasks: []Task{task}, lone: true}
+	if e.cwd, err = os.Getwd(); err != nil {
+		return nil, err
+	}
 	return e, e.findParents()
 }
 
 // Dir returns the experiment's folder.
 func (e *Experiment) Dir() string { return resolve(filepath.Dir(e.Path), cmp.Or(e.Root, ".")) }
 
-// Home returns the folder under which its runs are kept.
+// Home returns the folder under which its runs and its cache are kept.
 func (e *Experiment) Home() string {
-	if e.Builtin {
+	if e.Builtin || e.lone {
 		return e.cwd
 	}
 	return e.Dir()
@@ -282,8 +286,11 @@ func (e *Experiment) validateGoal() error {
 		}
 	}
 	for _, c := range checks {
-		if !c.Decides() && !slices.Contains(metrics, c.Outcome) {
-			metrics = append(metrics, c.Outcome)
+		tally, _ := c.Tally()
+		for _, name := range []string{c.Outcome, tally} {
+			if name != "" && !slices.Contains(metrics, name) {
+				metrics = append(metrics, name)
+			}
 		}
 	}
 	switch {

@@ -167,3 +167,10 @@ func TestAFileCannotCallItselfLive(t *testing.T) {
 		t.Errorf("origin %s", got)
 	}
 }
+
+func TestALowTallyIsNoOutcome(t *testing.T) {
+	row := mustRead(t, "task,arm,passed,api_passed,api_total,one_passed,one_total,lint_passed\nt,a,0,1,4,0,1,1\n").Rows[0]
+	if got := fmt.Sprint(row.Metrics, len(row.Outcomes)); got != "map[api_passed:1 api_total:4 one_passed:0 one_total:1] 1" {
+		t.Error(got)
+	}
+}

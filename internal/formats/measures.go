@@ -116,7 +116,7 @@ func (r *reader) otherColumns() error {
 		}
 		switch {
 		case known == 0:
-		case truths == known:
+		case truths == known && (numbers < known || !r.tally(name)):
 			r.outcome(c)
 		case numbers == known:
 			for i, rec := range r.records {
@@ -129,6 +129,14 @@ func (r *reader) otherColumns() error {
 		}
 	}
 	return nil
+}
+
+// tally reports whether a column is one of a pair that counts passes and their total, however few those are.
+func (r *reader) tally(name string) bool {
+	return slices.ContainsFunc(r.header, func(passed string) bool {
+		total := experiment.TotalOf(passed)
+		return total != "" && (name == passed || name == total) && slices.Contains(r.header, total)
+	})
 }
 
 // outcome reads a named outcome. An empty cell is an unknown outcome, unless the task was graded and never has a

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,15 +30,24 @@ type column struct {
 	cell func(entry) string
 }
 
-// runNames tells apart those that have one name.
+// runNames tells apart those that have one name: by their folders, or else by their paths, or else by number.
 func runNames(runs []Run) (names []string) {
-	seen := map[string]int{}
 	for _, run := range runs {
-		name := run.Table.Name
-		if seen[name]++; seen[name] > 1 {
-			name = fmt.Sprintf("%s (%d)", name, seen[name])
+		names = append(names, run.Table.Name)
+	}
+	for _, of := range []func(string) string{filepath.Base, filepath.ToSlash} {
+		before := slices.Clone(names)
+		for i, run := range runs {
+			if shared := slices.Contains(before[:i], before[i]) || slices.Contains(before[i+1:], before[i]); shared && run.Table.Path != "" {
+				names[i] = of(filepath.Clean(strings.TrimSuffix(run.Table.Path, "/"+evidence.ManifestFile)))
+			}
 		}
-		names = append(names, name)
+	}
+	seen := map[string]int{}
+	for i, name := range names {
+		if seen[name]++; seen[name] > 1 {
+			names[i] = fmt.Sprintf("%s (%d)", name, seen[name])
+		}
 	}
 	return names
 }

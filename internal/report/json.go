@@ -31,6 +31,7 @@ type Trial struct {
 	Status   evidence.Status    `json:"status" doc:"passed, failed, error, invalid, skipped or not_run."`
 	Reason   string             `json:"reason,omitempty" doc:"A stable code, such as timeout."`
 	Detail   string             `json:"detail,omitempty" doc:"The cause in words."`
+	Log      string             `json:"log,omitempty" doc:"The file, within the run's folder, with the log of a solution that failed an http check."`
 	Score    *float64           `json:"score,omitempty" doc:"The share of checks passed."`
 	Outcomes map[string]float64 `json:"outcomes,omitempty" doc:"The named outcomes that are known: 1 or 0."`
 	Metrics  map[string]float64 `json:"metrics,omitempty" doc:"The metrics that are known."`
@@ -60,7 +61,7 @@ func document(run Run) Document {
 		arm := arms[row.Arm]
 		d.Trials[i] = Trial{
 			Context: arm.Name, Stack: arm.Stack, Model: arm.Model, Agent: arm.Agent,
-			Task: row.Task, Arm: row.Arm, Trial: row.Repeat, Status: row.Status, Reason: row.Reason, Detail: row.Detail,
+			Task: row.Task, Arm: row.Arm, Trial: row.Repeat, Status: row.Status, Reason: row.Reason, Detail: row.Detail, Log: row.Log,
 			Score: row.Score, Outcomes: outcomes, Metrics: row.Metrics, Tools: row.Tools, Findings: row.Findings, Conduct: row.Conduct, Pieces: row.Pieces,
 		}
 	}

@@ -143,7 +143,7 @@ func trialTests(t *evidence.Table, arm string) (tests []Test) {
 	slices.SortFunc(rows, func(a, b evidence.Row) int { return cmp.Or(cmp.Compare(a.Task, b.Task), a.Repeat-b.Repeat) })
 	for _, row := range rows {
 		test := Test{
-			Name: fmt.Sprintf("%s #%d", row.Task, row.Repeat), Result: cmp.Or(results[row.Status], TestSkipped), Text: row.Detail,
+			Name: fmt.Sprintf("%s #%d", row.Task, row.Repeat), Result: cmp.Or(results[row.Status], TestSkipped), Text: row.Detail + row.LogNote(),
 		}
 		if row.Status != evidence.Passed {
 			test.Message = strings.TrimSuffix(string(row.Status)+": "+brief(cmp.Or(row.Reason, row.Detail)), ": ")

@@ -206,7 +206,7 @@ func (p *page) failures(t *evidence.Table) {
 	for _, row := range t.Rows {
 		ran := row.Status != evidence.Skipped && row.Status != evidence.NotRun
 		if ran && row.Status != evidence.Passed && row.Reason+row.Detail != "" {
-			rows = append(rows, []string{row.Task, row.Arm, fmt.Sprint(row.Repeat), string(row.Status), brief(row.Reason), brief(row.Detail)})
+			rows = append(rows, []string{row.Task, row.Arm, fmt.Sprint(row.Repeat), string(row.Status), brief(row.Reason), brief(row.Detail) + row.LogNote()})
 		}
 	}
 	if len(rows) > 0 {

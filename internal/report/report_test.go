@@ -100,6 +100,13 @@ func TestTheCSVReportGivesTheRunsOwnVerdicts(t *testing.T) {
 
 func TestSeveralRunsMakeOneDocument(t *testing.T) {
 	a, b := table("1", "0"), full()
+	for _, c := range [][3]string{{"runs/one/", "runs/two/" + evidence.ManifestFile, "one two"}, {"a/run", "b/run", "a/run b/run"}} {
+		a.Path, b.Path = c[0], c[1]
+		if got := strings.Join(runNames([]Run{{Table: a}, {Table: b}}), " "); got != c[2] {
+			t.Errorf("the runs at %q are called %s", c[:2], got)
+		}
+	}
+	a.Path, b.Path = "", ""
 	rows, err := csv.NewReader(strings.NewReader(written(t, "csv", a, b))).ReadAll()
 	if err != nil {
 		t.Fatal(err)

@@ -89,8 +89,9 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 	}
 	if backend != nil {
 		defer backend.Close()
-		version, err := service.PostgresVersion(ctx, backend)
-		add("PostgreSQL", used["service "+experiment.PostgresService], version, err)
+		needed := used["service "+experiment.PostgresService]
+		version, err := service.PostgresVersion(ctx, backend, needed)
+		add("PostgreSQL", needed, version, err)
 		for _, stack := range stacks {
 			add("stack "+stack.Label, true, "ready", (&trial.Host{Backend: backend}).Has(ctx, stack))
 		}

@@ -50,9 +50,13 @@ func (r *runner) verifyFirst(ctx context.Context) error {
 	}
 	var errs []error
 	var unproven []string
+	ids, what := map[string]bool{}, "tasks"
 	for i, v := range all {
 		if !tasks[i].HasReference() || tasks[i].Unfounded(tasks[i].Stack) != nil {
-			unproven = append(unproven, v.Name())
+			if unproven = append(unproven, v.Name()); ids[v.Task] {
+				what = "pairs of a task and a stack"
+			}
+			ids[v.Task] = true
 		}
 		if v.Holds {
 			continue
@@ -67,7 +71,7 @@ func (r *runner) verifyFirst(ctx context.Context) error {
 	if slices.Sort(unproven); len(unproven) == 1 {
 		r.noteOnce(fmt.Sprintf("warning: task %s %s", unproven[0], noReference))
 	} else if len(unproven) > 1 {
-		r.noteOnce(fmt.Sprintf("warning: each of %d tasks, such as %s, %s", len(unproven), unproven[0], noReference))
+		r.noteOnce(fmt.Sprintf("warning: each of %d %s, such as %s, %s", len(unproven), what, unproven[0], noReference))
 	}
 	if errs != nil {
 		errs = append(errs, hint.With(errors.New("nothing was spent"), "`ablate tasks verify` tries the tasks alone; with --no-verify the run starts all the same"))

@@ -37,9 +37,16 @@ done
 test "$bin" || exit 99
 `
 
+// tryPrograms exits if one of those that are needed does not start.
+const tryPrograms = `for program in initdb postgres pg_ctl psql; do
+	said=$("$bin/$program" --version 2>&1) || { echo "$bin/$program does not work: ${said:-exit status $?}"; exit 98; }
+done
+`
+
 const (
-	noServer    = 99
-	seedTimeout = time.Hour
+	brokenServer = 98
+	noServer     = 99
+	seedTimeout  = time.Hour
 )
 
 //go:embed seed.sh
@@ -48,14 +55,28 @@ var seedScript string
 var errNoServer = hint.With(errors.New("PostgreSQL's server is not installed"),
 	"install it, as with `apt install postgresql`, `dnf install postgresql-server` or `brew install postgresql`; it need not be running, and its initdb may be on the PATH")
 
-// PostgresVersion returns that of the server which a sandbox would run.
-func PostgresVersion(ctx context.Context, backend sandbox.Backend) (string, error) {
+// PostgresVersion returns that of the server which a sandbox would run, and its folder. With thorough, it has a
+// database made too, which takes a second.
+func PostgresVersion(ctx context.Context, backend sandbox.Backend, thorough bool) (string, error) {
 	env, err := backend.Open(ctx, sandbox.Limits{})
 	if err != nil {
 		return "", err
 	}
 	defer env.Close()
-	return run(ctx, env, `exec "$bin/postgres" --version`, nil)
+	version, err := run(ctx, env, tryPrograms+`echo "$("$bin/postgres" --version), in $bin"`, nil)
+	if err != nil || !thorough {
+		return version, err
+	}
+	return version, makeCluster(ctx, env, rand.Text())
+}
+
+// makeCluster makes one in a sandbox's home folder, from the seeds in its workspace.
+func makeCluster(ctx context.Context, env sandbox.Env, password string) error {
+	port, err := sandbox.Port(ctx, env, 5432)
+	if err == nil {
+		_, err = run(ctx, env, tryPrograms+seedScript, []string{"PGPASSWORD=" + password, fmt.Sprint("PGPORT=", port)})
+	}
+	return err
 }
 
 func run(ctx context.Context, env sandbox.Env, script string, variables []string) (string, error) {
@@ -66,6 +87,8 @@ func run(ctx context.Context, env sandbox.Env, script string, variables []string
 		return text, err
 	case exit.Code == noServer:
 		return "", errNoServer
+	case exit.Code == brokenServer:
+		return "", hint.With(errors.New(text), "install PostgreSQL again, or put the initdb of one that works first on the PATH; if it works outside the sandbox, add the folders that it needs to sandbox.mounts")
 	default:
 		return "", fmt.Errorf("exit status %d: %s", exit.Code, text)
 	}
@@ -108,11 +131,10 @@ func (c *cluster) seed(ctx context.Context, site Site, seed evidence.Layer, stor
 		return err
 	}
 	defer env.Close()
-	port, err := sandbox.Port(ctx, env, 5432)
-	if err = errors.Join(err, env.CopyIn(ctx, sandbox.Workspace, site.Inputs.Read(seed, site.Secrets))); err != nil {
+	if err := env.CopyIn(ctx, sandbox.Workspace, site.Inputs.Read(seed, site.Secrets)); err != nil {
 		return err
 	}
-	if _, err := run(ctx, env, seedScript, []string{"PGPASSWORD=" + c.password, fmt.Sprint("PGPORT=", port)}); err != nil {
+	if err := makeCluster(ctx, env, c.password); err != nil {
 		return err
 	}
 	home, err := env.Snapshot(ctx, sandbox.Home)

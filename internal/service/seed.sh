@@ -6,8 +6,8 @@ quiet() { "$@" >"$HOME/log" 2>&1 || { tail -n 8 "$HOME/log" "$HOME/server.log" 2
 sql() { "$bin/psql" -X -q -v ON_ERROR_STOP=1 -o /dev/null "$@"; }
 
 echo "$PGPASSWORD" >"$HOME/password"
-quiet "$bin/initdb" -U postgres --pwfile="$HOME/password" -A scram-sha-256 -E UTF8 --lc-collate=C --lc-ctype="$(locale -a | grep -ix 'c.utf-\?8' | head -n 1 | grep . || echo C)" \
-	--lc-messages=C --wal-segsize=1 --no-sync
+said=$("$bin/initdb" -U postgres --pwfile="$HOME/password" -A scram-sha-256 -E UTF8 --lc-collate=C --lc-ctype="$(locale -a | grep -ix 'c.utf-\?8' | head -n 1 | grep . || echo C)" \
+	--lc-messages=C --wal-segsize=1 --no-sync 2>&1) || { echo "$bin/initdb does not work: $(echo "$said" | tail -n 8)"; exit 98; }
 cat >"$PGDATA/pg_hba.conf" <<END
 host app app 127.0.0.1/32 trust
 host all postgres 127.0.0.1/32 scram-sha-256

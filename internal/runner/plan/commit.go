@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,9 +15,6 @@ import (
 func Cache(e *experiment.Experiment) evidence.Store {
 	if e == nil {
 		return ""
-	}
-	if _, err := os.Stat(filepath.Join(e.Home(), experiment.TaskFileName)); err == nil {
-		return "" // a task's folder, taken alone
 	}
 	return evidence.Store(filepath.Join(e.Home(), StateDir, "cache"))
 }

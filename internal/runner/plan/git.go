@@ -123,22 +123,47 @@ func (d *Draft) commitTree(ctx context.Context, r *repository, s experiment.Sour
 		}
 		entries = append(entries, e)
 	}
+	entries = slices.DeleteFunc(entries, func(e tree.Entry) bool {
+		return slices.ContainsFunc(private, func(dir string) bool { return tree.Within(e.Path, dir) })
+	})
+	if s.Only != nil {
+		if entries, err = only(entries, s.Only); err != nil {
+			return nil, fmt.Errorf("commit %.12s: %w", r.commit, err)
+		}
+	}
+	return tree.Edit(tree.Of(entries...), func(e *tree.Entry) bool {
+		if e.Kind == tree.Dir {
+			d.warn("The submodule %s is an empty folder in the workspace.", e.Path)
+		}
+		return true
+	}), nil
+}
+
+// only keeps the entries that match. A pattern that matches none is an error: an arm without the file that it is
+// meant to test would be found no worse.
+func only(entries []tree.Entry, patterns []string) ([]tree.Entry, error) {
 	matches := func(e tree.Entry, pattern string) bool {
 		pattern = path.Clean(pattern)
 		return doublestar.MatchUnvalidated(pattern, e.Path) || doublestar.MatchUnvalidated(pattern+"/**", e.Path)
 	}
-	for _, pattern := range s.Only {
-		if !slices.ContainsFunc(entries, func(e tree.Entry) bool { return matches(e, pattern) }) {
-			d.warn("Commit %.12s has nothing at %s.", r.commit, pattern)
+	for _, pattern := range patterns {
+		if slices.ContainsFunc(entries, func(e tree.Entry) bool { return matches(e, pattern) }) {
+			continue
 		}
+		var names []string // at the pattern's depth
+		depth := strings.Count(path.Clean(pattern), "/") + 1
+		for _, e := range entries {
+			parts := strings.Split(e.Path, "/")
+			names = append(names, path.Join(parts[:min(depth, len(parts))]...))
+		}
+		err := hint.With(fmt.Errorf("only names %s, which matches no file that an agent may be given", pattern), "mend it, or take it out of only")
+		if names != nil {
+			err = hint.With(err, "%s", hint.Choices(pattern, slices.Compact(names)))
+		}
+		return nil, err
 	}
-	return tree.Edit(tree.Of(entries...), func(e *tree.Entry) bool {
-		keep := !slices.ContainsFunc(private, func(dir string) bool { return tree.Within(e.Path, dir) }) &&
-			(s.Only == nil || slices.ContainsFunc(s.Only, func(pattern string) bool { return matches(*e, pattern) }))
-		if keep && e.Kind == tree.Dir {
-			d.warn("The submodule %s is an empty folder in the workspace.", e.Path)
-		}
-		return keep
+	return slices.DeleteFunc(entries, func(e tree.Entry) bool {
+		return !slices.ContainsFunc(patterns, func(pattern string) bool { return matches(e, pattern) })
 	}), nil
 }
 
