@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report"
+	"github.com/ablate/ablate/internal/report/prose"
 )
 
 // What the folder of the results holds.
@@ -70,7 +71,7 @@ func (r *Result) summary() []byte {
 	line := func(format string, texts ...string) {
 		var escaped []any
 		for _, text := range texts {
-			escaped = append(escaped, report.Escape(text))
+			escaped = append(escaped, prose.Escape(text))
 		}
 		fmt.Fprintf(&page, format+"\n", escaped...)
 	}

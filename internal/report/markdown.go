@@ -7,17 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/report/prose"
 )
 
-// A page is pasted into pull requests, so its lists end here. The CSV report has every trial.
-const mostListed = 50
-
-type page struct{ strings.Builder }
+type page struct{ prose.Page }
 
 func writeMarkdown(w io.Writer, runs []Run) error {
 	var p page
@@ -31,58 +28,15 @@ func writeMarkdown(w io.Writer, runs []Run) error {
 	return err
 }
 
-// Escape keeps text from becoming markup, a link or a mention. It never starts a line, where more would be special.
-func Escape(text string) string {
-	var b strings.Builder
-	runes := []rune(" " + plain(text) + " ")
-	word := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	asciiWord := func(r rune) bool { return r <= unicode.MaxASCII && word(r) }
-	for i := 1; i < len(runes)-1; i++ {
-		switch before, r, after := runes[i-1], runes[i], runes[i+1]; {
-		case r == '<':
-			b.WriteString("&lt;")
-		case r == '&':
-			b.WriteString("&amp;")
-		case r == '@' && !asciiWord(before) && word(after):
-			b.WriteString("@&#8203;") // forges find mentions after escapes are undone
-		case strings.ContainsRune("\\`*[]|~#$", r),
-			r == '_' && (!word(before) || !word(after)),
-			r == ':' && after == '/',
-			r == '.' && unicode.ToLower(before) == 'w' && word(after):
-			b.WriteString(`\` + string(r))
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
-func (p *page) paragraph(markup, text string) { p.WriteString(markup + Escape(text) + "\n\n") }
+func (p *page) paragraph(markup, text string) { p.Paragraph(markup, text) }
 
 func (p *page) table(header []string, rows [][]string) {
-	if len(rows) == 0 {
-		return
-	}
-	line := func(cells []string) {
-		for _, cell := range cells {
-			p.WriteString("| " + Escape(cell) + " ")
-		}
-		p.WriteString("|\n")
-	}
-	line(header)
-	p.WriteString(strings.Repeat("|---", len(header)) + "|\n")
-	for _, row := range rows[:min(len(rows), mostListed)] {
-		line(row)
-	}
-	p.WriteString("\n")
-	if len(rows) > mostListed {
-		p.paragraph("", fmt.Sprintf("And %d more. The CSV report has every trial.", len(rows)-mostListed))
-	}
+	p.Table(header, rows, "The CSV report has every trial.")
 }
 
 func (p *page) notes(notes []note) {
 	for _, n := range notes {
-		fmt.Fprintf(p, "- **%s%s:** %s\n", strings.ToUpper(n.label[:1]), n.label[1:], Escape(n.text))
+		fmt.Fprintf(p, "- **%s%s:** %s\n", strings.ToUpper(n.label[:1]), n.label[1:], prose.Escape(n.text))
 	}
 	if len(notes) > 0 {
 		p.WriteString("\n")

@@ -73,8 +73,6 @@ func commonest(t *evidence.Table, arm string, is func(*evidence.Row) bool) (foun
 	return found, " (" + cause + ")"
 }
 
-const simulated = "SIMULATED: a scripted model gave the replies, so these figures say nothing about a real one."
-
 // runNotes are about the run as a whole.
 func runNotes(run Run) []note {
 	var notes []note
