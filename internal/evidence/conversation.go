@@ -50,7 +50,7 @@ func (t *Trial) Conversation() (messages []Message, err error) {
 		return messages, err
 	}
 	open := map[string][]Call{} // by thread, the calls of its last reply; a thread that has begun has an entry
-	err = t.Exchanges(func(x *wire.Exchange) {
+	err = t.exchanges(true, func(x *wire.Exchange) {
 		calls, begun := open[x.Thread]
 		if x.Parsed != nil && !x.Side && (x.Turn > 0 || x.Failure != "") {
 			told := x.Parsed.Told()

@@ -5,7 +5,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/wire"
 )
@@ -95,31 +98,43 @@ func split(body []byte) (parts [][]byte) {
 }
 
 // Exchanges calls each for the trial's exchanges in turn, with their bodies.
-func (t *Trial) Exchanges(each func(*wire.Exchange)) error {
+func (t *Trial) Exchanges(each func(*wire.Exchange)) error { return t.exchanges(false, each) }
+
+// exchanges can abridge each request by the messages that stood at the same place in its thread's last turn. Reading
+// then takes time that grows with a conversation's length, and not with its square.
+func (t *Trial) exchanges(abridge bool, each func(*wire.Exchange)) error {
 	file, ok := t.sealed(ExchangesFile)
 	if !ok {
 		return nil
 	}
 	var damage error
-	parts := map[int][]byte{}
-	join := func(runs [][2]int) (body []byte) {
+	parts, items, last := map[int][]byte{}, map[int]bool{}, map[string][]int{}
+	join := func(runs [][2]int, known []int) (body []byte, numbers []int) {
 		for _, run := range runs {
 			for n := run[0]; n <= run[1] && damage == nil; n++ {
 				if parts[n] == nil {
 					damage = fmt.Errorf("%s: %w: part %d is missing", file, ErrDamaged, n)
 				}
-				body = append(body, parts[n]...)
+				if i := len(numbers); i >= len(known) || known[i] != n || !items[n] {
+					body = append(body, parts[n]...)
+				}
+				numbers = append(numbers, n)
 			}
 		}
-		return body
+		return body, numbers
 	}
 	err := readLines(file, func(line ExchangeLine) {
 		x := line.Exchange
 		if x == nil {
 			parts[line.Part] = slices.Concat(line.Bytes, []byte(line.Text))
+			items[line.Part] = abridge && strings.HasPrefix(line.Text, ",") && gjson.Valid("[0"+line.Text+"]")
 			return
 		}
-		x.Request, x.Response = join(line.Request), join(line.Response)
+		var numbers []int
+		x.Response, _ = join(line.Response, nil)
+		if x.Request, numbers = join(line.Request, last[x.Thread]); abridge && x.Turn > 0 {
+			last[x.Thread] = numbers
+		}
 		if protocol, ok := wire.Lookup(x.Protocol); ok {
 			x.Parsed, _ = protocol.ParseRequest(x.Path, x.Request) // nil for one that was refused as unreadable
 		}

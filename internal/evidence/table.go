@@ -88,6 +88,7 @@ const (
 type Table struct {
 	Name   string
 	Path   string // by which the user named it, if that is known
+	Folder *Run   // nil for a file of outcomes, and for two runs joined
 	Origin Origin
 	State  State
 	Goal   experiment.Goal

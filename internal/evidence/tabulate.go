@@ -39,7 +39,7 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{
-		Name: plan.Name, Origin: Live, State: r.State, Goal: plan.Goal, Extended: r.Extended, StopEarly: plan.StopEarly, Axes: plan.Axes,
+		Name: plan.Name, Folder: r, Origin: Live, State: r.State, Goal: plan.Goal, Extended: r.Extended, StopEarly: plan.StopEarly, Axes: plan.Axes,
 		Spend: &spent.Spend, Tasks: map[string]string{}, LeftOut: plan.LeftOut, Review: r.Review,
 	}
 	for _, task := range plan.Tasks {
