@@ -107,6 +107,9 @@ func Export(ctx context.Context, dir string, o Options) (_ *Record, err error) {
 // open opens a run, and keeps writers out of it.
 func open(dir string) (_ *evidence.Run, unlock func(), _ error) {
 	run, err := evidence.Open(dir)
+	if err == nil {
+		err = run.Own("made a bundle of")
+	}
 	if err != nil {
 		return nil, nil, err
 	}

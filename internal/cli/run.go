@@ -57,6 +57,9 @@ func (a *app) runCommand() *cobra.Command {
 			if o.Reuse, err = evidence.Open(reuse); err != nil {
 				return err
 			}
+			if err := o.Reuse.Own("reused"); err != nil {
+				return err
+			}
 		}
 		file := first(args)
 		if replay != "" {
@@ -219,7 +222,7 @@ func (a *app) concludeAs(run *evidence.Run, document func(runDocument, *evidence
 		return nil
 	})
 	broken := slices.IndexFunc(t.Rows, func(r evidence.Row) bool { return r.Status == evidence.Error })
-	if err == nil && t.State == evidence.Finished && broken >= 0 &&
+	if err == nil && t.State == evidence.Finished && broken >= 0 && run.Import == nil &&
 		!slices.ContainsFunc(t.Rows, func(r evidence.Row) bool { return r.Status.Graded() || r.Status == evidence.Invalid }) {
 		err = hint.With(fmt.Errorf("every trial ended in an error, the first with: %s", t.Rows[broken].Detail), "mend that, and the same command tries them again")
 	}

@@ -56,6 +56,8 @@ var schemas = []format{
 	{"qualifying", "observer qualify --json", qualifyDocument{}},
 	{"signatures", "observer verify --json", standingDocument{}},
 	{"bundle", "bundle.json, and export --format bundle --json", bundle.Record{}},
+	{"message", "a line of conversation.jsonl", evidence.Message{}},
+	{"import", "import --json", importDocument{}},
 	{"preflight", "preflight --json", preflightDocument{}},
 	{"plan", "run --dry-run --json", previewDocument{}},
 	{"verification", "tasks verify --json", verifyDocument{}},

@@ -200,7 +200,7 @@ func (h *half) rows(other *evidence.Table) []evidence.Row {
 		row.Arm, row.Pieces = arm.ID, pieces
 		here, there := h.table.Tasks[row.Task], other.Tasks[row.Task]
 		switch {
-		case !row.Status.Graded() && row.Status != evidence.Error:
+		case !row.Status.Measured() && row.Status != evidence.Error:
 		case here != "" && there != "" && here != there:
 			row.Status, row.Reason = evidence.Invalid, evidence.ReasonTaskChanged
 			row.Detail = fmt.Sprintf("task %s is not the same in the two runs", row.Task)

@@ -176,6 +176,9 @@ func (j *judge) open(p *pairing, metric string, margin float64, s stats.Sample) 
 	if j.admits(p) && len(s) == 0 {
 		e.because(ReasonNoPairs)
 	}
+	if p.graded == 0 && p.noOutcome > 0 {
+		e.because(ReasonNoOutcome)
+	}
 	return e, len(e.Reasons) == 0
 }
 

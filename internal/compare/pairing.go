@@ -18,6 +18,7 @@ type pairing struct {
 
 	pairs, units            int
 	graded, passed, limited int // trials, over both arms
+	noOutcome               int
 }
 
 func pair(baseline, candidate *side) *pairing {
@@ -50,6 +51,9 @@ func pair(baseline, candidate *side) *pairing {
 		}
 		if row.Status == evidence.Passed {
 			p.passed++
+		}
+		if row.Status == evidence.NoOutcome {
+			p.noOutcome++
 		}
 		if Limited(row) {
 			p.limited++
@@ -133,7 +137,7 @@ type reading func(row *evidence.Row, metric string) float64
 func asGraded(row *evidence.Row, metric string) float64 {
 	var v *float64
 	switch {
-	case !row.Status.Graded():
+	case !row.Status.Measured(), row.Status == evidence.NoOutcome && !isCost(metric):
 	case metric == experiment.MetricPassed && row.Status == evidence.Passed:
 		return 1
 	case metric == experiment.MetricPassed:

@@ -26,6 +26,7 @@ const (
 	ReasonInvalid      = "invalid"
 	ReasonUnfinished   = "unfinished"
 	ReasonNoPairs      = "no_pairs"
+	ReasonNoOutcome    = "no_outcome"
 	ReasonFloor        = "floor"
 	ReasonAllLimited   = "all_limited"
 	ReasonTooFew       = "too_few"
@@ -79,8 +80,9 @@ type Arm struct {
 	Invalid      int                `json:"invalid" doc:"Trials in which the arm was not what it should be."`
 	Skipped      int                `json:"skipped" doc:"Trials left out because the arm could not run."`
 	NotRun       int                `json:"not_run" doc:"Trials left out because the run ended first, or stopped early."`
+	NoOutcome    int                `json:"no_outcome,omitempty" doc:"Imported trials of which only the costs are known."`
 	PastCut      int                `json:"past_cut" doc:"Trials that ran, but are left out since the budget cut one scheduled with or before them."`
-	Means        map[string]float64 `json:"means" doc:"The mean of the score and of each outcome and metric, over the graded trials that have it."`
+	Means        map[string]float64 `json:"means" doc:"The mean of the score and of each outcome and metric, over the graded trials that have it; a metric's also over those with no outcome."`
 	CacheHitRate *float64           `json:"cache_hit_rate,omitempty" doc:"The share of all input tokens that were read from the cache."`
 }
 

@@ -136,8 +136,15 @@ func (s *side) describe() Arm {
 		}
 	}
 	for _, row := range s.counted {
-		if !row.Status.Graded() {
+		if !row.Status.Measured() {
 			a.Missing++
+			continue
+		}
+		for name, v := range row.Metrics {
+			add(name, &v)
+		}
+		if row.Status == evidence.NoOutcome {
+			a.NoOutcome++
 			continue
 		}
 		if a.Trials == 0 || row.Task != task {
@@ -156,9 +163,6 @@ func (s *side) describe() Arm {
 		add(experiment.MetricScore, row.Score)
 		for name, v := range row.Outcomes {
 			add(name, v)
-		}
-		for name, v := range row.Metrics {
-			add(name, &v)
 		}
 	}
 	if read := a.Means[experiment.MetricCacheRead]; counts[experiment.MetricCacheRead] > 0 && counts[experiment.MetricCacheRead] == counts[experiment.MetricTokensIn] {

@@ -91,6 +91,8 @@ func (s *sentences) evidence(c *Comparison, p *pairing) {
 	switch {
 	case p.pairs == 0:
 		s.add("No repeat of any task ran in both %s and %s, so there is nothing to compare.", c.Baseline, c.Candidate)
+	case c.Has(ReasonNoOutcome):
+		s.add("No trial says whether it succeeded, so only costs are compared, and the cheaper arm may be the one that gave up. Import them again with --outcomes FILE.")
 	case c.Has(ReasonNoPairs):
 		s.add("No task that ran in both arms has the outcome %q, which is the goal's metric.", c.Metric)
 	case !c.Has(ReasonSequential): // or else the baseline may have gone on for another candidate

@@ -65,7 +65,7 @@ func (r *Run) Commit(t *Trial) error {
 		}
 	}
 	var err error
-	if t.Status == NotRun {
+	if t.Status == NotRun && t.Imported == nil {
 		slot, err = r.retire(t.Dir, t.Slot)
 	} else {
 		err = move(t.Dir, slot)

@@ -30,6 +30,7 @@ type Manifest struct {
 	Experiment   string              `json:"experiment,omitempty" doc:"The experiment file, relative to the run folder."`
 	Choice       experiment.Choice   `json:"choice,omitzero" doc:"The flags that narrowed or changed the experiment. The fixture and a stack's folder are relative to the run folder."`
 	Source       *Source             `json:"source,omitempty" doc:"For a signed run, the state of the repository that its plan and its trials come from."`
+	Import       *Import             `json:"import,omitempty" doc:"For a run that was read from the files of other tools, which those were."`
 	Review       *Review             `json:"review,omitempty" doc:"Of the contract, if the experiment names one."`
 	Plan         Plan                `json:"plan" doc:"The plan as last amended."`
 	Amendments   []Amendment         `json:"amendments,omitempty"`
@@ -121,6 +122,7 @@ type Plan struct {
 	Axes      []string             `json:"axes,omitempty"`
 	Tasks     []Task               `json:"tasks"`
 	Arms      []Arm                `json:"arms"`
+	Slots     []Slot               `json:"slots,omitempty" doc:"For an imported run, the trials that it has, in order. No others are planned."`
 }
 
 // A Layer names a tar file in the run's inputs/layers folder, by the SHA-256 of its content. Empty means no files.
@@ -227,7 +229,12 @@ func Hash(values ...any) string {
 const maxTrials = experiment.MaxTrials
 
 // Size counts the planned trials, those of skipped arms too.
-func (p *Plan) Size() int { return min(p.Repeats, maxTrials+1) * len(p.Tasks) * len(p.Arms) }
+func (p *Plan) Size() int {
+	if len(p.Slots) > 0 {
+		return len(p.Slots)
+	}
+	return min(p.Repeats, maxTrials+1) * len(p.Tasks) * len(p.Arms)
+}
 
 // Task returns the task with this ID, or nil.
 func (p *Plan) Task(id string) *Task {

@@ -157,7 +157,11 @@ func Peek(dir string) (*Run, error) {
 	if _, err := os.Stat(filepath.Join(dir, ManifestFile)); err != nil {
 		return nil, hint.With(fmt.Errorf("%s holds other files and is not a run", dir), "give --out a new or empty folder")
 	}
-	return Open(dir)
+	r, err := Open(dir)
+	if err == nil {
+		err = r.Own("added to, graded or signed")
+	}
+	return r, err
 }
 
 // Save writes the manifest of a run to which this process will add more.

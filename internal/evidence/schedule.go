@@ -26,11 +26,28 @@ type Planned struct {
 	Parent *Planned
 }
 
+// listed is the schedule of a plan that names its slots.
+func (p *Plan) listed() (trials []Planned) {
+	tasks := make(map[string]*Task, len(p.Tasks))
+	for i := range p.Tasks {
+		tasks[p.Tasks[i].ID] = &p.Tasks[i]
+	}
+	for _, s := range p.Slots {
+		if task, arm := tasks[s.Task], p.Arm(s.Arm); task != nil && arm != nil {
+			trials = append(trials, Planned{Slot: s, Task: task, Arm: arm})
+		}
+	}
+	return trials
+}
+
 // Schedule lists the trials in the order in which they start. Each round has every task once in each cell, in
 // random order, and the arms of a task follow each other, in random order too. So neither drift nor a warm prompt
 // cache favours an arm. Adding repeats, tasks or arms leaves the order of the others as it was. The tasks of a
 // chain follow each other, each after its parent.
 func (p *Plan) Schedule() []Planned {
+	if len(p.Slots) > 0 {
+		return p.listed()
+	}
 	type ranked struct {
 		Planned
 		chain, block, place uint64

@@ -32,6 +32,7 @@ type Seal struct {
 	TaskHash     string              `json:"task_hash"`
 	ArmHash      string              `json:"arm_hash"`
 	Parent       *Parent             `json:"parent,omitempty" doc:"The trial from whose work it started. It counts only beside that one."`
+	Imported     *Provenance         `json:"imported,omitempty" doc:"What it was read from, if ablate did not run it."`
 	Layers       []Placed            `json:"layers,omitempty" doc:"What the sandbox held when the agent started, in order."`
 	ServerLayers map[string][]Placed `json:"server_layers,omitempty" doc:"What each local server's home folder held."`
 	Conditions   Conditions          `json:"conditions"`
@@ -59,7 +60,7 @@ const ServedAs = " -> "
 // An Ending says how the agent's part of a trial ended.
 type Ending struct {
 	// Status is empty for a trial that is to be graded.
-	Status Status   `json:"status,omitempty" doc:"error or not_run. Absent if the checks decide."`
+	Status Status   `json:"status,omitempty" doc:"error or not_run; for an imported trial also invalid, skipped or no_outcome. Absent if the checks decide."`
 	Reason string   `json:"reason,omitempty"`
 	Detail string   `json:"detail,omitempty"`
 	Hints  []string `json:"hints,omitempty" doc:"Ways to mend an error."`

@@ -22,6 +22,7 @@ type survey struct {
 	origins    map[string][]time.Time // when each trial started, by the run that made it
 	noted      []noted
 	upstreams  []string
+	imported   bool // some trial is
 	cutAnswers int
 	regraded   int // trials whose score has changed with another grading
 	wavering   int // trials whose grades under the same checks disagree
@@ -55,7 +56,7 @@ const (
 var conditionNames = []string{agentVersion, upstream, wayOfPaying, sandbox}
 
 func (s *survey) add(p Planned, t *Trial) {
-	if t == nil || !t.Gradable() {
+	if s.imported = s.imported || t != nil && t.Imported != nil; t == nil || !t.Gradable() && t.Imported == nil {
 		return
 	}
 	s.exposures[t.Arm].Add(&t.Seal)
@@ -117,6 +118,9 @@ func (s *survey) add(p Planned, t *Trial) {
 		s.conditions[t.Arm] = map[string][]string{}
 	}
 	for name, value := range values {
+		if t.Imported != nil && value == "" {
+			continue
+		}
 		if had := s.conditions[t.Arm]; !slices.Contains(had[name], value) {
 			had[name] = append(had[name], value)
 		}
@@ -160,7 +164,7 @@ func (s *survey) addGrade(task string, g *Grade) {
 
 // overruler returns a function that marks those of an arm's graded rows that the run as a whole shows to be no result.
 func (s *survey) overruler(arm, baseline *Arm) func(*Row) {
-	if baseline == nil {
+	if baseline == nil || s.imported { // which declares nothing, so any difference may be the question
 		return func(row *Row) { s.overrule(row, "") }
 	}
 	ours, theirs := s.exposures[arm.ID], s.exposures[baseline.ID]

@@ -17,10 +17,15 @@ const (
 	Invalid Status = "invalid" // the change was not delivered, or leaked into another arm
 	Skipped Status = "skipped"
 	NotRun  Status = "not_run"
+	// NoOutcome is that of an imported transcript, which says what the trial cost and not whether it succeeded.
+	NoOutcome Status = "no_outcome"
 )
 
 // Graded reports whether the trial has an outcome.
 func (s Status) Graded() bool { return s == Passed || s == Failed }
+
+// Measured reports whether the trial's costs count.
+func (s Status) Measured() bool { return s.Graded() || s == NoOutcome }
 
 // The reasons that a trial can give beside its status.
 const (

@@ -2,8 +2,10 @@ package evidence
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -64,7 +66,7 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 			if errs[i] != nil {
 				return nil, errs[i]
 			}
-			if row.Cut() && (t.State == Finished || row.Reason == ReasonUngraded) {
+			if row.Cut() && trials[i].own() && (t.State == Finished || row.Reason == ReasonUngraded) {
 				t.State = Unfinished // whatever the manifest says
 			}
 			s.add(part[i], trials[i])
@@ -93,6 +95,12 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 			}
 		}
 	}
+	if r.Import != nil || s.imported {
+		t.Origin, t.Spend, t.Tasks = Imported, nil, nil
+	}
+	if r.Import != nil {
+		t.Reused = r.Import.Reused
+	}
 	disinherit(schedule, t.Rows)
 	t.Sandbox, t.Upstreams, t.Rerun, t.Warnings = s.sandbox, s.upstreams, r.rerun(s), r.warnings(s)
 	for _, from := range r.Reused {
@@ -103,11 +111,20 @@ func (r *Run) Table(judge Judge) (*Table, error) {
 	return t, nil
 }
 
+// own reports whether a trial, which may be nil, is or would be one that ablate ran.
+func (t *Trial) own() bool { return t == nil || t.Imported == nil }
+
 // read returns the trial in a slot, if there is one, and its row.
 func (r *Run) read(p Planned, judge Judge) (trial *Trial, row Row, err error) {
 	if !p.Arm.Skipped() {
 		if trial, err = r.Trial(p); trial != nil {
 			err = trial.Verify()
+		}
+		if trial == nil && err == nil && r.Import != nil {
+			err = fmt.Errorf("%s: %w: it is missing", filepath.Join(r.Dir, p.Slot.Folder()), ErrDamaged)
+		}
+		if err != nil && r.Import != nil {
+			return nil, row, hint.With(err, "import its files again, with another --out")
 		}
 		if err != nil && r.Observer != "" {
 			return nil, row, hint.With(err, "restore the run from a copy, or run the experiment afresh with another --out")
@@ -167,6 +184,9 @@ func (r *Run) Row(p Planned, trial *Trial) Row {
 	row.Status, row.Reason, row.Detail = trial.Status, trial.Reason, trial.Detail
 	row.Tools, row.Metrics = trial.Tools, map[string]float64{}
 	maps.Copy(row.Metrics, trial.Metrics)
+	if trial.Imported != nil {
+		row.From, row.Findings = trial.Imported.From, trial.Imported.Findings
+	}
 	if cost, ok := r.Plan.cost(trial); ok {
 		row.Metrics[experiment.MetricCost] = cost
 	}
@@ -174,6 +194,9 @@ func (r *Run) Row(p Planned, trial *Trial) Row {
 		return row
 	}
 	grade, search := trial.Grade(p.Task.ChecksHash), trial.Search(p.Arm.RivalsHash)
+	if trial.Imported != nil {
+		search = &Search{} // it has no requests to search
+	}
 	if grade == nil || search == nil {
 		row.Status, row.Reason = NotRun, ReasonUngraded
 		return row

@@ -238,11 +238,19 @@ func (t *Trial) Text(name string) (string, error) {
 	return string(data), err
 }
 
-// path returns the slot's folder below trials/ or attempts/. Only a matrix's labels can hold a slash.
+// path returns the slot's folder below trials/ or attempts/.
 func (s Slot) path() string {
-	arm := s.Arm
-	if filepath.Base(arm) != arm {
-		arm = url.PathEscape(arm)
+	return filepath.Join(FolderName(s.Task), FolderName(s.Arm), strconv.Itoa(s.Repeat))
+}
+
+// FolderName returns a task's or an arm's name as that of a folder. Only a matrix's labels and imported names need to change.
+func FolderName(name string) string {
+	folder := name
+	if strings.ContainsAny(name, "/\x00") {
+		folder = url.PathEscape(name)
 	}
-	return filepath.Join(filepath.Base(s.Task), arm, strconv.Itoa(s.Repeat))
+	if len(folder) > 255 || name == "" || name == "." || name == ".." {
+		return Sum([]byte(name))
+	}
+	return folder
 }

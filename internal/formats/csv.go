@@ -133,7 +133,7 @@ func statusOf(cell string) (evidence.Status, bool) {
 		return evidence.Passed, true
 	case "fail":
 		return evidence.Failed, true
-	case evidence.Passed, evidence.Failed, evidence.Error, evidence.Invalid, evidence.Skipped, evidence.NotRun:
+	case evidence.Passed, evidence.Failed, evidence.Error, evidence.Invalid, evidence.Skipped, evidence.NotRun, evidence.NoOutcome:
 		return status, true
 	}
 	return "", unknown(cell)
@@ -157,7 +157,10 @@ func (r *reader) statuses() error {
 		var ok bool
 		if row.Status, ok = statusOf(rec.cell(status)); !ok {
 			return r.errorAt(rec, status, "which is not a status",
-				"use passed, failed, error, invalid, skipped or not_run, or rename the column if it means something else")
+				"use passed, failed, error, invalid, skipped, not_run or no_outcome, or rename the column if it means something else")
+		}
+		if row.Status == evidence.NoOutcome && (!unknown(rec.cell(passed)) || row.Score != nil) {
+			row.Status = "" // it has been given one
 		}
 		if !unknown(rec.cell(passed)) {
 			yes, ok := flag(rec.cell(passed))

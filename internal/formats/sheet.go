@@ -184,3 +184,9 @@ func (r record) cell(c column) string {
 func (s *sheet) errorAt(r record, c column, problem, mend string) error {
 	return hint.With(fmt.Errorf("%s:%d: %s is %.80q, %s", s.path, r.line, s.header[c], r.cell(c), problem), "%s", mend)
 }
+
+// IsTable reports whether the start of a file has a header with the columns for task and arm.
+func IsTable(head []byte) bool {
+	_, _, err := new(sheet).findHeader(head, nil)
+	return err == nil
+}

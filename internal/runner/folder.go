@@ -85,7 +85,7 @@ func giveStack(ctx context.Context, draft *plan.Draft, arm *evidence.Arm, name s
 // findTask returns an experiment of just that task, or else the run to take it from.
 func findTask(task, from string, getenv func(string) string) (*experiment.Experiment, *evidence.Run, error) {
 	if run, err := evidence.Open(from); err == nil && from != "" {
-		return nil, run, nil
+		return nil, run, run.Own("used to grade a folder")
 	}
 	if _, err := os.Stat(filepath.Join(task, experiment.TaskFileName)); err == nil && from == "" {
 		e, err := experiment.OfTask(task)

@@ -16,6 +16,9 @@ import (
 // given those that the run was made with.
 func Recorded(dir, out, file string, c experiment.Choice) (*evidence.Run, string, experiment.Choice, error) {
 	run, err := evidence.Open(dir)
+	if err == nil {
+		err = run.Own("replayed")
+	}
 	if err != nil {
 		return nil, "", c, err
 	}

@@ -169,7 +169,7 @@ func (t *Target) lastCoverage(o Options) *Coverage {
 		if o.Last != nil || err != nil || info.ModTime().Before(latest) {
 			continue
 		}
-		if opened, err := evidence.Open(filepath.Join(runs, entry.Name())); err == nil {
+		if opened, err := evidence.Open(filepath.Join(runs, entry.Name())); err == nil && opened.Import == nil {
 			run, latest = opened, info.ModTime()
 		}
 	}

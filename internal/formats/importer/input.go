@@ -1,0 +1,172 @@
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/ablate/ablate/internal/tree"
+)
+
+const (
+	headSize    = 256 << 10
+	largestText = 256 << 20 // that is read of one file
+)
+
+// An input is a file or a folder.
+type input struct {
+	path string
+	dir  bool
+	// head is the start of a file, as UTF-8.
+	head []byte
+	*job
+}
+
+// open returns the input at a path. A pipe or a device is none, since it would hold up its reader.
+func (j *job) open(path string) (*input, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	in := &input{path: path, dir: info.IsDir(), job: j}
+	if in.dir {
+		return in, nil
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is neither a file nor a folder", path)
+	}
+	in.head, _, err = in.bytes(headSize)
+	return in, err
+}
+
+// child opens a path below a folder. It returns nil for what is missing or unreadable, and for a link that leads out
+// of the folder: results may come from a stranger, and what is imported gets shared.
+func (in *input) child(names ...string) *input {
+	path := filepath.Join(in.path, filepath.Join(names...))
+	if rel, err := filepath.Rel(tree.Real(in.path), tree.Real(path)); err != nil || !filepath.IsLocal(rel) {
+		return nil
+	}
+	child, err := in.open(path)
+	if err != nil {
+		return nil
+	}
+	return child
+}
+
+// beside opens a path that a file gives relative to its own folder, as child does.
+func (in *input) beside(names ...string) *input {
+	return (&input{path: filepath.Dir(in.path), dir: true, job: in.job}).child(names...)
+}
+
+// take marks the input as read, so that one which is part of another's trial does not become a trial of its own.
+// It reports whether it was still to be read.
+func (in *input) take() bool {
+	path := tree.Real(in.path)
+	fresh := !in.taken[path]
+	in.taken[path] = true
+	return fresh
+}
+
+// stream passes a file's text, without any byte-order mark, and as UTF-8 if that says UTF-16.
+func (in *input) stream(use func(io.Reader) error) error {
+	f, err := os.Open(in.path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return use(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+}
+
+// bytes returns at most so much of a file, and says whether there is more.
+func (in *input) bytes(most int) (data []byte, more bool, err error) {
+	err = in.stream(func(r io.Reader) (err error) {
+		data, err = io.ReadAll(io.LimitReader(r, int64(most)+1))
+		return err
+	})
+	return data[:min(len(data), most)], len(data) > most, err
+}
+
+// A loss is what could not be read of a file.
+type loss string
+
+// mark tells a trial of the loss, if there is one.
+func (l loss) mark(t *Trial) {
+	if l != "" {
+		t.Cut = true
+		t.warn("part of the conversation is lost, so what it adds up to is unknown (" + string(l) + ")")
+	}
+}
+
+// lines passes each object of a file of JSON lines, up to the limit on size. It passes over lines that are broken.
+func (in *input) lines(each func(gjson.Result)) (lost loss, err error) {
+	err = in.stream(func(r io.Reader) error {
+		limited := &io.LimitedReader{R: r, N: largestText}
+		lines := bufio.NewReaderSize(limited, 64<<10)
+		for number := 1; ; number++ {
+			line, err := lines.ReadBytes('\n')
+			switch line = bytes.TrimSpace(line); {
+			case len(line) == 0:
+			case line[0] == '{' && valid(line):
+				each(gjson.ParseBytes(line))
+			case lost == "" && (line[0] == '{' || line[0] == 0): // other lines are the agent's own log
+				lost = loss(fmt.Sprintf("line %d of %s is broken", number, in.path))
+			}
+			if limited.N == 0 && err != nil {
+				lost = in.tooLarge()
+			}
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			if err != nil {
+				return err
+			}
+		}
+	})
+	return lost, err
+}
+
+func (in *input) tooLarge() loss {
+	return loss(fmt.Sprintf("only the first %d MiB of %s were read", largestText>>20, in.path))
+}
+
+// document reads a file of JSON. Of one that is cut off or too large, it keeps the whole items of the outer lists.
+func (in *input) document() (doc gjson.Result, lost loss, err error) {
+	data, more, err := in.bytes(largestText)
+	if err != nil || valid(data) {
+		return gjson.ParseBytes(data), "", err
+	}
+	if lost = loss(in.path + " is cut off"); more {
+		lost = in.tooLarge()
+	}
+	if data = closed(data); !valid(data) {
+		return doc, "", notJSON(in.path)
+	}
+	return gjson.ParseBytes(data), lost, nil
+}
+
+// timeOf reads a time in ISO 8601. One with no zone is taken for UTC, and what is none gives zero.
+func timeOf(v gjson.Result) time.Time {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, v.Str); err == nil && t.Year() > 1 && t.Year() < 9999 {
+			return t.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// count reads a number of tokens or of things, and says whether there is one.
+func count(v gjson.Result) (int64, bool) {
+	if v.Type != gjson.Number || v.Num < 0 || v.Num > 1e12 {
+		return 0, false
+	}
+	return v.Int(), true
+}
