@@ -30,9 +30,36 @@ func trustFlags(cmd *cobra.Command) func() (attest.Trust, error) {
 	}
 }
 
-func (a *app) gateCommand() *cobra.Command {
+// gateFlags gives a command the flags that a decision depends on, and returns the function that reads them.
+func gateFlags(cmd *cobra.Command) func(runs []string) (gate.Request, error) {
 	var q gate.Request
-	var policy, out string
+	var policy string
+	trust, flags := trustFlags(cmd), cmd.Flags()
+	flags.StringVar(&policy, "policy", "", "the policy's `file` (default a built-in one)")
+	flags.StringVar(&q.Baseline, "baseline", "", "the `arm` to compare with (default the experiment's)")
+	flags.StringVar(&q.Candidate, "candidate", "", "the only `arm` to judge (default all)")
+	flags.StringVar(&q.Commit, "commit", "", "pass only a run that was made in a clean checkout of the commit with this `hash`")
+	return func(runs []string) (_ gate.Request, err error) {
+		// An empty variable in a script must not switch a check off.
+		for _, name := range []string{"policy", "commit"} {
+			if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+				return q, usageError(cmd, fmt.Errorf("--%s is empty", name))
+			}
+		}
+		if q.Commit != "" && (len(q.Commit) < 7 || strings.Trim(q.Commit, "0123456789abcdefABCDEF") != "") {
+			return q, hint.With(fmt.Errorf("%q is not a commit's hash", q.Commit), "`git rev-parse HEAD` prints one")
+		}
+		if q.Policy, err = gate.LoadPolicy(policy); err != nil {
+			return q, err
+		}
+		q.Runs, q.Now = runs, time.Now()
+		q.Trust, err = trust()
+		return q, err
+	}
+}
+
+func (a *app) gateCommand() *cobra.Command {
+	var out string
 	cmd := &cobra.Command{
 		Use:   "gate RUN [RUN]",
 		Short: "Decide from signed evidence whether a change may be released",
@@ -41,22 +68,9 @@ func (a *app) gateCommand() *cobra.Command {
 		Example: "  ablate gate RUN\n  ablate gate RUN --policy gate-policy.yaml --trusted-observer-key ci.pub --trusted-qualification-key owner.pub",
 		Args:    between(1, 2),
 	}
-	trust, flags := trustFlags(cmd), cmd.Flags()
-	flags.StringVar(&policy, "policy", "", "the policy's `file` (default a built-in one)")
-	flags.StringVar(&q.Baseline, "baseline", "", "the `arm` to compare with (default the experiment's)")
-	flags.StringVar(&q.Candidate, "candidate", "", "the only `arm` to judge (default all)")
-	flags.StringVar(&q.Commit, "commit", "", "pass only a run that was made in a clean checkout of the commit with this `hash`")
+	request, flags := gateFlags(cmd), cmd.Flags()
 	flags.StringVar(&out, "out", "", "write "+gate.ResultFile+" to this `file` or folder (default the candidate's run)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		// An empty variable in a script must not switch a check off.
-		for _, name := range []string{"policy", "commit"} {
-			if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
-				return usageError(cmd, fmt.Errorf("--%s is empty", name))
-			}
-		}
-		if q.Commit != "" && (len(q.Commit) < 7 || strings.Trim(q.Commit, "0123456789abcdefABCDEF") != "") {
-			return hint.With(fmt.Errorf("%q is not a commit's hash", q.Commit), "`git rev-parse HEAD` prints one")
-		}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if out == "" {
 			out = resultFile(args[len(args)-1])
 		}
@@ -65,13 +79,10 @@ func (a *app) gateCommand() *cobra.Command {
 			bytes.Contains(old, []byte("\n  \"decision\":")) {
 			_ = os.Remove(outFile(out, gate.ResultFile))
 		}
-		if q.Policy, err = gate.LoadPolicy(policy); err != nil {
+		q, err := request(args)
+		if err != nil {
 			return err
 		}
-		if q.Trust, err = trust(); err != nil {
-			return err
-		}
-		q.Runs, q.Now = args, time.Now()
 		result, err := gate.Decide(q)
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package evidence
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ablate/ablate/internal/experiment"
 )
@@ -21,6 +22,44 @@ func (f *Footing) Hash() string {
 		return ""
 	}
 	return Hash(f.arm.Hash, f.arm.StackGrading)
+}
+
+// Place returns the run and the arm, which a table of two runs may call by another name.
+func (f *Footing) Place() (*Run, *Arm) { return f.run, f.arm }
+
+// A Term is one of the things, besides its set-up, on which an arm's results depend.
+type Term struct{ Name, Value string }
+
+// The terms that say who was tested. The others say how.
+const (
+	TermAgent    = "agent"
+	TermVersion  = agentVersion
+	TermModel    = "model"
+	TermUpstream = upstream
+	TermStack    = "stack"
+	TermGoal     = "goal"
+)
+
+// Terms lists them in a fixed order. A value that is not a name is a hash.
+func (f *Footing) Terms() []Term {
+	plan, a := &f.run.Plan, f.arm
+	tasks, checks, cases := map[string]string{}, map[string]string{}, map[string]*experiment.Case{}
+	for _, task := range plan.Tasks {
+		if tasks[task.ID], checks[task.ID] = task.Hash, task.ChecksHash; task.Case != nil {
+			cases[task.ID] = task.Case
+		}
+	}
+	seen := func(name string) string { return strings.Join(slices.Sorted(slices.Values(f.conditions[name])), ", ") }
+	model := strings.Join(slices.Compact(append([]string{string(a.Model)}, f.exposure.served()...)), " ")
+	if a.Script != nil {
+		model = Hash(a.Script)
+	}
+	return []Term{
+		{TermAgent, a.Agent.Name}, {TermVersion, seen(agentVersion)}, {TermModel, strings.TrimSpace(model)}, {TermUpstream, seen(upstream)},
+		{TermStack, Hash(a.Stack.unpinned(), a.StackGrading)}, {TermGoal, Hash(plan.Goal)},
+		{"tasks", Hash(tasks)}, {"checks", Hash(checks)}, {"contract", Hash(plan.Contract, cases)}, {"limits", Hash(a.Limits)},
+		{sandbox, seen(sandbox)}, {"sandbox access", Hash(a.Allow, a.ProviderTools)},
+	}
 }
 
 // Reversed reports whether this arm, taken for the candidate, is not the change that was proposed: it is what its

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"sync"
@@ -80,6 +81,33 @@ func (r *Run) readLedger() (tally Tally, lastID int, err error) {
 		tally.Add(c)
 	}
 	return tally, lastID, err
+}
+
+// An Account is what the ledger has for one attempt at a trial.
+type Account struct {
+	Slot
+	Attempt int
+}
+
+// Accounts sums the ledger by attempt.
+func (r *Run) Accounts() (map[Account]*Tally, error) {
+	requests := map[int]LedgerEntry{}
+	err := readLines(filepath.Join(r.Dir, LedgerFile), func(e LedgerEntry) {
+		if first, ok := requests[e.ID]; ok {
+			first.Settled = e.Settled
+			e = first
+		}
+		requests[e.ID] = e
+	})
+	accounts := map[Account]*Tally{}
+	for _, e := range requests {
+		if e.Trial != nil && e.Reserved != nil {
+			key := Account{*e.Trial, e.Attempt}
+			accounts[key], e.Reserved.Estimated = cmp.Or(accounts[key], &Tally{}), true
+			accounts[key].Add(*cmp.Or(e.Settled, e.Reserved))
+		}
+	}
+	return accounts, err
 }
 
 // OpenLedger opens a locked run's ledger for writing, and returns what it holds so far.

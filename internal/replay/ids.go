@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/noise"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -14,20 +15,20 @@ import (
 type ids map[id]string
 
 type id struct {
-	class class
+	class noise.Class
 	old   string
 }
 
 func (m ids) clone() ids { return maps.Clone(m) }
 
-func (m ids) learn(c class, old, now string) {
+func (m ids) learn(c noise.Class, old, now string) {
 	const shortest, most = 6, 10_000 // a shorter name may be a word
 	switch {
-	case c == ignored || old == now || len(m) >= most:
-	case c == process || c == session || c == port:
+	case c == noise.Ignored || old == now || len(m) >= most:
+	case c == noise.Process || c == noise.Session || c == noise.Port:
 		m[id{c, old}] = now
 	case len(old) >= shortest:
-		m[id{named, old}] = now
+		m[id{noise.Named, old}] = now
 	}
 }
 
@@ -45,7 +46,7 @@ func (m ids) inText(text string) string {
 			if i < 0 {
 				break
 			}
-			if key.class != named {
+			if key.class != noise.Named {
 				numbers = true
 				break
 			}
@@ -56,9 +57,9 @@ func (m ids) inText(text string) string {
 		}
 	}
 	if numbers {
-		for _, s := range findNumbers().spans(text) {
-			if now, ok := m[id{s.class, text[s.start:s.end]}]; ok {
-				swaps = append(swaps, swap{s.start, s.end, now})
+		for _, s := range noise.Numbers().Spans(text) {
+			if now, ok := m[id{s.Class, text[s.Start:s.End]}]; ok {
+				swaps = append(swaps, swap{s.Start, s.End, now})
 			}
 		}
 	}

@@ -3,6 +3,8 @@ package replay
 import (
 	"strings"
 	"testing"
+
+	"github.com/ablate/ablate/internal/noise"
 )
 
 func alike(recorded, now string, output bool) bool {
@@ -69,10 +71,10 @@ func TestNoiseIsToldFromChange(t *testing.T) {
 
 func TestOnlyWhatIsAnIDIsRenamed(t *testing.T) {
 	m := ids{}
-	m.learn(process, "57", "63")
-	m.learn(session, "63", "99")
-	m.learn(named, "btszp3jj3", "bgwjaubsx")
-	m.learn(named, "Ada", "Bo")
+	m.learn(noise.Process, "57", "63")
+	m.learn(noise.Session, "63", "99")
+	m.learn(noise.Named, "btszp3jj3", "bgwjaubsx")
+	m.learn(noise.Named, "Ada", "Bo")
 	for _, text := range []string{
 		"kill -9 «57|63»; head -57 /proc/«57|63»/status; kill 570", `{"session_id":«63|99»,"pid":63}`,
 		`{"task":"«btszp3jj3|bgwjaubsx»","note":"a\n«btszp3jj3|bgwjaubsx» xbtszp3jj3 Ada"}`,

@@ -62,6 +62,9 @@ func (e Estimate) Rose() bool { return significant(e.PUp, Alpha) && e.Pessimisti
 // Fell reports whether the candidate is shown to be lower, if only by less than the margin.
 func (e Estimate) Fell() bool { return significant(e.PDown, Alpha) && e.Optimistic < -tie }
 
+// Shown reports whether a p-value, once corrected, bears a claim.
+func Shown(p float64) bool { return significant(p, Alpha) }
+
 // significant asks for less than alpha. Small runs often give alpha exactly, as 1/20 times 1/2, and rounding must not
 // decide those: they make no claim.
 func significant(p, alpha float64) bool { return p < alpha*(1-1e-12) }

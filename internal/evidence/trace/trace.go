@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/noise"
 )
 
 // A Step is a tool call, or a reply that has none.
@@ -85,7 +86,22 @@ func (s Step) Action() string {
 	if s.Tool == "" {
 		return evidence.Hash(strings.TrimSpace(s.Text))
 	}
-	var input any
+	return evidence.Hash(s.Tool, s.arguments())
+}
+
+// Gist is the same for two steps that did the same but for times and made-up ids. It is far slower than Action.
+func (s Step) Gist() string {
+	if s.Tool == "" {
+		return evidence.Hash(noise.InOutput().Blank(strings.TrimSpace(s.Text)))
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s.arguments()) // they were JSON
+	return evidence.Hash(s.Tool, noise.InCall().Blank(strings.ReplaceAll(text.String(), `\n`, "\n")))
+}
+
+func (s Step) arguments() (input any) {
 	decoder := json.NewDecoder(strings.NewReader(string(s.Input)))
 	decoder.UseNumber()
 	_ = decoder.Decode(&input) // a call may have none
@@ -96,7 +112,7 @@ func (s Step) Action() string {
 			}
 		}
 	}
-	return evidence.Hash(s.Tool, input)
+	return input
 }
 
 // subjects are the arguments that say what a call is about, the most telling first.
@@ -123,11 +139,11 @@ func (s Step) Subject() string {
 	return input.String()
 }
 
-// Parting returns the index of the first step in which two trials differ, or -1 if none does. It is the length of the
+// Parting returns the index of the first step in which two trials differ by more than noise, or -1 if none does. It is the length of the
 // shorter one if that only ends sooner.
 func Parting(a, b []Step) int {
 	for i := range min(len(a), len(b)) {
-		if a[i].Action() != b[i].Action() {
+		if a[i].Action() != b[i].Action() && (a[i].Tool != b[i].Tool || a[i].Gist() != b[i].Gist()) {
 			return i
 		}
 	}
