@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/textfile"
 )
@@ -48,7 +50,12 @@ func readSheet(path string, mappings []Mapping) (*sheet, error) {
 		return nil, err
 	}
 	s := &sheet{path: path}
-	body, line, err := s.findHeader(data, mappings)
+	body, line := []byte(nil), 1
+	if isJSON(data) {
+		err = s.readJSON(data, mappings)
+	} else {
+		body, line, err = s.findHeader(data, mappings)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -187,6 +194,9 @@ func (s *sheet) errorAt(r record, c column, problem, mend string) error {
 
 // IsTable reports whether the start of a file has a header with the columns for task and arm.
 func IsTable(head []byte) bool {
+	if isJSON(head) {
+		return len(lacks(keysOf(append(rowsOf(gjson.ParseBytes(head), nil), gjson.Result{})[0]), nil)) == 0
+	}
 	_, _, err := new(sheet).findHeader(head, nil)
 	return err == nil
 }

@@ -17,6 +17,8 @@ type reader struct {
 	recognise func(*input) bool
 	// read yields each trial as soon as it has it. What it cannot use it passes over, with a warning on the trial.
 	read func(in *input, yield func(*Trial) error) error
+	// folders is set if it reads no file.
+	folders bool
 	// named keeps it from files that were only found in a folder.
 	named bool
 	// diagnostic makes the command exit 2.
@@ -24,10 +26,13 @@ type reader struct {
 }
 
 // transcripts read a conversation. They also serve for the agent's files in another tool's results.
-var transcripts = []reader{}
+var transcripts = []reader{
+	{name: "atif", recognise: isATIF, read: readATIF},
+}
 
 // readers are tried in order.
-var readers = slices.Concat(transcripts, []reader{
+var readers = slices.Concat([]reader{{name: "harbor", recognise: isHarbor, read: readHarbor, folders: true}}, transcripts, []reader{
+	{name: "skill-creator", recognise: isSkillCreator, read: readSkillCreator},
 	{name: "table", recognise: isTable, read: readTable, named: true},
 })
 
@@ -85,6 +90,8 @@ type Trial struct {
 
 	// Warnings each complete the sentence "In 3 of the trials of ARM, ...". What varies goes last, in brackets.
 	Warnings []string
+
+	overcounted bool // the totals that its file states count some replies more than once
 }
 
 // A Thread is a sub-agent's conversation.

@@ -41,6 +41,7 @@ type job struct {
 	ctx        context.Context
 	taken      map[string]bool // by real path, for the path that is being read
 	source     source
+	harborJobs map[string]harborJob // by folder
 	diagnostic bool
 	unread     []string // why files that were found in a folder could not be read
 }
@@ -66,7 +67,7 @@ func Import(ctx context.Context, o Options) (_ *evidence.Run, diagnostic bool, e
 		}
 		sources = append(sources, s)
 	}
-	j := &job{Options: o, ctx: ctx}
+	j := &job{Options: o, ctx: ctx, harborJobs: map[string]harborJob{}}
 	if j.writer, err = newWriter(o, nameOf(sources)); err != nil {
 		return nil, false, err
 	}
@@ -145,7 +146,7 @@ func (j *job) readSource() error {
 		return hint.With(fmt.Errorf("%s holds no trial in the format %s", in.path, j.Format), "leave out --format, and it is told from the content")
 	}
 	return hint.With(fmt.Errorf("%s holds no trial in a format that ablate knows", in.path),
-		"it reads %s; name a table by its file, unpack an archive first, and force a format with --format", strings.Join(Formats(), ", "))
+		"it reads %s; name a Harbor job by its folder and a table by its file, unpack an archive first, and force a format with --format", strings.Join(Formats(), ", "))
 }
 
 func (in *input) isRun() bool {
@@ -157,7 +158,7 @@ func (in *input) isRun() bool {
 func (j *job) choose(in *input, named bool) *reader {
 	for i, r := range readers {
 		forced := j.Format == r.name
-		if forced && named && !in.dir || (forced || j.Format == "") && (named || !r.named) && r.recognise(in) {
+		if forced && named && !in.dir && !r.folders || (forced || j.Format == "") && (named || !r.named) && r.recognise(in) {
 			return &readers[i]
 		}
 	}
@@ -189,17 +190,21 @@ func (j *job) read(in *input, named bool) error {
 	if err != nil {
 		j.unread = append(j.unread, err.Error())
 	}
-	// Files come first, since one may take those of a folder beside it.
-	for _, folders := range []bool{false, true} {
-		for _, entry := range entries {
-			if entry.IsDir() != folders || !folders && !entry.Type().IsRegular() || entry.Name() == ".git" || entry.Name() == "node_modules" {
-				continue
-			}
-			if child, err := j.open(filepath.Join(in.path, entry.Name())); err != nil {
-				j.unread = append(j.unread, err.Error())
-			} else if err := j.read(child, false); err != nil {
-				return err
-			}
+	// Files come first, and those with short names, since one may take others that are named after it.
+	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int {
+		if a.IsDir() || b.IsDir() {
+			return cmp.Compare(a.Type()&fs.ModeDir, b.Type()&fs.ModeDir)
+		}
+		return len(a.Name()) - len(b.Name())
+	})
+	for _, entry := range entries {
+		if !entry.IsDir() && !entry.Type().IsRegular() || entry.Name() == ".git" || entry.Name() == "node_modules" {
+			continue
+		}
+		if child, err := j.open(filepath.Join(in.path, entry.Name())); err != nil {
+			j.unread = append(j.unread, err.Error())
+		} else if err := j.read(child, false); err != nil {
+			return err
 		}
 	}
 	return nil

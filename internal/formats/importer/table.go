@@ -24,27 +24,11 @@ func readTable(in *input, yield func(*Trial) error) error {
 	if err != nil {
 		return err
 	}
-	return in.yieldTable(table, yield)
-}
-
-// yieldTable keeps all that bears on a table's verdict, so that the run has the same.
-func (in *input) yieldTable(table *evidence.Table, yield func(*Trial) error) error {
-	m := &in.run.Manifest
-	m.Plan.Goal, m.Extended = cmp.Or(m.Plan.Goal, table.Goal), m.Extended || table.Extended
-	m.Plan.StopEarly, m.Import.Reused = m.Plan.StopEarly || table.StopEarly, max(m.Import.Reused, table.Reused)
-	if table.State != evidence.Finished && m.State != evidence.Unfinished {
-		m.State = table.State
-	}
-	if table.Origin != evidence.Imported {
-		in.wasOf(table.Origin)
-	}
-	for _, text := range table.Warnings {
-		in.warn("%s", text)
-	}
+	in.adopt(table)
 	arms := map[string]evidence.TableArm{}
 	for _, arm := range table.Arms {
 		if arms[arm.ID] = arm; in.source.arm == "" && len(table.Arms) > 1 {
-			in.layouts[arm.ID], m.Plan.Axes = arm, table.Axes
+			in.layouts[arm.ID], in.run.Plan.Axes = arm, table.Axes
 		}
 	}
 	for _, row := range table.Rows {
@@ -60,9 +44,20 @@ func (in *input) yieldTable(table *evidence.Table, yield func(*Trial) error) err
 	return nil
 }
 
-// wasOf notes that an input says of itself that it is simulated or replayed.
-func (in *input) wasOf(origin evidence.Origin) {
-	in.warn("%s is of a %s run, so it is no evidence about a real model.", in.source.path, origin)
+// adopt keeps all else that bears on a table's verdict, so that the run has the same.
+func (in *input) adopt(table *evidence.Table) {
+	m := &in.run.Manifest
+	m.Plan.Goal, m.Extended = cmp.Or(m.Plan.Goal, table.Goal), m.Extended || table.Extended
+	m.Plan.StopEarly, m.Import.Reused = m.Plan.StopEarly || table.StopEarly, max(m.Import.Reused, table.Reused)
+	if table.State != evidence.Finished && m.State != evidence.Unfinished {
+		m.State = table.State
+	}
+	if table.Origin == evidence.Simulated || table.Origin == evidence.Replayed {
+		in.warn("%s is of a %s run, so it is no new evidence about a real model.", in.source.path, table.Origin)
+	}
+	for _, text := range table.Warnings {
+		in.warn("%s", text)
+	}
 }
 
 // takeOutcome gives a trial what a row says.

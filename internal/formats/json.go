@@ -1,0 +1,119 @@
+package formats
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ablate/ablate/internal/hint"
+)
+
+func isJSON(data []byte) bool {
+	rest := bytes.TrimLeft(data, "[ \t\n")
+	return bytes.HasPrefix(bytes.TrimLeft(rest, "{ \t\n"), []byte(`"`)) && bytes.HasPrefix(rest, []byte("{"))
+}
+
+// readJSON reads objects as rows: a list of them, one to a line, or the one such list in an object.
+func (s *sheet) readJSON(data []byte, mappings []Mapping) error {
+	var rows []gjson.Result
+	var offsets []int
+	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
+		var raw json.RawMessage
+		err := decoder.Decode(&raw)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		end := int(decoder.InputOffset())
+		if err != nil {
+			return hint.With(fmt.Errorf("%s: the JSON after line %d is broken: %w", s.path, bytes.Count(data[:end], []byte("\n"))+1, err),
+				"get a whole copy, or remove the broken row")
+		}
+		for _, row := range rowsOf(gjson.ParseBytes(raw), mappings) {
+			rows, offsets = append(rows, row), append(offsets, end-len(raw)+row.Index)
+		}
+	}
+	columns, line, at := map[string]int{}, 1, 0
+	for i, row := range rows {
+		if offset := min(offsets[i], len(data)); offset > at {
+			line, at = line+bytes.Count(data[at:offset], []byte("\n")), offset
+		}
+		var cells []string
+		flatten(row, "", func(name, cell string) {
+			if _, known := columns[name]; !known && len(s.header) < mostColumns {
+				columns[name], s.header = len(s.header), append(s.header, name)
+			}
+			if c, known := columns[name]; known {
+				cells = append(cells, make([]string, max(0, c+1-len(cells)))...)
+				cells[c] = strings.TrimSpace(cell)
+			}
+		})
+		s.records = append(s.records, record{line, cells})
+	}
+	for i, rec := range s.records {
+		s.records[i].cells = append(rec.cells, make([]string, len(s.header)-len(rec.cells))...)
+	}
+	if lacking := lacks(s.header, mappings); len(lacking) > 0 {
+		return hint.With(hint.With(fmt.Errorf("%s has no key named %s, only %.400q", s.path, strings.Join(lacking, " or "), strings.Join(s.header, ", ")), layoutHint), renameHint)
+	}
+	s.delimiter = ','
+	return nil
+}
+
+const mostColumns = 1000
+
+func keysOf(row gjson.Result) (names []string) {
+	flatten(row, "", func(name, _ string) { names = append(names, name) })
+	return names
+}
+
+func rowsOf(v gjson.Result, mappings []Mapping) []gjson.Result {
+	list := v
+	if v.IsObject() && len(lacks(keysOf(v), mappings)) > 0 {
+		v.ForEach(func(_, member gjson.Result) bool {
+			if member.IsArray() && len(lacks(keysOf(member.Get("0")), mappings)) == 0 {
+				list = member
+			}
+			return !list.IsArray()
+		})
+	}
+	if !list.IsArray() {
+		return []gjson.Result{v}
+	}
+	var rows []gjson.Result
+	list.ForEach(func(_, row gjson.Result) bool {
+		rows = append(rows, row)
+		return true
+	})
+	return rows
+}
+
+// flatten gives an inner object's values the names OUTER.INNER.
+func flatten(object gjson.Result, prefix string, each func(name, cell string)) {
+	if !object.IsObject() {
+		return
+	}
+	object.ForEach(func(name, v gjson.Result) bool {
+		switch {
+		case name.Str == "":
+		case v.IsObject():
+			flatten(v, prefix+name.Str+".", each)
+		case v.IsArray():
+			var items []string
+			for _, item := range slices.DeleteFunc(v.Array(), func(item gjson.Result) bool { return item.Type == gjson.JSON }) {
+				items = append(items, item.String())
+			}
+			each(prefix+name.Str, strings.Join(items, ";"))
+		case v.Type == gjson.Number:
+			each(prefix+name.Str, v.Raw)
+		default:
+			each(prefix+name.Str, v.String())
+		}
+		return true
+	})
+}
