@@ -65,6 +65,8 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["stacks"] = output(t, "report", run, "--by-stack", "--format", "json")
 	documents["http"] = []byte(`{"steps": [{"name": "a", "request": "GET /", "status": 200}]}`)
 	documents["stub"] = []byte(`{"rules": [{"path": "/"}]}`)
+	skill := testkit.Files(t, map[string]string{"evals.json": `{"evals": [{"prompt": "Go."}]}`})
+	documents["imported-tasks"] = output(t, "tasks", "import", skill, "--out", skill, "--json")
 	documents["init"] = output(t, "init", t.TempDir(), "--json")
 	documents["mine"], _ = json.Marshal(mine.Result{
 		Tasks:      []mine.Task{{Warnings: []mine.Warning{{Kind: "thin_prompt"}}}},

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -25,7 +26,9 @@ func checkAnswer(_ context.Context, g *grader, c experiment.Check) (finding, err
 
 // checkText tests a text. tidy removes what makes no difference to it as a whole.
 func (g *grader) checkText(text string, want experiment.Text, tidy func(string) string) (finding, error) {
-	text = unixLines(text)
+	if text = unixLines(text); want.Verbatim {
+		tidy = func(text string) string { return text }
+	}
 	if want.Equals != nil && tidy(text) != tidy(unixLines(*want.Equals)) {
 		return wrong("expected %q, got %s", *want.Equals, g.quote(tidy(text))), nil
 	}
@@ -34,11 +37,31 @@ func (g *grader) checkText(text string, want experiment.Text, tidy func(string) 
 			return wrong("expected it to contain %q, got %s", part, g.quote(tidy(text))), nil
 		}
 	}
-	pattern, err := regexp.Compile(want.Matches)
-	if err == nil && !pattern.MatchString(tidy(text)) && !pattern.MatchString(text) && !pattern.MatchString(strings.TrimSpace(text)) {
+	for _, part := range want.NotContains {
+		if strings.Contains(text, part) {
+			return wrong("expected it not to contain %q, got %s", part, g.quote(tidy(text))), nil
+		}
+	}
+	wanted, err := regexp.Compile(want.Matches)
+	unwanted, err2 := regexp.Compile(want.NotMatches)
+	if err = errors.Join(err, err2); err != nil {
+		return finding{}, err
+	}
+	forms := []string{text}
+	if !want.Verbatim {
+		forms = append(forms, tidy(text), strings.TrimSpace(text))
+	}
+	if want.Count != nil {
+		if n := len(wanted.FindAllStringIndex(tidy(text), -1)); n != *want.Count {
+			return wrong("expected %d matches of %s, got %d", *want.Count, want.Matches, n), nil
+		}
+	} else if !slices.ContainsFunc(forms, wanted.MatchString) {
 		return wrong("expected it to match %s, got %s", want.Matches, g.quote(tidy(text))), nil
 	}
-	return finding{}, err
+	if want.NotMatches != "" && slices.ContainsFunc(forms, unwanted.MatchString) {
+		return wrong("expected it not to match %s, got %s", want.NotMatches, g.quote(tidy(text))), nil
+	}
+	return finding{}, nil
 }
 
 func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }

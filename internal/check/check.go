@@ -67,6 +67,7 @@ func wrong(format string, args ...any) finding { return finding{wrong: fmt.Sprin
 var kinds = map[string]func(context.Context, *grader, experiment.Check) (finding, error){
 	"answer":   checkAnswer,
 	"code":     checkCode,
+	"created":  checkCreated,
 	"file":     checkFile,
 	"listener": checkListener,
 	"run":      checkRun,
@@ -156,8 +157,8 @@ func (g *grader) run(ctx context.Context) (results []evidence.CheckResult, broke
 // to count just those trials that some other check failed would drag the pass rate down.
 func sum(task *evidence.Task, results []evidence.CheckResult) evidence.Grade {
 	g := evidence.Grade{Time: time.Now().UTC(), ChecksHash: task.ChecksHash, Status: evidence.Passed, Checks: results, Metrics: tallies(task, results)}
-	passed, deciding := 0, 0
-	for _, r := range results {
+	passed, deciding := 0.0, 0.0
+	for i, r := range results {
 		if r.Outcome != "" {
 			if g.Outcomes == nil {
 				g.Outcomes = map[string]*float64{}
@@ -173,7 +174,8 @@ func sum(task *evidence.Task, results []evidence.CheckResult) evidence.Grade {
 			continue
 		}
 		held, of := share(r)
-		switch passed, deciding = passed+held, deciding+of; {
+		weight := cmp.Or(task.Checks[i].Weight, 1)
+		switch passed, deciding = passed+weight*float64(held), deciding+weight*float64(of); {
 		case r.Passed == nil && g.Status != evidence.Error:
 			g.Status, g.Detail = evidence.Error, r.Name+": "+r.Detail
 		case r.Passed == nil || *r.Passed:
@@ -182,7 +184,7 @@ func sum(task *evidence.Task, results []evidence.CheckResult) evidence.Grade {
 		}
 	}
 	if g.Status != evidence.Error && deciding > 0 {
-		g.Score = new(float64(passed) / float64(deciding))
+		g.Score = new(passed / deciding)
 	}
 	return g
 }

@@ -36,8 +36,12 @@ func TestAnswers(t *testing.T) {
 			[]string{"a/b.ts", " `a/b.ts`\r\n", `"a/b.ts"`, "“a/b.ts”", "```\na/b.ts\n```", "```text\na/b.ts\n```", "```a/b.ts\n```"},
 			[]string{"", "A/b.ts", "a/b.tsx", "It is a/b.ts", "```wrong\na/b.ts\nmore```"},
 		},
-		"contains: [one, two]": {[]string{"two, one"}, []string{"one"}},
-		"matches: '^\\d+$'":    {[]string{"'42'\n"}, []string{"42 or 43"}},
+		"contains: [one, two]":              {[]string{"two, one"}, []string{"one"}},
+		"matches: '^\\d+$'":                 {[]string{"'42'\n"}, []string{"42 or 43"}},
+		"matches: '^\\d+$', verbatim: true": {[]string{"42"}, []string{"'42'", "42\n"}},
+		"matches: '(?m)^- ', count: 2":      {[]string{"- a\r\n- b"}, []string{"- a", "- a\n- b\n- c"}},
+		"not_contains: [one, two]":          {[]string{"", "One"}, []string{"two"}},
+		"not_matches: '^no$'":               {[]string{"not"}, []string{"no", "`no`"}},
 		"set: [a.go, b.go]": {
 			[]string{"b.go, a.go", "- `a.go`\n- `b.go`", "1. a.go\n2. b.go\n", `["a.go", "b.go"]`, "a.go;b.go;a.go"},
 			[]string{"a.go", "a.go, b.go, c.go", ""},
@@ -74,6 +78,18 @@ func TestTools(t *testing.T) {
 	} {
 		expect(t, "{tool: {"+check+"}}", w, want, "five calls")
 	}
+	inputs := Work{Events: calls("Bash make && git commit", "Bash make test", "Read é.go")}
+	inputs.Events[6].Input = []byte(`{ "arg": "\u00e9 \".go" }`)
+	for check, passes := range map[string]bool{
+		`used: {name: Bash, input: 'e && git'}`: true, `used: {name: Read, input: make}`: false, `used: {name: '*', input: '^\{"arg":"é \\"\.go"\}$'}`: true,
+		`not_used: {name: Bash, input: rm}`: true, `not_used: {name: Bash, input: test}`: false,
+		`before: [{name: Bash, input: commit}, {name: Bash, input: test}]`: true, `before: [{name: Bash, input: make}, {name: Bash, input: commit}]`: false,
+		"used: Bash, at_least: 2": true, "used: Bash, at_least: 3": false, "at_least: 3": true, "used: Edit, at_least: 0, at_most: 1": true,
+	} {
+		expect(t, "{tool: {"+check+"}}", inputs, map[bool]evidence.Status{true: evidence.Passed, false: evidence.Failed}[passes], "three calls")
+	}
+	inputs.Events[2].Input = nil
+	expect(t, "{tool: {not_used: {name: Bash, input: rm}}}", inputs, evidence.Error, "an input that was not kept")
 	w.Events = append(w.Events, evidence.Event{Type: evidence.EventOffered, Tools: []string{"Write"}})
 	expect(t, "{tool: {used: Write}}", w, evidence.Failed, "a tool on offer")
 	expect(t, "{tool: {used: Grep}}", w, evidence.Error, "a tool that was never offered")
@@ -113,6 +129,9 @@ func TestFiles(t *testing.T) {
 	} {
 		expect(t, "{file: {path: "+check+"}}", w, map[bool]evidence.Status{true: evidence.Passed, false: evidence.Failed}[passes], "the workspace")
 	}
+	expect(t, `{created: {equals: "grown/g\ninside\noutside\nsame/__pycache__/f.pyc"}}`, w, evidence.Passed, "the workspace")
+	expect(t, "{created: {not_contains: grown}}", w, evidence.Failed, "the workspace")
+	expect(t, "{created: {not_contains: f}}", Work{}, evidence.Error, "evidence that was cut short")
 	expect(t, "{file: {path: f, exists: false}}", Work{}, evidence.Error, "evidence that was cut short")
 }
 
@@ -122,5 +141,12 @@ func TestOutcomesStandApartFromTheScore(t *testing.T) {
   {tool: {used: Read}, outcome: unseen}`, Work{Answer: new("abc")})
 	if got := fmt.Sprint(g.Status, *g.Score, *g.Outcomes["both"], *g.Outcomes["one"], g.Outcomes["unseen"]); got != "failed0.75 0 1 <nil>" {
 		t.Error(got)
+	}
+}
+
+func TestWeightsShapeTheScoreAlone(t *testing.T) {
+	g := grade(t, `{answer: {contains: a}, weight: 1.5}, {answer: {contains: z}, weight: 0.5}`, Work{Answer: new("abc")})
+	if g.Status != evidence.Failed || *g.Score != 0.75 {
+		t.Error(g.Status, *g.Score)
 	}
 }

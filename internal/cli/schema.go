@@ -14,6 +14,7 @@ import (
 	"github.com/ablate/ablate/internal/ci"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/formats/tasks"
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/mine"
@@ -63,6 +64,7 @@ var schemas = []format{
 	{"verification", "tasks verify --json", verifyDocument{}},
 	{"init", "init --json", mine.Found{}},
 	{"mine", "tasks mine --json", mine.Result{}},
+	{"imported-tasks", "tasks import --json", tasks.Result{}},
 	{"comparison", "compare --json", comparisonDocument{}},
 	{"gate", "gate-result.json", gate.Result{}},
 	{"ci", "ci-result.json, and ci --json", ci.Result{}},

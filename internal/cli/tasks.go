@@ -17,6 +17,7 @@ type listedTask struct {
 	Tags   []string `json:"tags"`
 	Checks []string `json:"checks"`
 	Prompt string   `json:"prompt"`
+	Todo   []string `json:"todo,omitempty"`
 }
 
 func (a *app) tasksCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func (a *app) tasksCommand() *cobra.Command {
 			defer e.Close()
 			var tasks []listedTask
 			for _, task := range e.Tasks {
-				listed := listedTask{ID: task.ID, Tags: append([]string{}, task.Tags...), Prompt: task.Prompt}
+				listed := listedTask{ID: task.ID, Tags: append([]string{}, task.Tags...), Prompt: task.Prompt, Todo: task.Todo()}
 				for _, c := range task.Checks {
 					listed.Checks = append(listed.Checks, c.Kind())
 				}
@@ -46,6 +47,14 @@ func (a *app) tasksCommand() *cobra.Command {
 				for _, t := range tasks {
 					fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", inert(t.ID), inert(strings.Join(t.Tags, ",")), strings.Join(t.Checks, ","), shorten(inert(t.Prompt), 70))
 				}
+				for _, t := range tasks {
+					if t.Todo != nil {
+						fmt.Fprintf(table, "\n%s cannot run until these have checks:\n", inert(t.ID))
+					}
+					for _, text := range t.Todo {
+						fmt.Fprintf(table, "  - %s\n", shorten(inert(text), 200))
+					}
+				}
 				return table.Flush()
 			})
 		},
@@ -55,6 +64,6 @@ func (a *app) tasksCommand() *cobra.Command {
 		Use: "tasks", Short: "Work with tasks", Args: noSuchCommand,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(list, a.verifyCommand(), a.mineCommand())
+	cmd.AddCommand(list, a.verifyCommand(), a.mineCommand(), a.tasksImportCommand())
 	return cmd
 }

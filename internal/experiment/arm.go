@@ -207,6 +207,7 @@ func (e *Experiment) validateArm(name string, arm *ArmFile, names []string) erro
 		}
 	}
 	e.Private = append(e.Private, arm.Paths()...)
+	e.hideAnswers(slices.Concat(arm.Skills, arm.Plugins))
 	if context.Path != "" {
 		e.Private = append(e.Private, arm.Context.Path)
 		// Its neighbours there are other drafts of the change, whether or not an arm names them today.

@@ -21,26 +21,41 @@ type Check struct {
 	Name    string   `json:"name,omitempty" doc:"Names the check in results."`
 	Outcome string   `json:"outcome,omitempty" doc:"Makes the check an outcome of this name, with a verdict of its own, and no part of passed."`
 	Timeout Duration `json:"timeout,omitempty" doc:"After this the check fails. By default 10m."`
+	Weight  float64  `json:"weight,omitempty" doc:"How much it counts in the score. By default 1."`
 
 	Answer   *AnswerCheck   `json:"answer,omitempty" doc:"Tests the agent's last message."`
 	Code     *CodeCheck     `json:"code,omitempty" doc:"Tests the code that the agent authored."`
+	Created  *Text          `json:"created,omitempty" doc:"Tests the paths of the files that the agent made, sorted, one on each line."`
 	File     *FileCheck     `json:"file,omitempty" doc:"Tests a file of the workspace."`
 	Listener *ListenerCheck `json:"listener,omitempty" doc:"Tests the process that held the port during the http checks."`
 	Run      string         `json:"run,omitempty" doc:"A shell line that passes on exit 0. The answer is in the file $ABLATE_ANSWER_FILE."`
 	Tests    *TestsCheck    `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
 	HTTP     *HTTPCheck     `json:"http,omitempty" doc:"Starts the solution, and sends it a file of requests."`
 	Tool     *ToolCheck     `json:"tool,omitempty" doc:"Tests the tool calls that the model made."`
+	Todo     string         `json:"todo,omitempty" doc:"What a check is still to be written for. Until then the task is refused."`
 }
+
+const (
+	kindTodo  = "todo"
+	maxWeight = 1_000_000
+)
 
 // Text is the conditions on a text. All those given must hold.
 type Text struct {
 	Equals   *string  `json:"equals,omitempty" doc:"It is this, but for the space around it."`
 	Contains []string `json:"contains,omitempty" doc:"It holds each of these."`
 	Matches  string   `json:"matches,omitempty" doc:"This regular expression (RE2) matches somewhere in it."`
+	Count    *int     `json:"count,omitempty" doc:"How often matches does, exactly."`
+
+	NotContains []string `json:"not_contains,omitempty" doc:"It holds none of these."`
+	NotMatches  string   `json:"not_matches,omitempty" doc:"This regular expression matches nowhere in it."`
+	Verbatim    bool     `json:"verbatim,omitempty" doc:"The space and quotes around it count."`
 }
 
 // IsZero reports whether there is no condition.
-func (t Text) IsZero() bool { return t.Equals == nil && len(t.Contains) == 0 && t.Matches == "" }
+func (t Text) IsZero() bool {
+	return t.Equals == nil && len(t.Contains)+len(t.NotContains) == 0 && t.Matches+t.NotMatches == ""
+}
 
 // An AnswerCheck tests the answer, without the quotes, back-ticks and space around it.
 type AnswerCheck struct {
@@ -81,28 +96,6 @@ type HTTPCheck struct {
 // Steps returns the path of File among the hidden files.
 func (c HTTPCheck) Steps() string { return amongHidden(c.File) }
 
-// A ToolCheck tests the calls on the wire. Names may hold * and ?.
-type ToolCheck struct {
-	Used    []string `json:"used,omitempty" doc:"Each of these was called."`
-	NotUsed []string `json:"not_used,omitempty" doc:"None of these was called."`
-	Before  []string `json:"before,omitempty" doc:"[A, B]: A was called, and before any B. Beside used, B alone."`
-	AtMost  *int     `json:"at_most,omitempty" doc:"The most calls of the tools in used, or else of all tools."`
-}
-
-// Order returns the tools whose first calls must come in this order.
-func (c ToolCheck) Order() []string {
-	if len(c.Before) == 1 {
-		return slices.Concat(c.Used, c.Before)
-	}
-	return c.Before
-}
-
-// Required returns the tools that must be called.
-func (c ToolCheck) Required() []string {
-	order := c.Order()
-	return slices.Concat(c.Used, order[:max(0, len(order)-1)])
-}
-
 // kinds lists those that the check has, each with the test of what the file says of it.
 func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	kinds := map[string]func(*yamlfile.Doc, string) error{}
@@ -111,6 +104,9 @@ func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	}
 	if c.Code != nil {
 		kinds["code"] = c.Code.validate
+	}
+	if c.Created != nil {
+		kinds["created"] = c.Created.validateAlone
 	}
 	if c.File != nil {
 		kinds["file"] = c.File.validate
@@ -129,6 +125,9 @@ func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	}
 	if c.Tool != nil {
 		kinds["tool"] = c.Tool.validate
+	}
+	if strings.TrimSpace(c.Todo) != "" {
+		kinds[kindTodo] = func(*yamlfile.Doc, string) error { return nil }
 	}
 	return kinds
 }
@@ -167,10 +166,13 @@ func validateEach(doc *yamlfile.Doc, checks []Check) error {
 		switch {
 		case len(kinds) != 1:
 			errs = append(errs, hint.With(doc.Errorf(key, "a check has exactly one kind, and this has %d", len(kinds)),
-				"start each check with a dash and one of answer, code, file, http, listener, run, tests or tool"))
+				"start each check with a dash and one of answer, code, created, file, http, listener, run, tests or tool"))
 		case c.Outcome != "" && (!IsVariableName(c.Outcome) || slices.Contains(columns, strings.ToLower(c.Outcome))):
 			errs = append(errs, hint.With(doc.Errorf(key+".outcome", "an outcome cannot be called %q", c.Outcome),
 				"use letters, digits and _, and not the name of a built-in column"))
+		case doc.Has(key+".weight") && (c.Weight <= 0 || c.Weight > maxWeight):
+			errs = append(errs, hint.With(doc.Errorf(key+".weight", "a weight must be above 0, and at most %d", maxWeight),
+				"to keep a check out of the score, give it an outcome"))
 		default:
 			errs = append(errs, kinds[c.Kind()](doc, key+"."+c.Kind()))
 		}
@@ -179,11 +181,25 @@ func validateEach(doc *yamlfile.Doc, checks []Check) error {
 }
 
 func (t Text) validate(doc *yamlfile.Doc, key string) error {
-	if slices.Contains(t.Contains, "") {
+	if slices.Contains(slices.Concat(t.Contains, t.NotContains), "") {
 		return hint.With(doc.Errorf(key, "every text contains the empty text"), "say what it must contain")
 	}
-	if _, err := regexp.Compile(t.Matches); err != nil {
-		return hint.With(doc.Errorf(key+".matches", "%w", err), "the syntax is RE2, which has no look-ahead; put the pattern in single quotes")
+	if t.Count != nil && (t.Matches == "" || *t.Count < 0) {
+		return hint.With(doc.Errorf(key+".count", "count is how often matches does, from 0"), "write {matches: PATTERN, count: N}")
+	}
+	return errors.Join(validateRegexp(doc, key+".matches", t.Matches), validateRegexp(doc, key+".not_matches", t.NotMatches))
+}
+
+func (t Text) validateAlone(doc *yamlfile.Doc, key string) error {
+	if t.IsZero() {
+		return hint.With(doc.Errorf(key, "this check cannot fail"), "give it equals, contains, matches, not_contains or not_matches")
+	}
+	return t.validate(doc, key)
+}
+
+func validateRegexp(doc *yamlfile.Doc, key, pattern string) error {
+	if _, err := regexp.Compile(pattern); err != nil {
+		return hint.With(doc.Errorf(key, "%w", err), "the syntax is RE2, which has no look-ahead; put the pattern in single quotes")
 	}
 	return nil
 }
@@ -212,22 +228,4 @@ func (c *TestsCheck) validate(doc *yamlfile.Doc, key string) error {
 		return hint.With(doc.Errorf(key, "the check runs no tests"), "add run: LINE")
 	}
 	return validatePatterns(doc, key+".restore", c.Restore)
-}
-
-func (c *ToolCheck) validate(doc *yamlfile.Doc, key string) error {
-	patterns := slices.Concat(c.Used, c.NotUsed, c.Before)
-	switch {
-	case len(patterns) == 0 && c.AtMost == nil:
-		return hint.With(doc.Errorf(key, "this check cannot fail"), "give it used, not_used, before or at_most")
-	case len(c.Before) == 1 && len(c.Used) != 1:
-		return hint.With(doc.Errorf(key+".before", "before needs two tools"), "write before: [Read, Edit]")
-	case c.AtMost != nil && *c.AtMost < len(c.Used):
-		return hint.With(doc.Errorf(key+".at_most", "this check cannot pass"), "raise at_most, or write not_used")
-	}
-	for _, pattern := range patterns {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return hint.With(doc.Errorf(key, "%q is not a valid pattern", pattern), "close its brackets")
-		}
-	}
-	return nil
 }

@@ -139,6 +139,9 @@ func (e *Experiment) hideStacks() {
 func (s *Stack) validate(doc *yamlfile.Doc) error {
 	errs := []error{validatePatterns(doc, "generated", s.Generated), validateEach(doc, s.Checks)}
 	for i, c := range s.Checks {
+		if c.Todo != "" {
+			errs = append(errs, hint.With(doc.Errorf(fmt.Sprint("checks.", i), "no check has been written for: %s", c.Todo), "replace the todo by a check"))
+		}
 		if c.Decides() || c.HTTP != nil {
 			errs = append(errs, hint.With(doc.Errorf(fmt.Sprint("checks.", i), "a stack's check can neither decide a task nor be an http check"), "give it outcome: designed_use, or move it to the task"))
 		}

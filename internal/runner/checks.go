@@ -125,7 +125,8 @@ func (a inspected) cannotCall(c experiment.Check) string {
 	}
 	adapter, _ := agent.Lookup(a.arm.Agent.Name) // the plan has tried it
 	_, hasServers := a.paths[".mcp.json"]
-	for _, pattern := range c.Tool.Required() {
+	for _, call := range c.Tool.Required() {
+		pattern := call.Name
 		rest, isServers := strings.CutPrefix(pattern, "mcp__")
 		server, _, _ := strings.Cut(rest, "__")
 		can := adapter.Tools == nil || slices.ContainsFunc(adapter.Tools, func(tool string) bool { return check.Matches(tool, pattern) })

@@ -128,7 +128,7 @@ func verificationOf(task *evidence.Task) Verification {
 func withoutToolChecks(task *evidence.Task) (_ *evidence.Task, needsAgent bool) {
 	part := *task
 	part.Checks = slices.DeleteFunc(slices.Clone(task.Checks), func(c experiment.Check) bool {
-		needsAgent = needsAgent || c.Decides() && c.Tool != nil && len(c.Tool.Required()) > 0
+		needsAgent = needsAgent || c.Decides() && c.Tool != nil && c.Tool.NeedsCall()
 		return c.Tool != nil || !c.Decides()
 	})
 	return &part, needsAgent
@@ -176,7 +176,7 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 	}
 	task, needsAgent := withoutToolChecks(whole)
 	// Checks that run nothing always agree with themselves.
-	steady := !slices.ContainsFunc(task.Checks, func(c experiment.Check) bool { return c.Answer == nil && c.File == nil }) &&
+	steady := !slices.ContainsFunc(task.Checks, func(c experiment.Check) bool { return c.Answer == nil && c.File == nil && c.Created == nil }) &&
 		(task.Solution == nil || task.Solution.Run == "")
 	repeat := func(want evidence.Status, grade func() (evidence.Grade, error)) (grades []evidence.Grade, _ error) {
 		for n := 0; n < times || times > 1 && n < confirmations && grades[0].Status != want; n++ {

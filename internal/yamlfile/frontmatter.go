@@ -1,6 +1,8 @@
 package yamlfile
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -10,10 +12,9 @@ import (
 // takes what is not YAML, such as a description that holds a colon, line by line.
 func FrontMatter(text string) (settings map[string]any, body string) {
 	settings = map[string]any{}
-	rest, opened := strings.CutPrefix(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n"), "---\n")
-	front, body, closed := strings.Cut("\n"+rest+"\n", "\n---\n")
-	if !opened || !closed {
-		return settings, rest
+	front, body, found := splitFront(text)
+	if !found {
+		return settings, body
 	}
 	// An alias can make a small text stand for an endless one.
 	if strings.Count(front, "*") > 32 && strings.Contains(front, "&") || yaml.Unmarshal([]byte(front), &settings) != nil || settings == nil {
@@ -24,5 +25,26 @@ func FrontMatter(text string) (settings map[string]any, body string) {
 			}
 		}
 	}
-	return settings, strings.TrimSuffix(body, "\n")
+	return settings, body
+}
+
+// ParseFrontMatter is FrontMatter for settings that must not be guessed at. It reads them as Parse does.
+func ParseFrontMatter(name, text string, v any) (body string, found bool, err error) {
+	front, body, found := splitFront(text)
+	if !found && strings.HasPrefix(strings.TrimSpace(text), "---") {
+		return body, false, fmt.Errorf("%s: the front matter must start the file, and stand between two lines of ---", name)
+	}
+	if found {
+		_, err = Parse(name, []byte(front+"\n"), v, nil)
+	}
+	return body, found, err
+}
+
+func splitFront(text string) (front, body string, found bool) {
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	parts := regexp.MustCompile(`(?s)\A---[ \t]*((?:\n.*?)??)\n---[ \t]*(?:\n(.*))?\z`).FindStringSubmatch(text)
+	if parts == nil {
+		return "", strings.TrimPrefix(text, "---\n"), false
+	}
+	return parts[1], parts[2], true
 }

@@ -110,9 +110,10 @@ func (d describer) structure(t reflect.Type) Schema {
 		s["required"] = required
 	}
 	if d.input {
-		if s["additionalProperties"] = false; scalar != nil {
-			s = anyOf(s, d.describe(scalar.Type))
-		}
+		s["additionalProperties"] = false
+	}
+	if scalar != nil && (d.input || t.Implements(reflect.TypeFor[json.Marshaler]())) {
+		s = anyOf(s, d.describe(scalar.Type))
 	}
 	if _, recursive := d.defs[t.Name()]; recursive {
 		d.defs[t.Name()] = s

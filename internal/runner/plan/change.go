@@ -94,13 +94,17 @@ func readText(file string) (string, error) {
 	return string(text), err
 }
 
-// files reads a folder into memory.
+// files reads a skill or a plugin into memory, without the cases that it is tested by.
 func (d *Draft) files(ctx context.Context, dir string) ([]tree.Entry, error) {
 	stored, err := d.source(ctx, experiment.Source{Path: dir}, asOverlay)
 	if err != nil {
 		return nil, err
 	}
-	return d.entries(stored.layer)
+	answers := experiment.Answers(dir)
+	entries, err := d.entries(stored.layer)
+	return slices.DeleteFunc(entries, func(e tree.Entry) bool {
+		return slices.ContainsFunc(answers, func(name string) bool { return tree.Within(e.Path, name) })
+	}), err
 }
 
 // entries reads a layer into memory.

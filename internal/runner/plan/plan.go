@@ -119,6 +119,9 @@ func (b *builder) build(ctx context.Context) (d *Draft, err error) {
 
 // BuildTasks is Build without the arms.
 func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(string) string) (*Draft, error) {
+	if err := e.Gradable(); err != nil {
+		return nil, err
+	}
 	p := evidence.Plan{
 		Name: e.Name, Seed: e.Seed, Repeats: e.Rounds(), StopEarly: e.StopEarly, Goal: e.Goal, Budget: e.Budget, Install: e.Install, Subset: e.Subset,
 		LeftOut: max(0, e.AllTasks-len(e.Tasks)), Axes: e.Axes, Variables: slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Variables, e.Install.Env)))),
