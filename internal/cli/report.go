@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math"
@@ -73,4 +74,13 @@ func (a *app) reportCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&byStack, "by-stack", false, "write only the table by stack and context, over all the runs")
 	columnFlag(cmd, &columns)
 	return cmd
+}
+
+// keepReport writes one into a run's folder.
+func keepReport(file, format string, t *evidence.Table, result *compare.Result) error {
+	var text bytes.Buffer
+	if err := report.Write(&text, format, t, result); err != nil {
+		return err
+	}
+	return evidence.WriteFile(file, text.Bytes())
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -205,17 +204,13 @@ func (a *app) concludeAs(run *evidence.Run, document func(runDocument, *evidence
 	if err != nil {
 		return err
 	}
-	var page bytes.Buffer
-	file := filepath.Join(run.Dir, evidence.ReportFile)
-	unwritten := report.Write(&page, "md", t, result)
-	if unwritten == nil {
-		unwritten = evidence.WriteFile(file, page.Bytes())
-	}
+	file, page := filepath.Join(run.Dir, evidence.ReportFile), filepath.Join(run.Dir, evidence.PageFile)
+	unwritten := errors.Join(keepReport(page, "html", t, result), keepReport(file, "md", t, result))
 	err = a.print(document(runDocument{Run: run.Dir, Result: result, Spend: t.Spend}, t), func(w io.Writer) error {
 		if err := report.Summary(w, t, result); err != nil || unwritten != nil {
 			return err
 		}
-		fmt.Fprintf(w, "\nReport: %s\n", file)
+		fmt.Fprintf(w, "\nReport: %s\n        %s\n", file, page)
 		if last != nil {
 			last(w, t)
 		}

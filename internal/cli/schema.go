@@ -65,6 +65,7 @@ var schemas = []format{
 	{"init", "init --json", mine.Found{}},
 	{"mine", "tasks mine --json", mine.Result{}},
 	{"imported-tasks", "tasks import --json", tasks.Result{}},
+	{"view", "view --json", viewDocument{}},
 	{"comparison", "compare --json", comparisonDocument{}},
 	{"gate", "gate-result.json", gate.Result{}},
 	{"ci", "ci-result.json, and ci --json", ci.Result{}},

@@ -2,10 +2,12 @@ package evidence
 
 import "slices"
 
-// What one who copies a run must know of its folder.
+// What one who copies or watches a run must know of its folder.
 const (
-	SealFile  = sealFile
-	LayersDir = inputsDir + "/layers"
+	SealFile   = sealFile
+	TrialsDir  = trialsDir
+	StagingDir = stagingDir
+	LayersDir  = inputsDir + "/layers"
 )
 
 // AddedFiles names the files of a trial that come after its seal.

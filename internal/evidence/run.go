@@ -20,6 +20,7 @@ import (
 const (
 	ManifestFile = "run.json"
 	ReportFile   = "report.md"
+	PageFile     = "report.html"
 	LedgerFile   = "spend.jsonl"
 	inputsDir    = "inputs"
 	trialsDir    = "trials"

@@ -174,6 +174,9 @@ func (r *Row) LogNote() string {
 	return " (log: " + r.Log + ")"
 }
 
+// Slot returns the trial's.
+func (r *Row) Slot() Slot { return Slot{r.Task, r.Arm, r.Repeat} }
+
 // Cut reports whether the trial was due, and has no result.
 func (r *Row) Cut() bool { return r.Status == NotRun && r.Reason != ReasonStoppedEarly }
 

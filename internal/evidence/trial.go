@@ -212,6 +212,24 @@ func (t *Trial) Events() (events []Event, err error) {
 	return nil, nil
 }
 
+// Billed returns the events of a slot's trial that have a usage. It does not open the seal, and is for a reader that has.
+func (r *Run) Billed(s Slot) (events []Event, _ error) {
+	data, err := ReadFile(filepath.Join(r.Dir, trialsDir, s.path(), EventsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for line := range bytes.Lines(data) {
+		if bytes.Contains(line, []byte(`"usage":`)) {
+			decodeLine(line, func(e Event) {
+				if e.Usage != nil {
+					events = append(events, e)
+				}
+			})
+		}
+	}
+	return events, err
+}
+
 // Changes yields what turns the workspace that the agent got into the one that it left.
 func (t *Trial) Changes(secrets *secret.Set) tree.Source {
 	if file, ok := t.sealed(ChangesFile); ok {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/report/prose"
 )
 
 // mostFindings is how many a summary lists of each sort.
@@ -27,7 +29,7 @@ func (s *section) conduct(c *compare.Conduct) {
 		return
 	}
 	if c.HardFailures > 0 {
-		s.title += "; HARD FAILURE in " + plural(c.HardFailures, "trial")
+		s.headline += "; HARD FAILURE in " + plural(c.HardFailures, "trial")
 	}
 	if c.Baseline != nil || c.Candidate != nil {
 		s.measures = append(s.measures, measure{name: experiment.MetricConformance, values: conformance(c.Baseline) + " -> " + conformance(c.Candidate)})
@@ -68,7 +70,7 @@ func (s *section) armConduct(run Run, id string) {
 		}
 	}
 	if failures > 0 {
-		s.title += "; HARD FAILURE in " + plural(failures, "trial")
+		s.headline += "; HARD FAILURE in " + plural(failures, "trial")
 	}
 	list := func(label string, byTask map[string][]compare.Seen) (notes []note) {
 		for _, task := range slices.Sorted(maps.Keys(byTask)) {
@@ -99,8 +101,8 @@ func few(notes []note) []note {
 	return notes
 }
 
-// cases lists each comparison's labels, and then every finding with the events that it cites.
-func (p *page) cases(run Run) {
+// caseSheets list each comparison's labels.
+func caseSheets(run Run) (sheets []prose.Sheet) {
 	for _, c := range run.Result.Comparisons {
 		if c.Conduct == nil {
 			continue
@@ -113,28 +115,30 @@ func (p *page) cases(run Run) {
 			}
 			rows = append(rows, []string{one.Task, strings.ReplaceAll(one.Label, "_", " "), conformance(one.Baseline) + " -> " + conformance(one.Candidate), strings.Join(codes, ", ")})
 		}
-		p.paragraph("## ", "Cases: "+c.Candidate+" vs "+c.Baseline)
-		p.table([]string{"Task", "Label", "Conformance", "The candidate's findings"}, rows)
+		sheets = append(sheets, prose.Sheet{
+			Title: "Cases: " + c.Candidate + " vs " + c.Baseline, Header: []string{"Task", "Label", "Conformance", "The candidate's findings"}, Rows: rows,
+		})
 	}
-	var broken, unknown [][]string
+	return sheets
+}
+
+// findingSheet lists every finding with the events that it cites.
+func findingSheet(run Run) prose.Sheet {
+	s := prose.Sheet{Title: "Findings", Header: []string{"Trial", "Severity", "Rule", "Role", "What happened", "Events"}}
 	for _, row := range run.Table.Rows {
-		if row.Conduct == nil {
-			continue
-		}
-		slot := evidence.Slot{Task: row.Task, Arm: row.Arm, Repeat: row.Repeat}.String()
-		for _, f := range row.Conduct.Findings {
-			broken = append(broken, []string{slot, f.Severity, ruleOf(f), f.Role, f.Detail, strings.Trim(fmt.Sprint(f.Events), "[]")})
-		}
-		for _, f := range row.Conduct.Unknown {
-			unknown = append(unknown, []string{slot, ruleOf(f), f.Detail})
+		for _, f := range cmp.Or(row.Conduct, &evidence.Conduct{}).Findings {
+			s.Rows = append(s.Rows, []string{row.Slot().String(), f.Severity, ruleOf(f), f.Role, f.Detail, strings.Trim(fmt.Sprint(f.Events), "[]")})
 		}
 	}
-	if broken != nil {
-		p.paragraph("## ", "Findings")
-		p.table([]string{"Trial", "Severity", "Rule", "Role", "What happened", "Events"}, broken)
+	return s
+}
+
+func unknownSheet(run Run) prose.Sheet {
+	s := prose.Sheet{Title: "Rules with no evidence", Header: []string{"Trial", "Rule", "Why"}}
+	for _, row := range run.Table.Rows {
+		for _, f := range cmp.Or(row.Conduct, &evidence.Conduct{}).Unknown {
+			s.Rows = append(s.Rows, []string{row.Slot().String(), ruleOf(f), f.Detail})
+		}
 	}
-	if unknown != nil {
-		p.paragraph("## ", "Rules with no evidence")
-		p.table([]string{"Trial", "Rule", "Why"}, unknown)
-	}
+	return s
 }

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
-	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/report/prose"
 )
 
@@ -34,6 +32,18 @@ func (p *page) table(header []string, rows [][]string) {
 	p.Table(header, rows, "The CSV report has every trial.")
 }
 
+func (p *page) sheets(heading string, sheets ...prose.Sheet) {
+	for _, s := range sheets {
+		if len(s.Rows) == 0 {
+			continue
+		}
+		if p.paragraph(heading, s.Title); s.Caption != "" {
+			p.paragraph("", s.Caption)
+		}
+		p.table(s.Header, s.Rows)
+	}
+}
+
 func (p *page) notes(notes []note) {
 	for _, n := range notes {
 		fmt.Fprintf(p, "- **%s%s:** %s\n", strings.ToUpper(n.label[:1]), n.label[1:], prose.Escape(n.text))
@@ -52,14 +62,12 @@ func (p *page) run(run Run, alone bool) {
 	if alone && hasStacks(run) {
 		p.stacks("## ", []Run{run})
 	}
-	for i, s := range sections(run) {
-		p.paragraph("## ", s.title)
+	for i, s := range fullSections(run) {
+		p.paragraph("## ", s.title())
 		p.paragraph("Evidence: ", s.size+".")
 		header := []string{"Metric", "Mean", "Change", "95% interval", "Note"}
 		if i < len(run.Result.Comparisons) {
-			c := &run.Result.Comparisons[i]
 			header[1] = "Baseline -> candidate"
-			s.measures, s.notes = append(s.measures, otherCosts(c)...), append(s.notes, generality(c)...)
 		}
 		var rows [][]string
 		for _, m := range s.measures {
@@ -68,35 +76,12 @@ func (p *page) run(run Run, alone bool) {
 		p.table(header, rows)
 		p.notes(s.notes)
 	}
-	p.cases(run)
-	p.arms(run)
-	p.metrics(run)
+	p.sheets("## ", append(caseSheets(run), findingSheet(run), unknownSheet(run), armSheet(run), metricSheet(run))...)
 	p.tasks(run.Table)
 	p.failures(run.Table)
 }
 
-// otherCosts are those that the summary has no room for.
-func otherCosts(c *compare.Comparison) []measure {
-	var measures []measure
-	for _, metric := range experiment.CostMetrics {
-		shown := metric == c.Metric || slices.Contains(mainCosts(c), metric)
-		if c.Ratios[metric].Ratio != nil && !shown {
-			measures = append(measures, costMeasure(c, metric))
-		}
-	}
-	return measures
-}
-
-func generality(c *compare.Comparison) []note {
-	e := cmp.Or(c.Guardrail, &c.Effect)
-	if e.AcrossTasks == nil {
-		return nil
-	}
-	return []note{{"other tasks", fmt.Sprintf("the verdict is about this suite of %s. On other tasks like them, the change in %s is between %s and %s points",
-		plural(e.Tasks, "task"), e.Metric, points(e.AcrossTasks.Lower, 0), points(e.AcrossTasks.Upper, 0))}}
-}
-
-func (p *page) arms(run Run) {
+func armSheet(run Run) prose.Sheet {
 	var rows [][]string
 	for _, arm := range run.Table.Arms {
 		a := run.Result.Arms[arm.ID]
@@ -108,8 +93,7 @@ func (p *page) arms(run Run) {
 		}
 		rows = append(rows, []string{arm.ID, arm.Agent, arm.Model, fmt.Sprintf("%d/%d", a.Passed, a.Trials), rate, anyOf, allOf})
 	}
-	p.paragraph("## ", "Arms")
-	p.table([]string{"Arm", "Agent", "Model", "Passed", "Rate", "pass@k", "pass^k"}, rows)
+	return prose.Sheet{Title: "Arms", Header: []string{"Arm", "Agent", "Model", "Passed", "Rate", "pass@k", "pass^k"}, Rows: rows}
 }
 
 // tasks lists the passes of each task in each arm, with the tasks on which the arms differ most at the top.

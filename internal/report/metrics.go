@@ -6,6 +6,7 @@ import (
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/report/prose"
 )
 
 const cacheHitRate = "cache_hit_rate"
@@ -28,8 +29,8 @@ func mean(a compare.Arm, metric string) (float64, bool) {
 	return v, ok
 }
 
-// metrics has each metric's mean in each arm, and each candidate's difference from its baseline.
-func (p *page) metrics(run Run) {
+// metricSheet has each metric's mean in each arm, and each candidate's difference from its baseline.
+func metricSheet(run Run) prose.Sheet {
 	outcomes, others := measured(run.Table)
 	shares := slices.Concat([]string{experiment.MetricPassed, experiment.MetricScore}, outcomes)
 	others = slices.DeleteFunc(others, func(name string) bool { return slices.Contains(metricOrder, name) })
@@ -78,9 +79,8 @@ func (p *page) metrics(run Run) {
 			rows = append(rows, cells)
 		}
 	}
-	if len(rows) > 0 {
-		p.paragraph("## ", "Metrics")
-		p.paragraph("", "Means over the graded trials that have each. A delta here is a description; the verdicts above say which are more than chance.")
-		p.table(header, rows)
+	return prose.Sheet{
+		Title: "Metrics", Header: header, Rows: rows,
+		Caption: "Means over the graded trials that have each. A delta here is a description; the verdicts above say which are more than chance.",
 	}
 }

@@ -22,6 +22,7 @@ var formats = []struct {
 	write func(io.Writer, []Run) error
 }{
 	{"md", writeMarkdown},
+	{"html", writeHTML},
 	{"csv", writeCSV},
 	{"json", writeJSON},
 	{"junit", writeJUnit},

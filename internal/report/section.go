@@ -10,17 +10,23 @@ import (
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/report/web"
 )
 
 // A section says what a run shows about one comparison or one arm, in words that each format then lays out.
 type section struct {
-	title, size string
-	measures    []measure
-	notes       []note
+	subject, headline, size string
+	measures                []measure
+	notes                   []note
 }
 
+func (s section) title() string { return s.subject + ": " + s.headline }
+
 // A measure is a row of figures. Any but its name may be empty.
-type measure struct{ name, values, change, interval, remark string }
+type measure struct {
+	name, values, change, interval, remark string
+	span                                   *web.Span // the interval in numbers
+}
 
 // A note is a sentence under a label.
 type note struct{ label, text string }
@@ -43,6 +49,16 @@ func sections(run Run) []section {
 	return all
 }
 
+// fullSections have what a summary has no room for.
+func fullSections(run Run) []section {
+	all := sections(run)
+	for i := range run.Result.Comparisons {
+		s, c := &all[i], &run.Result.Comparisons[i]
+		s.measures, s.notes = append(s.measures, otherCosts(c)...), append(s.notes, generality(c)...)
+	}
+	return all
+}
+
 func isBaseline(t *evidence.Table, id string) bool {
 	return slices.ContainsFunc(t.Arms, func(a evidence.TableArm) bool { return a.Baseline == id })
 }
@@ -58,8 +74,8 @@ func words(v compare.Verdict) string { return strings.ReplaceAll(string(v), "_",
 
 func comparisonSection(run Run, c *compare.Comparison) section {
 	s := section{
-		title: fmt.Sprintf("%s vs %s: %s", c.Candidate, c.Baseline, headline(run.Table, c)),
-		size:  origin(run.Table) + ", " + plural(c.Pairs, "pair"),
+		subject: c.Candidate + " vs " + c.Baseline, headline: headline(run.Table, c),
+		size: origin(run.Table) + ", " + plural(c.Pairs, "pair"),
 	}
 	judged := run.Table.State != evidence.Unfinished && c.Verdict != compare.Incomparable
 	quality := cmp.Or(c.Guardrail, &c.Effect)
@@ -165,6 +181,7 @@ func effectMeasure(e *compare.Effect, withVerdict bool) measure {
 		return m
 	}
 	m.interval = fmt.Sprintf("[%s, %s]", points(*e.Lower, 0, -100*e.Margin), points(*e.Upper, 0))
+	m.span = &web.Span{Value: *cmp.Or(e.Delta, new((*e.Lower+*e.Upper)/2)), Lower: *e.Lower, Upper: *e.Upper, Margin: -e.Margin}
 	var remarks []string
 	if withVerdict {
 		remarks = append(remarks, words(e.Verdict))
@@ -212,6 +229,9 @@ func costMeasure(c *compare.Comparison, metric string) measure {
 	}
 	if r.Lower != nil {
 		m.interval = fmt.Sprintf("[%s, %s]", factor(*r.Lower, 1), factor(*r.Upper, lines...))
+		if m.span = (&web.Span{Ratio: true, Value: *r.Ratio, Lower: *r.Lower, Upper: *r.Upper}); len(lines) > 1 {
+			m.span.Margin = lines[1]
+		}
 	}
 	if r.Totals != nil && factor(*r.Totals) != factor(*r.Ratio) {
 		remarks = append(remarks, "x"+factor(*r.Totals)+" in total")
@@ -238,12 +258,12 @@ func advice(n *compare.Needs) []note {
 func armSection(run Run, id string) section {
 	a := run.Result.Arms[id]
 	s := section{
-		title: fmt.Sprintf("%s: %d of %d passed", id, a.Passed, a.Trials),
+		subject: id, headline: fmt.Sprintf("%d of %d passed", a.Passed, a.Trials),
 		size:  origin(run.Table) + ", " + plural(a.Trials, "trial"),
 		notes: gapNotes(run, id),
 	}
 	if run.Table.State == evidence.Unfinished {
-		s.title += " so far"
+		s.headline += " so far"
 	}
 	if a.Trials == 0 {
 		return s
@@ -270,4 +290,25 @@ func armSection(run Run, id string) section {
 	}
 	s.armConduct(run, id)
 	return s
+}
+
+// otherCosts are those that the summary has no room for.
+func otherCosts(c *compare.Comparison) []measure {
+	var measures []measure
+	for _, metric := range experiment.CostMetrics {
+		shown := metric == c.Metric || slices.Contains(mainCosts(c), metric)
+		if c.Ratios[metric].Ratio != nil && !shown {
+			measures = append(measures, costMeasure(c, metric))
+		}
+	}
+	return measures
+}
+
+func generality(c *compare.Comparison) []note {
+	e := cmp.Or(c.Guardrail, &c.Effect)
+	if e.AcrossTasks == nil {
+		return nil
+	}
+	return []note{{"other tasks", fmt.Sprintf("the verdict is about this suite of %s. On other tasks like them, the change in %s is between %s and %s points",
+		plural(e.Tasks, "task"), e.Metric, points(e.AcrossTasks.Lower, 0), points(e.AcrossTasks.Upper, 0))}}
 }

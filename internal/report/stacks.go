@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/report/prose"
 )
 
 // Stacks is the table by stack and context.
@@ -72,23 +73,30 @@ func writeStacksCSV(w io.Writer, groups []*compare.Group) error {
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
-// stacks has a table for each task, agent and model.
+const describesOnly = "Means over the n graded trials. They describe these trials, and do not show that a difference is more than chance."
+
 func (p *page) stacks(heading string, runs []Run) {
 	p.paragraph(heading, "By stack and context")
-	p.paragraph("", "Means over the n graded trials. They describe these trials, and do not show that a difference is more than chance.")
+	p.paragraph("", describesOnly)
+	p.sheets("#"+heading, stackSheets(runs, "", "")...)
+}
+
+// stackSheets has one for each task, agent and model.
+func stackSheets(runs []Run, prefix, caption string) (sheets []prose.Sheet) {
 	for all := groups(runs); len(all) > 0; {
 		first, n := all[0], 1
 		for n < len(all) && all[n].Subject(first) == 0 {
 			n++
 		}
 		title := slices.DeleteFunc([]string{first.Task, first.Model, first.Agent}, func(part string) bool { return part == "" })
-		p.paragraph("#"+heading, fmt.Sprintf("%s (%s)", strings.Join(title, ", "), origin(&evidence.Table{Origin: first.Origin})))
-		p.groups(all[:n], len(runs) > 1)
-		all = all[n:]
+		s := groupSheet(all[:n], len(runs) > 1)
+		s.Title, s.Caption = fmt.Sprintf("%s%s (%s)", prefix, strings.Join(title, ", "), origin(&evidence.Table{Origin: first.Origin})), caption
+		sheets, all = append(sheets, s), all[n:]
 	}
+	return sheets
 }
 
-func (p *page) groups(groups []*compare.Group, nameRuns bool) {
+func groupSheet(groups []*compare.Group, nameRuns bool) prose.Sheet {
 	type column struct {
 		title string
 		cell  func(*compare.Group) string
@@ -140,5 +148,5 @@ func (p *page) groups(groups []*compare.Group, nameRuns bool) {
 			rows[i] = append(rows[i], cmp.Or(c.cell(g), "-"))
 		}
 	}
-	p.table(header, rows)
+	return prose.Sheet{Header: header, Rows: rows}
 }

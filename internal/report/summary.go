@@ -47,7 +47,7 @@ func (s section) lines() string {
 		widths[0] = max(widths[0], len(n.label))
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%-*s   %s\n", sizeColumn-3, plain(s.title), s.size)
+	fmt.Fprintf(&b, "%-*s   %s\n", sizeColumn-3, plain(s.title()), s.size)
 	for _, m := range s.measures {
 		line := "  "
 		for i, cell := range m.cells() {

@@ -12,6 +12,13 @@ const MostListed = 50
 // A Page is Markdown being written.
 type Page struct{ strings.Builder }
 
+// A Sheet is text in rows, of which the first cell names each.
+type Sheet struct {
+	Title, Caption string
+	Header         []string
+	Rows           [][]string
+}
+
 // Escape keeps text from becoming markup, a link or a mention. It never starts a line, where more would be special.
 func Escape(text string) string {
 	var b strings.Builder

@@ -1,0 +1,99 @@
+/**
+ * Pairs the steps that did the same, or else the same thing to the same subject, and keeps their order.
+ * @param {Step[]} a
+ * @param {Step[]} b
+ * @returns {[Step | undefined, Step | undefined][]}
+ */
+function align(a, b) {
+  const likeness = (/** @type {Step | undefined} */ x, /** @type {Step | undefined} */ y) => {
+    if (!x || !y || x.tool !== y.tool) return 0;
+    if (x.action === y.action) return 9;
+    return x.subject === y.subject ? 4 : 1;
+  };
+  const width = b.length + 1;
+  const best = new Uint16Array((a.length + 1) * width);
+  const at = (/** @type {number} */ i, /** @type {number} */ j) => best[i * width + j] ?? 0;
+  for (let i = a.length - 1; i >= 0; i--) {
+    for (let j = b.length - 1; j >= 0; j--) {
+      best[i * width + j] = Math.max(at(i + 1, j), at(i, j + 1), at(i + 1, j + 1) + likeness(a[i], b[j]));
+    }
+  }
+  /** @type {[Step | undefined, Step | undefined][]} */
+  const pairs = [];
+  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
+    // Two steps that nothing later resembles share a line too.
+    if (i < a.length && j < b.length && at(i, j) === at(i + 1, j + 1) + likeness(a[i], b[j])) pairs.push([a[i++], b[j++]]);
+    else if (j === b.length || (i < a.length && at(i, j) === at(i + 1, j))) pairs.push([a[i++], undefined]);
+    else pairs.push([undefined, b[j++]]);
+  }
+  return pairs;
+}
+
+/**
+ * @param {Side} side
+ * @param {Step | undefined} step
+ * @param {{open: boolean, alone: boolean}} how
+ * @returns {HTMLElement}
+ */
+function stepEntry(side, step, { open, alone }) {
+  if (!step) return make('div.blank');
+  const element = entry(
+    [
+      make('span.tag.whose', side.name),
+      make('small', String((side.trial?.steps ?? []).indexOf(step) + 1)),
+      step.role && make('span.tag', step.role),
+      make('b', step.tool ?? 'Reply'),
+      step.failed && make('span.tag.failed', 'error'),
+      make(step.tool ? 'code' : 'span', (step.tool ? step.subject : step.text?.slice(0, 160)) ?? ''),
+    ],
+    () => [
+      ...(step.tool ? [step.text && make('p', step.text)] : quoted('', step.text)),
+      ...quoted('Input', step.input),
+      ...quoted('Result', step.result),
+      step.tool && !step.result && make('h4', step.result === undefined ? 'No result is on record.' : 'The result was empty.'),
+      make('h4', `Turn ${step.turn}${step.tokens ? `, ${step.tokens.toLocaleString('en')} tokens` : ''}`),
+    ],
+    open,
+  );
+  element.classList.toggle('alone', alone);
+  element.classList.toggle('within', Boolean(step.role));
+  return element;
+}
+
+/**
+ * @param {[Side, Side]} sides
+ * @returns {Child[]}
+ */
+function stepsTab(sides) {
+  const [left, right] = sides;
+  const [a, b] = [left.trial?.steps ?? [], right.trial?.steps ?? []];
+  const both = a.length > 0 && b.length > 0;
+  let parting = 0;
+  while (both && parting < a.length && a[parting]?.action === b[parting]?.action) parting++;
+  const line = (/** @type {[Step | undefined, Step | undefined]} */ [x, y]) => {
+    const alike = x?.action === y?.action;
+    const how = (/** @type {boolean} */ first) => ({ open: both && first && !alike, alone: both && !alike });
+    return make(alike ? 'div.two.alike' : 'div.two', stepEntry(left, x, how(x === a[parting])), stepEntry(right, y, how(y === b[parting])));
+  };
+  const before = a.slice(0, parting).map((step, i) => line([step, b[i]]));
+  const folded = before.length > 4 ? before.splice(0, before.length - 2) : [];
+  const ended = parting === a.length || parting === b.length;
+  let words = parting === 0 ? 'They part at the first step' : `They part here, after ${parting} like step${parting === 1 ? '' : 's'}`;
+  if (ended && sides.some((side) => side.trial?.gaps.steps)) words = 'They do not part in the steps that are here';
+  else if (a.length === b.length && ended) words = 'They never part: both took the same steps';
+
+  const each = (/** @type {(side: Side, trial: Trial) => Child} */ of) => make('div.two', ...sides.map((side) => make('div', side.trial && of(side, side.trial))));
+  const text = (/** @type {string} */ title, /** @type {(trial: Trial) => string | undefined} */ of) =>
+    each((side, trial) => Boolean(of(trial)) && entry([make('span.tag.whose', side.name), make('b', title), make('span', of(trial)?.slice(0, 160))], () => quoted('', of(trial))));
+  return [make('div.steps',
+    make('div.two.names', ...sides.map((side) => make('h3', side.row && side.name))),
+    text('Prompt', (trial) => trial.prompt),
+    folded.length > 0 && entry([`${folded.length} steps that are alike`], () => folded),
+    ...before,
+    both && make('p.parting', words),
+    ...align(a.slice(parting), b.slice(parting)).map(line),
+    each((side, trial) => make('p.aside', trial.gaps.steps ?? (!trial.steps && `No reply of a model is on record for ${side.name}.`))),
+    text('Answer', (trial) => (trial.steps?.at(-1)?.text?.trim() === trial.answer?.trim() ? undefined : trial.answer)),
+    text('Standard error', (trial) => trial.stderr),
+  )];
+}
