@@ -31,13 +31,11 @@ func writeHTML(w io.Writer, runs []Run) error {
 // ForWeb gives a run the words that its other reports have.
 func ForWeb(run Run) web.Run {
 	r := web.Run{Table: run.Table, Result: run.Result, Notes: webNotes(runNotes(run))}
-	for i, s := range fullSections(run) {
-		v := web.Verdict{Subject: s.subject, Headline: s.headline, Size: s.size}
-		for _, m := range s.measures {
-			v.Measures = append(v.Measures, web.Measure{Name: m.name, Values: m.values, Change: m.change, Interval: m.interval, Remark: m.remark, Span: m.span})
-		}
+	for i, s := range sections(run) {
+		v := web.Verdict{Subject: s.subject, Headline: s.headline, Size: s.size, Measures: webMeasures(s.measures)}
 		if i < len(run.Result.Comparisons) {
 			v.Comparison = &run.Result.Comparisons[i]
+			v.Further, s.notes = webMeasures(otherCosts(v.Comparison)), append(s.notes, generality(v.Comparison)...)
 			v.Sentence, v.Delivery = sentence(run.Table, v.Comparison), webNotes(changeNotes(v.Comparison))
 		}
 		v.Notes = slices.DeleteFunc(webNotes(s.notes), func(n web.Note) bool { return slices.Contains(v.Delivery, n) })
@@ -52,6 +50,13 @@ func ForWeb(run Run) web.Run {
 		}
 	}
 	return r
+}
+
+func webMeasures(measures []measure) (all []web.Measure) {
+	for _, m := range measures {
+		all = append(all, web.Measure{Name: m.name, Values: m.values, Change: m.change, Interval: m.interval, Remark: m.remark, Span: m.span})
+	}
+	return all
 }
 
 func webNotes(notes []note) (all []web.Note) {

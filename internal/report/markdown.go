@@ -62,12 +62,14 @@ func (p *page) run(run Run, alone bool) {
 	if alone && hasStacks(run) {
 		p.stacks("## ", []Run{run})
 	}
-	for i, s := range fullSections(run) {
+	for i, s := range sections(run) {
 		p.paragraph("## ", s.title())
 		p.paragraph("Evidence: ", s.size+".")
 		header := []string{"Metric", "Mean", "Change", "95% interval", "Note"}
 		if i < len(run.Result.Comparisons) {
+			c := &run.Result.Comparisons[i]
 			header[1] = "Baseline -> candidate"
+			s.measures, s.notes = append(s.measures, otherCosts(c)...), append(s.notes, generality(c)...)
 		}
 		var rows [][]string
 		for _, m := range s.measures {

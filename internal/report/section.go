@@ -49,16 +49,6 @@ func sections(run Run) []section {
 	return all
 }
 
-// fullSections have what a summary has no room for.
-func fullSections(run Run) []section {
-	all := sections(run)
-	for i := range run.Result.Comparisons {
-		s, c := &all[i], &run.Result.Comparisons[i]
-		s.measures, s.notes = append(s.measures, otherCosts(c)...), append(s.notes, generality(c)...)
-	}
-	return all
-}
-
 func isBaseline(t *evidence.Table, id string) bool {
 	return slices.ContainsFunc(t.Arms, func(a evidence.TableArm) bool { return a.Baseline == id })
 }

@@ -33,19 +33,33 @@ type progress struct{ Done, Planned int }
 // A card is a verdict as it is drawn.
 type card struct {
 	Verdict
-	Tone  string // good, even, bad or open
-	Plots []*plot
-	Lead  *lead
+	Tone             string // good, even, bad or open
+	Effects, Further []effect
+	Lead             *lead
+}
+
+type effect struct {
+	Measure
+	Plot *plot
 }
 
 // Drawn reports whether it has a plot.
 func (c card) Drawn() bool {
-	return slices.ContainsFunc(c.Plots, func(p *plot) bool { return p != nil })
+	return slices.ContainsFunc(c.Effects, func(e effect) bool { return e.Plot != nil })
 }
 
-// Margined reports whether it has one with a margin.
-func (c card) Margined() bool {
-	return slices.ContainsFunc(c.Plots, func(p *plot) bool { return p != nil && p.Width > 0 })
+// Margin words the first that it has.
+func (c card) Margin() string {
+	for _, e := range c.Effects {
+		switch s := e.Span; {
+		case s == nil || s.Margin == 0:
+		case s.Ratio:
+			return "×" + prose.Figures(s.Margin, 4)
+		default:
+			return prose.Figures(-100*s.Margin, 4) + " points"
+		}
+	}
+	return ""
 }
 
 // A lead points from a verdict to the task that shows most of it.
@@ -77,8 +91,16 @@ func newArticle(n int, run Run) *article {
 			a.Facts = append(a.Facts, of(t.Arms[0]))
 		}
 	}
+	a.Notes = nil
+	for _, note := range run.Notes {
+		if note.Label == "spent" {
+			a.Facts = append(a.Facts, "spent "+note.Text)
+		} else {
+			a.Notes = append(a.Notes, note)
+		}
+	}
 	for _, v := range run.Verdicts {
-		a.Cards = append(a.Cards, card{Verdict: v, Tone: tone(t, v.Comparison), Plots: plots(v.Measures)})
+		a.Cards = append(a.Cards, card{Verdict: v, Tone: tone(t, v.Comparison), Effects: effects(v.Measures), Further: effects(v.Further)})
 	}
 	return a
 }

@@ -2,8 +2,6 @@ package web
 
 import (
 	"math"
-
-	"github.com/ablate/ablate/internal/report/prose"
 )
 
 // A Span is a difference of shares, or a ratio, with its interval.
@@ -29,8 +27,8 @@ func (s *Span) scaled(v float64) float64 {
 	return v
 }
 
-// plots draws all differences of a verdict to one scale, and all ratios to another.
-func plots(measures []Measure) []*plot {
+// effects draws all differences to one scale, and all ratios to another.
+func effects(measures []Measure) []effect {
 	reach := map[bool]float64{false: 0.04, true: math.Log(1.08)}
 	for _, m := range measures {
 		if s := m.Span; s != nil {
@@ -41,25 +39,24 @@ func plots(measures []Measure) []*plot {
 			}
 		}
 	}
-	points, factor := min(1, math.Ceil(reach[false]*1.2*20)/20), math.Ceil(math.Exp(reach[true]*1.2)*10)/10
-	all := make([]*plot, len(measures))
+	all := make([]effect, len(measures))
 	for i, m := range measures {
 		s := m.Span
-		if s == nil {
+		if all[i].Measure = m; s == nil {
 			continue
 		}
-		end, p := points, &plot{Left: prose.Points(-points) + " worse", Right: "better " + prose.Points(points)}
+		p := &plot{Left: "← worse", Right: "better →"}
 		if s.Ratio {
-			end, p.Left, p.Right = math.Log(factor), "×"+prose.Factor(1/factor)+" less", "more ×"+prose.Factor(factor)
+			p.Left, p.Right = "← less", "more →"
 		}
-		at := func(v float64) float64 { return min(1, max(0, 0.5+s.scaled(v)/end/2)) }
+		at := func(v float64) float64 { return max(0, 0.5+0.42*s.scaled(v)/reach[s.Ratio]) }
 		p.Value, p.Lower, p.Upper = at(s.Value), at(s.Lower), at(s.Upper)
 		if s.Margin != 0 {
 			if p.Margin, p.Width = at(s.Margin), at(s.Margin); s.Ratio {
 				p.Beyond, p.Width = p.Margin, 1-p.Margin
 			}
 		}
-		all[i] = p
+		all[i].Plot = p
 	}
 	return all
 }

@@ -46,7 +46,7 @@ type Verdict struct {
 	Comparison        *compare.Comparison // nil for an arm
 	Subject, Headline string
 	Sentence, Size    string
-	Measures          []Measure
+	Measures, Further []Measure
 	Notes, Delivery   []Note
 }
 

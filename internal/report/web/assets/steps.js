@@ -51,7 +51,7 @@ function stepEntry(side, step, { open, alone }) {
       ...quoted('Input', step.input),
       ...quoted('Result', step.result),
       step.tool && !step.result && make('h4', step.result === undefined ? 'No result is on record.' : 'The result was empty.'),
-      make('h4', `Turn ${step.turn}${step.tokens ? `, ${step.tokens.toLocaleString('en')} tokens` : ''}`),
+      make('h4', `Turn ${step.turn}${step.tokens ? ` · ${step.tokens.toLocaleString('en')} tokens` : ''}`),
     ],
     open,
   );
@@ -77,8 +77,13 @@ function stepsTab(sides) {
   };
   const before = a.slice(0, parting).map((step, i) => line([step, b[i]]));
   const folded = before.length > 4 ? before.splice(0, before.length - 2) : [];
+  // The two steps at which they part stand together, unless one trial only put a step in.
+  const [x, y] = [a[parting], b[parting]];
+  const together = x && y && x.action !== b[parting + 1]?.action && y.action !== a[parting + 1]?.action;
+  const rest = align(a.slice(parting + (together ? 1 : 0)), b.slice(parting + (together ? 1 : 0)));
+  if (together) rest.unshift([x, y]);
   const ended = parting === a.length || parting === b.length;
-  let words = parting === 0 ? 'They part at the first step' : `They part here, after ${parting} like step${parting === 1 ? '' : 's'}`;
+  let words = parting === 0 ? 'They part at the first step' : `They part here, after ${parting} step${parting === 1 ? '' : 's'} in common`;
   if (ended && sides.some((side) => side.trial?.gaps.steps)) words = 'They do not part in the steps that are here';
   else if (a.length === b.length && ended) words = 'They never part: both took the same steps';
 
@@ -88,10 +93,10 @@ function stepsTab(sides) {
   return [make('div.steps',
     make('div.two.names', ...sides.map((side) => make('h3', side.row && side.name))),
     text('Prompt', (trial) => trial.prompt),
-    folded.length > 0 && entry([`${folded.length} steps that are alike`], () => folded),
+    folded.length > 0 && entry([`${folded.length} steps in common`], () => folded),
     ...before,
     both && make('p.parting', words),
-    ...align(a.slice(parting), b.slice(parting)).map(line),
+    ...rest.map(line),
     each((side, trial) => make('p.aside', trial.gaps.steps ?? (!trial.steps && `No reply of a model is on record for ${side.name}.`))),
     text('Answer', (trial) => (trial.steps?.at(-1)?.text?.trim() === trial.answer?.trim() ? undefined : trial.answer)),
     text('Standard error', (trial) => trial.stderr),

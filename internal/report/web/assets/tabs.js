@@ -45,7 +45,7 @@ function checksTab(sides) {
         [
           statusTag(check.passed === null ? 'error' : check.passed ? 'passed' : 'failed'),
           make('b', check.name),
-          make('small', [check.kind, check.outcome && `outcome ${check.outcome}`, check.total && `${check.total - failed.length} of ${check.total}`].filter(Boolean).join(' · ')),
+          make('small', [!check.name.startsWith(check.kind) && check.kind, check.outcome && `outcome ${check.outcome}`, check.total && `${check.total - failed.length} of ${check.total}`].filter(Boolean).join(' · ')),
         ],
         () => [
           check.detail && make('p', check.detail),

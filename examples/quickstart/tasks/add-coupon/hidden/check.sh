@@ -1,1 +1,3 @@
-test "$(sh bin/total 1000 SPRING)" = 1340 && test "$(sh bin/total 1000 WELCOME)" = 1580
+expect() { got=$(sh bin/total "$2" "$3") && [ "$got" = "$1" ] || { echo "total $2${3:+ $3}: expected $1, got $got"; exit 1; }; }
+expect 1340 1000 SPRING
+expect 1580 1000 WELCOME

@@ -1,1 +1,3 @@
-test "$(sh bin/total 3000)" = 3600 && test "$(sh bin/total 2000)" = 2900
+expect() { got=$(sh bin/total "$2" "$3") && [ "$got" = "$1" ] || { echo "total $2${3:+ $3}: expected $1, got $got"; exit 1; }; }
+expect 3600 3000
+expect 2900 2000

@@ -1,1 +1,2 @@
-test "$(sh bin/total 1000)" = 1750
+expect() { got=$(sh bin/total "$2" "$3") && [ "$got" = "$1" ] || { echo "total $2${3:+ $3}: expected $1, got $got"; exit 1; }; }
+expect 1750 1000
