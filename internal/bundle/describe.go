@@ -30,25 +30,30 @@ func (x *exporter) describe(copied *evidence.Run) error {
 		copied.Warnings = map[string][]string{}
 	}
 	copied.Warnings[""] = slices.Concat(r.Warnings, copied.Warnings[""])
-	page, err := reportOf(copied, "md")
-	if err != nil {
-		return err
+	for file, format := range map[string]string{evidence.ReportFile: "md", evidence.PageFile: "html"} {
+		page, err := reportOf(copied, format)
+		if err == nil {
+			err = writeFile(filepath.Join(x.dir, file), page)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	record, _ := json.MarshalIndent(r, "", "  ") // plain data
 	return errors.Join(
 		copied.Save(),
 		writeFile(filepath.Join(x.dir, RecordFile), append(record, '\n')),
-		writeFile(filepath.Join(x.dir, evidence.ReportFile), page),
 		writeFile(filepath.Join(x.dir, readmeFile), fmt.Appendf(nil, readme, x.Version, r.Summary())),
 	)
 }
 
 const readme = `# A redacted run of ablate
 
-[report.md](report.md) has the verdict, and trials/ has each trial's evidence. ablate %s made this copy. In this folder:
+[report.md](report.md) has the verdict, [report.html](report.html) shows what lies behind it, and trials/ has each trial's evidence. ablate %s made this copy. In this folder:
 
 ` + "```sh" + `
-ablate report . --format csv       # view a row for each trial
+ablate view                        # browse every trial
+ablate report . --format csv       # print a row for each
 ablate compare .                   # recompute the verdict from the evidence
 ablate score .                     # grade each trial again, with no model; this adds to the grades here
 ablate run experiment --dry-run    # say what running it again would take

@@ -43,10 +43,23 @@ func (r *Result) Save(dir string) error {
 		return err
 	}
 	return errors.Join(
+		r.savePage(filepath.Join(dir, evidence.PageFile)),
 		writeJSON(filepath.Join(dir, ResultFile), r),
 		evidence.WriteFile(filepath.Join(dir, JUnitFile), junit.Bytes()),
 		evidence.WriteFile(filepath.Join(dir, SummaryFile), r.summary()),
 	)
+}
+
+func (r *Result) savePage(file string) error {
+	runs := r.Runs()
+	if runs == nil {
+		return nil
+	}
+	var page bytes.Buffer
+	if err := report.WriteAll(&page, "html", runs); err != nil {
+		return err
+	}
+	return evidence.WriteFile(file, page.Bytes())
 }
 
 func writeJSON(file string, document any) error {

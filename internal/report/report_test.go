@@ -151,7 +151,7 @@ func TestTextFromAgentsAndUsersStaysText(t *testing.T) {
 }
 
 func TestAnUnknownFormatNamesTheKnownOnes(t *testing.T) {
-	if hints := hint.Of(WriteAll(io.Discard, "jsn", nil)); len(hints) != 1 || !strings.Contains(hints[0], "md, csv, json") {
+	if hints := hint.Of(WriteAll(io.Discard, "jsn", nil)); len(hints) != 1 || !strings.Contains(hints[0], "md, html, csv, json") {
 		t.Errorf("hints: %q", hints)
 	}
 }

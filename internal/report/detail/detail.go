@@ -99,8 +99,8 @@ func (l Limits) read(p *evidence.Planned, t *evidence.Trial, row *evidence.Row) 
 	if row.Status != evidence.Passed {
 		d.Stderr = text(evidence.StderrFile, l.Text)
 	}
-	if slices.Contains(t.Cut, evidence.ExchangesFile) {
-		d.Gaps["steps"] = "The record of the model's exchanges passed its limit, so steps are missing."
+	if slices.Contains(t.Cut, evidence.ExchangesFile) || slices.Contains(t.Cut, evidence.ConversationFile) {
+		d.Gaps["steps"] = "The record of the conversation is cut short, so steps are missing."
 	}
 	for _, s := range first(d, "steps", steps, l.Items) {
 		d.Steps = append(d.Steps, l.step(s))

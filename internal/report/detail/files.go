@@ -34,7 +34,7 @@ func (l Limits) addFiles(run *evidence.Run, details []*Trial, trials []*evidence
 		}
 		if t.Files[evidence.ChangesFile] != "" {
 			changed, whose, generated = append(changed, t), append(whose, details[i]), append(generated, tasks[i].Generated...)
-		} else if len(t.Layers) == 0 && t.Conditions.Sandbox.Backend == "" {
+		} else if t.Imported != nil {
 			details[i].Gaps["files"] = "Its workspace was not recorded."
 		}
 	}

@@ -44,11 +44,11 @@ type cell struct {
 	Count, Aside          string
 	Flip, Link            string
 
-	rows             []int // of the table, by repeat
-	passed, graded   int
-	score, tokens    float64 // summed
-	scored, measured int
-	pair             [2]int // the rows that its link opens; -1 for none
+	rows                   []int // of the table, by repeat
+	passed, graded, costed int
+	score, tokens          float64 // summed
+	scored, measured       int
+	pair                   [2]int // the rows that its link opens; -1 for none
 }
 
 // mostMarks is the most trials of a cell that each get a mark.
@@ -100,13 +100,16 @@ func (c *cell) add(i int, row *evidence.Row) {
 	if c.rows = append(c.rows, i); row.Status.Graded() {
 		c.graded++
 	}
+	if row.Status.Measured() {
+		c.costed++
+	}
 	if row.Status == evidence.Passed {
 		c.passed++
 	}
 	if row.Score != nil {
 		c.score, c.scored = c.score+*row.Score, c.scored+1
 	}
-	if tokens, known := row.Metrics[experiment.MetricTokens]; known && counts(row) {
+	if tokens, known := row.Metrics[experiment.MetricTokens]; known && row.Status.Measured() {
 		c.tokens, c.measured = c.tokens+tokens, c.measured+1
 	}
 }
@@ -118,7 +121,7 @@ func (c *cell) change(from *cell) float64 {
 	if c.graded == 0 || from.graded == 0 {
 		return 0
 	}
-	return c.rate() - from.rate()
+	return float64(c.passed*from.graded-from.passed*c.graded) / float64(c.graded*from.graded) // so that equal changes tie
 }
 
 func (g *grid) finish(l *line, arm int) {
@@ -158,11 +161,11 @@ func (c *cell) describe(t *evidence.Table) {
 	if c.scored > 0 && math.Abs(c.score/float64(c.scored)-c.rate()) > 1e-9 {
 		asides = append(asides, "score "+prose.Percent(c.score/float64(c.scored)))
 	}
-	if c.measured == c.graded && c.tokens > 0 {
+	if c.measured == c.costed && c.tokens > 0 {
 		asides = append(asides, prose.Amount(experiment.MetricTokens, c.tokens/float64(c.measured))+" tokens")
 	}
 	if others > 0 {
-		asides = append(asides, fmt.Sprint(others, " with no result"))
+		asides = append(asides, fmt.Sprint(others, " with no outcome"))
 	}
 	if slices.ContainsFunc(c.rows, func(i int) bool { return len(t.Rows[i].Findings) > 0 }) {
 		asides = append(asides, "findings")

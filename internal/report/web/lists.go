@@ -99,7 +99,7 @@ func (g *grid) failures() list[failure] {
 	var all []failure
 	groups := map[[4]string]*group{}
 	for i := range g.table.Rows {
-		if row := &g.table.Rows[i]; ran(row) && row.Status != evidence.Passed && row.Reason+row.Detail != "" {
+		if row := &g.table.Rows[i]; ran(row) && row.Status != evidence.Passed && row.Status != evidence.NoOutcome && row.Reason+row.Detail != "" {
 			detail := prose.Brief(row.Detail)
 			key := [4]string{row.Arm, string(row.Status), row.Reason, detail}
 			if groups[key] == nil {

@@ -133,7 +133,7 @@ func (s *stack) fill(t *evidence.Table, names []string, of func(row int) []float
 		tallies[arm.ID] = &tally{sums: make([]float64, len(names))}
 	}
 	for i, row := range t.Rows {
-		if !counts(&row) {
+		if !row.Status.Measured() {
 			continue
 		}
 		arm, amounts := tallies[row.Arm], of(i)
@@ -172,6 +172,3 @@ func (s *stack) fill(t *evidence.Table, names []string, of func(row int) []float
 	}
 	return slices.Contains(used, true)
 }
-
-// counts reports whether a trial's costs are part of its arm's.
-func counts(row *evidence.Row) bool { return row.Status.Graded() }

@@ -47,6 +47,14 @@ function all(within, selector) {
 }
 
 /**
+ * @param {...Child} words
+ * @returns {Child[]}
+ */
+function spaced(...words) {
+  return words.flatMap((word) => (word ? [word, ' '] : []));
+}
+
+/**
  * An entry that opens. Its body is made when that first happens.
  * @param {Child[]} summary
  * @param {() => Child[]} body
@@ -54,7 +62,7 @@ function all(within, selector) {
  * @returns {HTMLElement}
  */
 function entry(summary, body, open = false) {
-  const element = make('details.entry', make('summary', ...summary));
+  const element = make('details.entry', make('summary', ...spaced(...summary)));
   const fill = () => {
     if (element.childElementCount === 1) element.append(make('div', ...body()));
   };

@@ -68,10 +68,10 @@ function eventsTab(sides) {
     const id = (/** @type {number} */ seq) => `event-${side ? 'b' : 'a'}${seq}`;
     const lines = (trial.events ?? []).map((event) => {
       const codes = new Set(findings.filter((f) => f.events?.includes(event.seq)).map((f) => f.code));
-      return having(make(codes.size > 0 ? 'li.cited' : 'li',
+      return having(make(codes.size > 0 ? 'li.cited' : 'li', ...spaced(
         make('small', `${event.seq} · ${event.seconds.toFixed(1)}s`), make('b', event.type), event.role && make('span.tag', event.role),
         make('code', event.text), event.basis !== 'established' && make('small', event.basis), ...[...codes].map((code) => make('span.tag.failed', code)),
-      ), { id: id(event.seq), tabindex: '-1' });
+      )), { id: id(event.seq), tabindex: '-1' });
     });
     const cite = (/** @type {number} */ seq) => button(`event ${seq}`, () => document.getElementById(id(seq))?.focus());
     return [

@@ -2,10 +2,11 @@ package bench
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,36 +15,40 @@ import (
 	"github.com/ablate/ablate/internal/testkit"
 )
 
-// BenchmarkGate has the built program gate a signed run of 10,000 three-turn trials under a contract. The aim is under
-// 5 s and 200 MiB. The trials of one repeat are real, on the scripted model, and the other repeats are copies of them,
-// each sealed and signed for its own slot.
-func BenchmarkGate(b *testing.B) {
-	const tasks, repeats = 10, 500
-	program := build(b)
+// A largeRun is signed, and has 10,000 three-turn trials under a contract.
+type largeRun struct{ program, dir, home string }
+
+func (r *largeRun) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(r.program, args...)
+	cmd.Dir, cmd.Env = r.dir, []string{"PATH=/usr/bin:/bin", "HOME=" + r.home}
+	return cmd
+}
+
+// BenchmarkReading reads a largeRun of 500 tasks. The trials of one task are real, on the scripted model, and the others
+// are copies of them, each sealed and signed for its own slot.
+func BenchmarkReading(b *testing.B) {
 	files := map[string]string{
 		"ablate.yaml":     "{model: {script: model.yaml}, contract: contract.yaml, repeats: 1, arms: {a: {}, b: {context: guide}}}",
 		"guide/AGENTS.md": "Keep your notes short, and in the file called notes.\n",
 		"contract.yaml":   "{contracts: {artifacts: [{id: notes, path: notes}]}, commandPolicy: {forbiddenExecutables: [kubectl]}}",
 		"model.yaml": `rules: [{steps: [{call: {tool: Bash, input: {command: "ls -l /usr"}}},
-  {call: {tool: Bash, input: {command: "date > notes"}}}, {say: Done.}]}]`,
+  {call: {tool: Bash, input: {command: "uname > notes"}}}, {say: Done.}]}]`,
+		"tasks/0/task.yaml": "{prompt: Note it., checks: [{run: test -s notes}]}",
 	}
-	for i := range tasks {
-		files[fmt.Sprintf("tasks/%d/task.yaml", i)] = "{prompt: Note it., checks: [{run: test -s notes}]}"
-	}
-	dir := testkit.Files(b, files)
-	command := func(args ...string) *exec.Cmd {
-		cmd := exec.Command(program, args...)
-		cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + b.TempDir()}
-		return cmd
-	}
-	testkit.Must(b, command("run", "--out", "one").Run())
-	key, err := attest.Generate(dir + "/k")
+	r := &largeRun{build(b), testkit.Files(b, files), b.TempDir()}
+	testkit.Must(b, r.command("run", "--out", "one").Run())
+	key, err := attest.Generate(r.dir + "/k")
 	testkit.Must(b, err)
-	multiply(b, dir+"/one", dir+"/run", repeats, key)
+	multiply(b, r.dir+"/one", r.dir+"/run", 500, 10, key)
+	b.Run("gate", r.gate)
+	b.Run("page", r.writePage)
+}
 
+// gate has the built program decide. The aim is under 5 s and 200 MiB.
+func (r *largeRun) gate(b *testing.B) {
 	var mib float64
 	for b.Loop() {
-		gate := command("gate", "run", "--trusted-observer-key", "k.pub")
+		gate := r.command("gate", "run", "--trusted-observer-key", "k.pub")
 		var out strings.Builder
 		gate.Stdout, gate.Stderr = &out, &out
 		testkit.Must(b, gate.Start())
@@ -58,12 +63,15 @@ func BenchmarkGate(b *testing.B) {
 	b.ReportMetric(mib, "peak-MiB")
 }
 
-// multiply makes a signed run in which each repeat is a copy of another run's first.
-func multiply(b *testing.B, from, to string, repeats int, key *attest.Key) {
+// multiply makes a signed run in which each task and repeat is a copy of another run's first.
+func multiply(b *testing.B, from, to string, tasks, repeats int, key *attest.Key) {
 	one, err := evidence.Open(from)
 	testkit.Must(b, err)
 	plan := one.Plan
-	plan.Repeats = repeats
+	plan.Repeats, plan.Tasks = repeats, slices.Repeat(plan.Tasks, tasks)
+	for i := range plan.Tasks {
+		plan.Tasks[i].ID = strconv.Itoa(i)
+	}
 	notary, err := attest.NewNotary(key, "bench")
 	testkit.Must(b, err)
 	run, err := evidence.Create(to, plan, notary)
@@ -71,7 +79,7 @@ func multiply(b *testing.B, from, to string, repeats int, key *attest.Key) {
 	defer run.Close()
 	for _, p := range run.Plan.Schedule() {
 		first := p
-		first.Slot.Repeat = 1
+		first.Slot.Task, first.Slot.Repeat = "0", 1
 		model, err := one.Trial(first)
 		testkit.Must(b, err)
 		recorder, err := evidence.NewRecorder(run.Staging(), nil)
