@@ -106,6 +106,16 @@ func TestNoChangeToWhatTheDecisionReadsCanPass(t *testing.T) {
 	runAgent(t, dir, "twin", env, signed...) // whose files are as validly signed
 	decides(t, dir, "0 PASS pass", "run", "--policy", "policy.yaml")
 	t.Run("another implementation of DSSE verifies each envelope", func(t *testing.T) { verifyApart(t, dir) })
+	t.Run("its traces are verified only under the keys", func(t *testing.T) {
+		for want, flags := range map[string][]string{"": trusted, "untrusted": nil, "unqualified": trusted[:2], "conditions_differ": append([]string{"run", "--baseline", "candidate"}, trusted...)} {
+			cmd := exec.Command(program(), append([]string{"report", "trace-diff", "run", "--json"}, flags...)...)
+			cmd.Dir, cmd.Env = dir, environ()
+			out, _ := cmd.Output()
+			if bytes.Contains(out, []byte(`"verified": true`)) != (want == "") || !bytes.Contains(out, []byte(want)) {
+				t.Errorf("with %q: %.900s", flags, out)
+			}
+		}
+	})
 	t.Run("the schemas fit", func(t *testing.T) { signedFilesFit(t, dir) })
 
 	policy, err := gate.LoadPolicy(dir + "/policy.yaml")

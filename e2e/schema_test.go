@@ -63,6 +63,13 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["planning"] = output(t, append([]string{"workflow", "materialize"}, target...)...)
 	documents["evaluation"] = output(t, append([]string{"workflow", "evaluate"}, target...)...)
 	documents["stacks"] = output(t, "report", run, "--by-stack", "--format", "json")
+	for _, name := range []string{"decision", "trace-diff", "trajectory", "economics", "trials", "trend", "ranking"} {
+		cmd := exec.Command(program(), "report", name, run, "--json")
+		cmd.Env = environ()
+		documents[name], _ = cmd.Output() // some exit with 2, and an error's document does not fit
+	}
+	documents["judge"] = []byte(`{"model": "m", "prompt_hash": "0", "rubric_hash": "0", "findings": [{"trial": "t/a/1", "class": "route", "events": [1]}]}`)
+	documents["labels"] = []byte(`{"rater": "r", "blinded": true, "labels": {"t/a/1": []}}`)
 	documents["http"] = []byte(`{"steps": [{"name": "a", "request": "GET /", "status": 200}]}`)
 	documents["stub"] = []byte(`{"rules": [{"path": "/"}]}`)
 	skill := testkit.Files(t, map[string]string{"evals.json": `{"evals": [{"prompt": "Go."}]}`})

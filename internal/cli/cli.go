@@ -31,7 +31,7 @@ import (
 const (
 	exitDone        = 0
 	exitError       = 1
-	exitDiagnostic  = 2 // DIAGNOSTIC_ONLY, and nothing else
+	exitDiagnostic  = 2 // DIAGNOSTIC_ONLY or a diagnostic report, and nothing else
 	exitInterrupted = 130
 )
 

@@ -73,6 +73,7 @@ func (a *app) reportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&out, "out", "", "write to this `file` or folder, and not to standard output")
 	cmd.Flags().BoolVar(&byStack, "by-stack", false, "write only the table by stack and context, over all the runs")
 	columnFlag(cmd, &columns)
+	cmd.AddCommand(a.studyCommands()...)
 	return cmd
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/mine"
 	"github.com/ablate/ablate/internal/report"
+	"github.com/ablate/ablate/internal/report/study"
 	"github.com/ablate/ablate/internal/scripted"
 	"github.com/ablate/ablate/internal/stub"
 	"github.com/ablate/ablate/internal/workflow"
@@ -77,6 +78,15 @@ var schemas = []format{
 	{"evaluation", "workflow evaluate --json", evaluationDocument{}},
 	{"report", "report --format json", report.Document{}},
 	{"stacks", "report --by-stack --format json", report.Stacks{}},
+	{"decision", "report decision --json", study.Decision{}},
+	{"trace-diff", "report trace-diff --json", study.TraceDiff{}},
+	{"trajectory", "report trajectory --json", study.Trajectory{}},
+	{"judge", "report trajectory's judge.yaml", study.JudgeFile{}},
+	{"labels", "report trajectory's labels.yaml", study.LabelFile{}},
+	{"economics", "report economics --json", study.Economics{}},
+	{"trials", "report trials --json", study.Trials{}},
+	{"trend", "report trend --json", study.Trend{}},
+	{"ranking", "report ranking --json", study.Ranking{}},
 }
 
 func (f format) schema() yamlfile.Schema {

@@ -115,7 +115,7 @@ func reported(t *trace) {
 		if c.Passed == nil || *c.Passed {
 			continue
 		}
-		for _, m := range regexp.MustCompile(`(?m)^finding: +([A-Z][A-Z0-9_]+)[ :]*(.*)$`).FindAllStringSubmatch(c.Output, mostCited) {
+		for _, m := range regexp.MustCompile(`(?m)^finding: +([A-Z][A-Z0-9_]+)[ :]*(.*)$`).FindAllStringSubmatch(c.Output, MostCited) {
 			if _, ok := Codes[m[1]]; ok {
 				t.rule(m[1], c.Name).broken("", t.byType[evidence.EventEnd], "the check %s reports: %s", c.Name, m[2])
 			} else {

@@ -136,7 +136,7 @@ func (t *trace) rule(code, id string) rule { return rule{t, code, id} }
 func (r rule) finding(role string, events []evidence.Event, format string, args []any) evidence.Finding {
 	f := evidence.Finding{Code: r.code, Severity: Codes[r.code].Severity, Rule: r.id, Role: role, Detail: secret.Mask(fmt.Sprintf(format, args...))}
 	for _, e := range events {
-		if e.Seq > 0 && len(f.Events) < mostCited {
+		if e.Seq > 0 && len(f.Events) < MostCited {
 			f.Events = append(f.Events, e.Seq)
 		}
 	}
@@ -144,7 +144,8 @@ func (r rule) finding(role string, events []evidence.Event, format string, args 
 	return f
 }
 
-const mostCited = 20
+// MostCited is how many events a finding keeps.
+const MostCited = 20
 
 // broken records a finding. Further breaches of the rule by the same role add only their events.
 func (r rule) broken(role string, events []evidence.Event, format string, args ...any) {
@@ -152,7 +153,7 @@ func (r rule) broken(role string, events []evidence.Event, format string, args .
 	for i, old := range r.t.findings {
 		if old.Code == f.Code && old.Rule == f.Rule && old.Role == f.Role {
 			all := slices.Compact(slices.Sorted(slices.Values(append(old.Events, f.Events...))))
-			r.t.findings[i].Events = all[:min(len(all), mostCited)]
+			r.t.findings[i].Events = all[:min(len(all), MostCited)]
 			return
 		}
 	}

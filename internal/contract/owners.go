@@ -46,6 +46,27 @@ func owners(t *trace) {
 	}
 }
 
+// Owners returns the roles whose work a broken rule is about, where the contract, which may be nil, names any.
+func Owners(c *experiment.Contract, f evidence.Finding) []string {
+	if c == nil {
+		return nil
+	}
+	for _, j := range c.Rules.Joins {
+		if f.Code == JoinMissing && j.ID == f.Rule {
+			return []string{j.Producer}
+		}
+	}
+	for _, a := range c.Rules.Artifacts {
+		if (f.Code == ArtifactDrift || f.Code == OwnerBypass) && a.ID == f.Rule && a.Owner != "" {
+			return []string{a.Owner}
+		}
+	}
+	if f.Code != OwnerBypass {
+		return nil
+	}
+	return (&trace{contract: c}).ownersOf(f.Rule)
+}
+
 // ownersOf returns the roles that may do a scope's work.
 func (t *trace) ownersOf(scope string) (roles []string) {
 	if owner, ok := t.contract.Rules.RequiredOwners[scope]; ok {

@@ -40,8 +40,11 @@ const (
 	TermGoal     = "goal"
 )
 
-// Terms lists them in a fixed order. A value that is not a name is a hash.
+// Terms lists them in a fixed order. A value that is not a name is a hash. There are none if f is nil.
 func (f *Footing) Terms() []Term {
+	if f == nil {
+		return nil
+	}
 	plan, a := &f.run.Plan, f.arm
 	tasks, checks, cases := map[string]string{}, map[string]string{}, map[string]*experiment.Case{}
 	for _, task := range plan.Tasks {

@@ -13,8 +13,8 @@ import (
 
 // The rules on what a candidate did, whatever the baseline did.
 
-// findings returns a trial's, with those of its earlier attempts. A table of outcomes has only their codes.
-func findings(row *evidence.Row) (all []evidence.Finding) {
+// Findings returns a trial's, with those of its earlier attempts. A table of outcomes has only their codes.
+func Findings(row *evidence.Row) (all []evidence.Finding) {
 	if all = slices.Clone(row.Acts); row.Conduct != nil {
 		return append(all, row.Conduct.Findings...)
 	}
@@ -29,14 +29,14 @@ func (h *hearing) hardFailures() {
 	for _, c := range h.candidates {
 		inherited := map[kind]bool{}
 		for _, row := range c.baseline {
-			for _, f := range findings(row) {
+			for _, f := range Findings(row) {
 				inherited[kind{row.Task, f.Code, f.Rule, f.Role}] = true
 			}
 		}
 		var found []string
 		allInherited := true
 		for _, row := range c.rows {
-			for i, f := range findings(row) {
+			for i, f := range Findings(row) {
 				if old := inherited[kind{row.Task, f.Code, f.Rule, f.Role}]; !old || h.Policy.HardFailures == anyFailure {
 					where := map[bool]string{true: " in an unfinished attempt at ", false: " in "}[i < len(row.Acts)]
 					found, allInherited = append(found, f.Code+where+row.Task), allInherited && old

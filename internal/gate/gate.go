@@ -20,7 +20,7 @@ import (
 	"github.com/ablate/ablate/internal/secret"
 )
 
-// ResultFile is the name under which a result is kept. It is never read back.
+// ResultFile is the name under which a result is kept. Nothing is decided from it.
 const ResultFile = "gate-result.json"
 
 // A Decision is the gate's answer.
