@@ -2,7 +2,7 @@
 //
 // Besides testscript's own commands, a script has:
 //
-//	needs WHAT...          skip without these: sandbox, postgres, slow (ABLATE_TEST_SLOW), or a program
+//	needs WHAT...          skip without these: sandbox, postgres, harbor, slow (ABLATE_TEST_SLOW), or a program
 //	exits CODE ARGS...     run ablate, which must exit with this code
 //	upstream FILE [N]      serve a script on loopback as both providers; its quota ends after N requests
 //	served                 print what that upstream has served: "R requests, T tokens"
@@ -121,6 +121,13 @@ func need(t testing.TB, what string) string {
 		}
 		return ""
 	}
+	if what == "harbor" {
+		dir := filepath.Join(os.Getenv("ABLATE_TEST_HARBOR"), "bin")
+		if _, err := os.Stat(filepath.Join(dir, "harbor")); err != nil || !filepath.IsAbs(dir) {
+			testkit.Skip(t, "needs Harbor: python3 -m venv DIR && DIR/bin/pip install harbor, and set ABLATE_TEST_HARBOR=DIR")
+		}
+		return dir
+	}
 	if name := packages[what]; name != "" {
 		dir := filepath.Join(os.Getenv("ABLATE_TEST_AGENTS"), "node_modules", ".bin")
 		if _, err := os.Stat(filepath.Join(dir, what)); err != nil || !filepath.IsAbs(dir) {
@@ -156,7 +163,7 @@ func TestScripts(t *testing.T) {
 
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	for _, what := range args {
-		if dir := need(ts.Value("t").(testing.TB), what); packages[what] != "" {
+		if dir := need(ts.Value("t").(testing.TB), what); packages[what] != "" || what == "harbor" {
 			ts.Setenv("PATH", dir+":"+ts.Getenv("PATH"))
 		} else if dir != "" {
 			ts.Setenv("PATH", ts.Getenv("PATH")+":"+dir)

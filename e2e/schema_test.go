@@ -13,6 +13,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/mine"
@@ -49,6 +50,11 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	trial := run + "/trials/raise-tax/guide/1/"
 	documents := map[string][]byte{"comparison": output(t, "compare", run, "--json"), "report": output(t, "report", run, "--json")}
 	documents["bundle"] = output(t, "export", run, "--format", "bundle", "--out", run+"-bundle", "--json")
+	documents["export"] = output(t, "export", run, "--format", "atif", "--out", run+"-atif", "--json")
+	documents["import"] = output(t, "import", run+"-atif", "--out", run+"-imported", "--json")
+	output(t, "export", run, "--format", "swebench", "--out", run+"-patches")
+	trajectory, _ := os.ReadFile(run + "-atif/guide/raise-tax/1.json")
+	documents["atif-extra"] = []byte(gjson.GetBytes(trajectory, "extra.ablate").Raw)
 	documents["preflight"] = output(t, "preflight", example, "--json")
 	documents["ci"] = output(t, "ci", "--json", "--fail-on", "never", "--out", t.TempDir())
 	documents["plan"] = output(t, "run", example, "--dry-run", "--json")
@@ -84,6 +90,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 		"experiment": example + "ablate.yaml", "task": example + "tasks/raise-tax/task.yaml", "script": example + "model.yaml", "stack": "../stacks/go/stack.yaml",
 		"cases": flow + "/plan.json", "run": run + "/run.json", "spend": run + "/spend.jsonl", "seal": trial + "seal.json", "grade": trial + "grades.jsonl",
 		"delivery": trial + "delivery.jsonl", "event": trial + "events.jsonl", "exchange": trial + "exchanges.jsonl",
+		"message": run + "-imported/trials/raise-tax/guide/1/conversation.jsonl", "prediction": run + "-patches/guide-1.jsonl",
 	} {
 		data, err := os.ReadFile(file)
 		testkit.Must(t, err)

@@ -12,12 +12,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/bundle"
+	"github.com/ablate/ablate/internal/contract"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/formats/exporter"
 	"github.com/ablate/ablate/internal/hint"
 )
 
 // exports are the formats that a run can be written in. Each writes it and prints what it did.
 var exports = map[string]func(a *app, ctx context.Context, run string, o bundle.Options) error{
-	"bundle": (*app).exportBundle,
+	"bundle":   (*app).exportBundle,
+	"atif":     exportAs(exporter.ATIF),
+	"swebench": exportAs(exporter.SWEBench),
 }
 
 func (a *app) exportCommand() *cobra.Command {
@@ -26,17 +31,18 @@ func (a *app) exportCommand() *cobra.Command {
 	names := slices.Sorted(maps.Keys(exports))
 	cmd := &cobra.Command{
 		Use:   "export RUN --format FORMAT --out DIR",
-		Short: "Write a run in a form for others: a redacted bundle for publishing",
+		Short: "Write a run in a form for others: a redacted bundle, ATIF trajectories or SWE-bench predictions",
 		Long: "A bundle is a copy of a run that others can view, recompute and run again. Credentials, e-mail addresses and\n" +
-			"this machine's paths are masked in it, and it says where. It holds the hidden checks and the solutions.",
+			"this machine's paths are masked in it, and it says where. It holds the hidden checks and the solutions.\n" +
+			"atif writes a masked trajectory for each trial, and swebench a file of patches for each arm and repeat.",
 		Example: "  ablate export .ablate/runs/guide-check-1a2b3c4d --format bundle --out guide-check",
 		Args:    between(1, 1),
 	}
 	o, flags := a.runnerOptions(cmd), cmd.Flags()
 	flags.StringVar(&format, "format", "", "the `format`: "+strings.Join(names, ", "))
 	flags.StringVar(&o.Out, "out", "", "write to this `folder`, which must be new or empty")
-	flags.StringArrayVar(&keep, "keep", nil, "leave this `value` unmasked; it may hold *")
-	flags.BoolVar(&o.NoVerify, "no-verify", false, "do not grade again the trials whose checks read something masked")
+	flags.StringArrayVar(&keep, "keep", nil, "in a bundle, leave this `value` unmasked; it may hold *")
+	flags.BoolVar(&o.NoVerify, "no-verify", false, "for a bundle, do not grade again the trials whose checks read something masked")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -48,6 +54,34 @@ func (a *app) exportCommand() *cobra.Command {
 		return exports[format](a, cmd.Context(), args[0], bundle.Options{Options: *o, Keep: keep})
 	}
 	return cmd
+}
+
+// exportAs returns the export of another tool's format.
+func exportAs(format exporter.Format) func(*app, context.Context, string, bundle.Options) error {
+	return func(a *app, ctx context.Context, dir string, o bundle.Options) error {
+		if o.Keep != nil || o.NoVerify {
+			return hint.With(errors.New("--keep and --no-verify go with --format bundle"), "leave them out")
+		}
+		run, err := evidence.Open(dir)
+		if err != nil {
+			return err
+		}
+		table, err := run.Table(contract.Judge)
+		if err != nil {
+			return err
+		}
+		record, err := exporter.Export(ctx, run, table, format, o.Out)
+		if err != nil {
+			return err
+		}
+		for _, warning := range record.Warnings {
+			o.Progress.Note("warning: " + warning)
+		}
+		return a.print(record, func(w io.Writer) error {
+			_, err := fmt.Fprintf(w, "Exported %d of the %d trials to %s: %s\n", record.Trials, len(table.Rows), o.Out, inert(hint.Some(record.Files, 3)))
+			return err
+		})
+	}
 }
 
 func (a *app) exportBundle(ctx context.Context, run string, o bundle.Options) error {

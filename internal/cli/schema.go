@@ -14,6 +14,8 @@ import (
 	"github.com/ablate/ablate/internal/ci"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/formats/atif"
+	"github.com/ablate/ablate/internal/formats/exporter"
 	"github.com/ablate/ablate/internal/formats/tasks"
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
@@ -60,6 +62,9 @@ var schemas = []format{
 	{"bundle", "bundle.json, and export --format bundle --json", bundle.Record{}},
 	{"message", "a line of conversation.jsonl", evidence.Message{}},
 	{"import", "import --json", importDocument{}},
+	{"export", "export --format atif --json, and swebench", exporter.Record{}},
+	{"atif-extra", "the extra.ablate of an exported trajectory", atif.Trial{}},
+	{"prediction", "a line of export --format swebench", exporter.Prediction{}},
 	{"preflight", "preflight --json", preflightDocument{}},
 	{"plan", "run --dry-run --json", previewDocument{}},
 	{"verification", "tasks verify --json", verifyDocument{}},
