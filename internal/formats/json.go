@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -19,10 +21,26 @@ func isJSON(data []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(rest, "{ \t\n"), []byte(`"`)) && bytes.HasPrefix(rest, []byte("{"))
 }
 
+var notFinite = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|NaN|-?Infinity`) })
+
+// Finite puts null in place of the NaN and Infinity that Python writes, and that JSON does not have.
+func Finite(data []byte) []byte {
+	if !bytes.Contains(data, []byte("NaN")) && !bytes.Contains(data, []byte("Infinity")) {
+		return data
+	}
+	return notFinite().ReplaceAllFunc(data, func(token []byte) []byte {
+		if token[0] == '"' {
+			return token
+		}
+		return []byte("null")
+	})
+}
+
 // readJSON reads objects as rows: a list of them, one to a line, or the one such list in an object.
 func (s *sheet) readJSON(data []byte, mappings []Mapping) error {
 	var rows []gjson.Result
 	var offsets []int
+	data = Finite(data)
 	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
 		var raw json.RawMessage
 		err := decoder.Decode(&raw)

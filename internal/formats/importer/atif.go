@@ -65,9 +65,10 @@ func atifDocument(in *input) (doc gjson.Result, lost loss, err error) {
 // An atifReading gathers one trial from a trajectory and those that it refers to.
 type atifReading struct {
 	*Trial
-	seen     map[string]bool // files, by real path
-	requests int64           // for turns, as the steps count them
-	costs    []float64
+	seen            map[string]bool // files, by real path
+	requests        int64           // for turns, as the steps count them
+	costs           []float64
+	cached, written string // the first count of each that a step gives
 	// uncounted is the usage of the steps that do not say how many requests they are, as those of old converters.
 	uncounted []*wire.Usage
 	split     bool // some reply was made into several steps, and nothing says which
@@ -224,6 +225,7 @@ func (r *atifReading) reply(m evidence.Message, s gjson.Result, writesApart bool
 	figures := s.Get("metrics")
 	m.Reasoning, m.Turn = s.Get("reasoning_content").Str, 1
 	m.Usage = usageOf(figures.Get("prompt_tokens"), figures.Get("cached_tokens"), figures.Get("extra.cache_creation_input_tokens"), figures.Get("completion_tokens"), writesApart)
+	r.cached, r.written = cmp.Or(r.cached, figures.Get("cached_tokens").Raw), cmp.Or(r.written, figures.Get("extra.cache_creation_input_tokens").Raw)
 	var aside string
 	m.Calls, aside = atifCalls(s)
 	requests, counted := count(s.Get("llm_call_count"))
@@ -336,6 +338,7 @@ func (r *atifReading) total(doc gjson.Result) {
 		r.warn("steps repeat the usage of one reply, which counts once, so the file's own totals are not used")
 	}
 	stubOutput := slices.ContainsFunc(r.uncounted, func(u *wire.Usage) bool { return u.Output == 0 || u.Output == 1 && r.overcounted })
+	r.knowsOnly(gjson.Parse(r.cached), gjson.Parse(r.written))
 	final := doc.Get("final_metrics")
 	cached, written := final.Get("total_cached_tokens"), final.Get("extra.total_cache_creation_input_tokens")
 	stated := usageOf(final.Get("total_prompt_tokens"), cached, written, final.Get("total_completion_tokens"), false)
@@ -367,9 +370,14 @@ func (r *atifReading) total(doc gjson.Result) {
 	}
 }
 
-// takeTotal sets the usage from totals, in which a kind of input that is not given is not known.
+// takeTotal sets the usage from totals.
 func (t *Trial) takeTotal(u *wire.Usage, cached, written gjson.Result) {
 	t.Usage, t.Unknown = u, slices.DeleteFunc(t.Unknown, func(metric string) bool { return metric != experiment.MetricTurns })
+	t.knowsOnly(cached, written)
+}
+
+// knowsOnly leaves unknown each kind of input of which a file gives no count.
+func (t *Trial) knowsOnly(cached, written gjson.Result) {
 	if _, ok := count(cached); !ok {
 		t.Unknown = append(t.Unknown, experiment.MetricCacheRead, experiment.MetricTokensIn)
 	}

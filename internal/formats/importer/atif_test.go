@@ -35,21 +35,22 @@ func TestATrajectoryAddsUpOnlyToWhatItShows(t *testing.T) {
 	const stub = `"source": "agent", "message": "Executed Task c"`
 	child := trajectory(`, "trajectory_id": "s"`, asked, replied(40, 0, 0, 4))
 	for name, c := range map[string]struct{ main, other, want, warning string }{
-		"whole input":    {main: trajectory("", asked, replied(412006, 400000, 12000, 260)), want: "412266 6 1 0"},
-		"writes apart":   {main: trajectory("", asked, replied(6, 0, 500, 9), replied(550, 500, 20, 9)), want: "1094 56 2 0"},
-		"repeated usage": {main: trajectory(totals, asked, replied(100, 0, 0, 5), replied(100, 0, 0, 5)+called(""), replied(100, 0, 0, 30)+called(""), replied(200, 0, 0, 7)), want: "337 300 2 2", warning: "counts once"},
-		"stub output":    {main: trajectory(totals, asked, replied(100, 0, 0, 0), replied(100, 0, 0, 0)+called("")), want: "- 100 1 1", warning: "placeholders"},
-		"counted alike":  {main: trajectory("", asked, replied(10, 0, 0, 1)+`, "llm_call_count": 1`, replied(10, 0, 0, 1)+`, "llm_call_count": 3`), want: "22 20 4 0"},
-		"no model":       {main: trajectory("", asked, `"source": "agent", "message": "", "llm_call_count": 0`+called(""), replied(10, 0, 0, 2)), want: "12 10 1 1"},
-		"totals alone":   {main: trajectory(totals, asked, stub+called(""), stub+called("")), want: "990 800 - 2", warning: "turns are unknown"},
-		"one unmetered":  {main: trajectory("", asked, replied(10, 0, 0, 2), `"source": "agent", "message": "ok"`), want: "- - 2 0"},
-		"copied":         {main: trajectory("", asked, replied(99, 0, 0, 9)+called("")+`, "is_copied_context": true`, replied(10, 0, 0, 2)), want: "12 10 1 0"},
-		"embedded":       {main: trajectory(`, "subagent_trajectories": [`+child+`]`, asked, replied(10, 0, 0, 2)+called(`{"trajectory_id": "s"}`)), want: "56 50 2 1"},
-		"in a file":      {main: trajectory("", asked, replied(10, 0, 0, 2)+called(`{"trajectory_path": "t.more.json"}`)), other: child, want: "56 50 2 1"},
-		"continued":      {main: trajectory(`, "continued_trajectory_ref": "t.more.json"`, asked, replied(10, 0, 0, 2)), other: trajectory(`, "continued_trajectory_ref": "t.json"`, replied(40, 0, 0, 4)), want: "56 50 2 0"},
-		"lost child":     {main: trajectory(totals, asked, replied(10, 0, 0, 2)+called(`{"trajectory_id": "s"}`)), want: "- - - -", warning: "lacks the sub-agent"},
-		"outside":        {main: trajectory("", asked, replied(10, 0, 0, 2)+called(`{"trajectory_path": "../outside.json"}`)), want: "- - - -", warning: "not in its folder"},
-		"gap":            {main: strings.Replace(trajectory("", asked, replied(10, 0, 0, 2)), `"step_id": 2`, `"step_id": 3`, 1), want: "- - - -", warning: "has the number 3"},
+		"whole input":     {main: trajectory("", asked, replied(412006, 400000, 12000, 260)), want: "412266 6 1 0"},
+		"writes apart":    {main: trajectory("", asked, replied(6, 0, 500, 9), replied(550, 500, 20, 9)), want: "1094 56 2 0"},
+		"repeated usage":  {main: trajectory(totals, asked, replied(100, 0, 0, 5), replied(100, 0, 0, 5)+called(""), replied(100, 0, 0, 30)+called(""), replied(200, 0, 0, 7)), want: "337 300 2 2", warning: "counts once"},
+		"stub output":     {main: trajectory(totals, asked, replied(100, 0, 0, 0), replied(100, 0, 0, 0)+called("")), want: "- 100 1 1", warning: "placeholders"},
+		"counted alike":   {main: trajectory("", asked, replied(10, 0, 0, 1)+`, "llm_call_count": 1`, replied(10, 0, 0, 1)+`, "llm_call_count": 3`), want: "22 20 4 0"},
+		"no model":        {main: trajectory("", asked, `"source": "agent", "message": "", "llm_call_count": 0`+called(""), replied(10, 0, 0, 2)), want: "12 10 1 1"},
+		"totals alone":    {main: trajectory(totals, asked, stub+called(""), stub+called("")), want: "990 800 - 2", warning: "turns are unknown"},
+		"one unmetered":   {main: trajectory("", asked, replied(10, 0, 0, 2), `"source": "agent", "message": "ok"`), want: "- - 2 0"},
+		"copied":          {main: trajectory("", asked, replied(99, 0, 0, 9)+called("")+`, "is_copied_context": true`, replied(10, 0, 0, 2)), want: "12 10 1 0"},
+		"embedded":        {main: trajectory(`, "subagent_trajectories": [`+child+`]`, asked, replied(10, 0, 0, 2)+called(`{"trajectory_id": "s"}`)), want: "56 50 2 1"},
+		"in a file":       {main: trajectory("", asked, replied(10, 0, 0, 2)+called(`{"trajectory_path": "t.more.json"}`)), other: child, want: "56 50 2 1"},
+		"continued":       {main: trajectory(`, "continued_trajectory_ref": "t.more.json"`, asked, replied(10, 0, 0, 2)), other: trajectory(`, "continued_trajectory_ref": "t.json"`, replied(40, 0, 0, 4)), want: "56 50 2 0"},
+		"lost child":      {main: trajectory(totals, asked, replied(10, 0, 0, 2)+called(`{"trajectory_id": "s"}`)), want: "- - - -", warning: "lacks the sub-agent"},
+		"outside":         {main: trajectory("", asked, replied(10, 0, 0, 2)+called(`{"trajectory_path": "../outside.json"}`)), want: "- - - -", warning: "not in its folder"},
+		"as Python wrote": {main: trajectory("", asked, `"source": "agent", "message": "NaN", "metrics": {"prompt_tokens": "10", "completion_tokens": 2, "logprobs": [-Infinity, NaN]}`), want: "12 - 1 0"},
+		"gap":             {main: strings.Replace(trajectory("", asked, replied(10, 0, 0, 2)), `"step_id": 2`, `"step_id": 3`, 1), want: "- - - -", warning: "has the number 3"},
 	} {
 		_, table, err := importFiles(t, map[string]string{"d/t.json": c.main, "d/t.more.json": c.other, "outside.json": child}, Options{Paths: []string{"d"}})
 		testkit.Must(t, err)

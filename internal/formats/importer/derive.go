@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/secret"
@@ -58,7 +60,7 @@ func (t *Trial) complete() {
 
 // taskOf names a task after its prompt.
 func taskOf(prompt string) string {
-	if prompt = strings.Join(strings.Fields(prompt), " "); prompt == "" {
+	if prompt = strings.Join(strings.Fields(norm.NFC.String(prompt)), " "); prompt == "" {
 		return ""
 	}
 	start := secret.Mask(fmt.Sprintf("%.1000s", prompt))

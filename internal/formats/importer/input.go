@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/ablate/ablate/internal/formats"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -144,6 +145,9 @@ func (in *input) document() (doc gjson.Result, lost loss, err error) {
 	if err != nil || valid(data) {
 		return gjson.ParseBytes(data), "", err
 	}
+	if data = formats.Finite(data); valid(data) {
+		return gjson.ParseBytes(data), "", nil
+	}
 	if lost = loss(in.path + " is cut off"); more {
 		lost = in.tooLarge()
 	}
@@ -165,6 +169,9 @@ func timeOf(v gjson.Result) time.Time {
 
 // count reads a number of tokens or of things, and says whether there is one.
 func count(v gjson.Result) (int64, bool) {
+	if v.Type == gjson.String && valid([]byte(v.Str)) {
+		v = gjson.Parse(v.Str)
+	}
 	if v.Type != gjson.Number || v.Num < 0 || v.Num > 1e12 {
 		return 0, false
 	}

@@ -185,7 +185,7 @@ func (w *writer) enter(t *Trial, slot evidence.Slot, input evidence.ImportInput)
 	arm := plan.Arm(slot.Arm)
 	arm.Agent.Name, arm.Model = cmp.Or(arm.Agent.Name, t.Agent), cmp.Or(arm.Model, experiment.Template(t.Model))
 	if t.Agent != "" && t.Agent != arm.Agent.Name {
-		w.warn("The trials of %s are not all of one agent: it has %s and %s.", arm.ID, arm.Agent.Name, t.Agent)
+		w.warn("The trials of %s are not all of one agent: some are not of %s.", arm.ID, arm.Agent.Name)
 	}
 	addTo(w.subjects, arm.ID, strings.Join(strings.Fields(t.Agent+" "+t.Version+" "+t.Model), " "))
 	addTo(w.checksums, slot.Task, t.Checksum)
