@@ -42,6 +42,15 @@ func BenchmarkReading(b *testing.B) {
 	multiply(b, r.dir+"/one", r.dir+"/run", 500, 10, key)
 	b.Run("gate", r.gate)
 	b.Run("page", r.writePage)
+	for _, name := range []string{"decision", "trace-diff", "trajectory", "economics", "trials", "trend", "ranking"} {
+		b.Run("report/"+name, func(b *testing.B) {
+			for b.Loop() {
+				if out, _ := r.command("report", name, "run").CombinedOutput(); !strings.Contains(string(out), "> SIMULATED") {
+					b.Fatalf("%s", out)
+				}
+			}
+		})
+	}
 }
 
 // gate has the built program decide. The aim is under 5 s and 200 MiB.

@@ -18,7 +18,7 @@ func TestARealAgentDiffersFromItselfInNothing(t *testing.T) {
 			path := agentPath(t, name)
 			work := play{worker: []string{build, "date > out/when; mktemp; ls src | sort | wc -l"}, lead: []string{toWorker, mendSum, toReviewer, pass}}
 			files := map[string]string{
-				"ablate.yaml":                  fmt.Sprintf("{agent: %s, model: %s, contract: contract.yaml, repeats: 1, arms: {a: {subagents: [agents]}, b: {subagents: [agents], env: {UNREAD: 1}}}}", name, d.model),
+				"ablate.yaml":                  fmt.Sprintf("{agent: %s, model: %s, contract: contract.yaml, repeats: 1, arms: {a: {subagents: [agents]}, b: {subagents: [agents], prompt: Take your time over it.}}}", name, d.model),
 				"contract.yaml":                teamContract,
 				"model.yaml":                   "rules:\n" + work.rules(d, "t"),
 				"tasks/t/task.yaml":            "{prompt: Be the lead of t., checks: [{file: {path: src/code, contains: done}}]}",

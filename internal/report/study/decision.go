@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
@@ -23,16 +24,17 @@ import (
 // A Decision is the gate's, set out for those who must act on it.
 type Decision struct {
 	Head
-	Decision   gate.Decision `json:"decision" enum:"PASS,BLOCK,DIAGNOSTIC_ONLY"`
-	Rule       string        `json:"rule"`
-	Why        string        `json:"why"`
-	Policy     gate.Edition  `json:"policy"`
-	Confirmed  bool          `json:"stored_result_confirmed" doc:"A stored gate-result.json was held against it, and is the same."`
-	Owner      string        `json:"owner,omitempty" doc:"Who approved the contract as it is."`
-	Risks      []gate.Ruling `json:"risks" doc:"The rules that keep it from passing."`
-	Candidates []Candidate   `json:"candidates"`
-	Actions    []string      `json:"actions"`
-	Retest     []string      `json:"retest" doc:"What a further run must meet, or when one is due."`
+	Decision   gate.Decision      `json:"decision" enum:"PASS,BLOCK,DIAGNOSTIC_ONLY"`
+	Rule       string             `json:"rule"`
+	Why        string             `json:"why"`
+	Policy     gate.Edition       `json:"policy"`
+	Evidence   []*attest.Standing `json:"evidence,omitempty" doc:"For each run, who vouches for it. Under runs, two stand as one that is as weak as the weaker."`
+	Confirmed  bool               `json:"stored_result_confirmed" doc:"A stored gate-result.json was held against it, and is the same."`
+	Owner      string             `json:"owner,omitempty" doc:"Who approved the contract as it is."`
+	Risks      []gate.Ruling      `json:"risks" doc:"The rules that keep it from passing."`
+	Candidates []Candidate        `json:"candidates"`
+	Actions    []string           `json:"actions"`
+	Retest     []string           `json:"retest" doc:"What a further run must meet, or when one is due."`
 }
 
 // A Candidate is an arm that the gate judged.
@@ -79,13 +81,13 @@ func NewDecision(q gate.Request, stored string) (*Decision, error) {
 		return nil, err
 	}
 	d := &Decision{
-		Head: newHead("decision"), Decision: r.Decision, Rule: r.Rule, Why: r.Rules[0].Why, Policy: r.Policy, Confirmed: stored != "",
+		Head: newHead("decision"), Decision: r.Decision, Rule: r.Rule, Why: r.Rules[0].Why, Policy: r.Policy, Evidence: r.Evidence, Confirmed: stored != "",
 		Risks: []gate.Ruling{}, Candidates: []Candidate{}, Actions: []string{},
 	}
 	if t := r.Table; r.Comparison != nil {
 		d.Runs = append(d.Runs, Run{Name: t.Name, Origin: t.Origin, State: t.State})
-		if len(r.Evidence) > 0 {
-			d.Runs[0].ID = r.Evidence[len(r.Evidence)-1].Run
+		if len(q.Runs) == 1 && len(r.Evidence) == 1 {
+			d.Runs[0].ID = r.Evidence[0].Run
 		}
 		if t.Review != nil && t.Review.State == evidence.ReviewCurrent {
 			d.Owner = secret.Mask(t.Review.Reviewer)

@@ -223,6 +223,9 @@ func (r reader) judge(name string) (*JudgeFile, error) {
 		}
 	}
 	for i, f := range file.Findings {
+		if f.Class == "" {
+			errs = append(errs, hint.With(doc.Errorf(fmt.Sprint("findings.", i), "the finding has no class"), "choose from %s", strings.Join(classes, ", ")))
+		}
 		errs = append(errs, r.cites(doc, fmt.Sprint("findings.", i), f))
 	}
 	return file, errors.Join(errs...)

@@ -229,7 +229,9 @@ func (e *Entry) describe() {
 // object finds the reasons against a ranking.
 func (d *Ranking) object(members []member) {
 	if len(d.Entries) < 2 {
-		d.Reasons.add("too_few", "A ranking takes two %ss, and there are results of %d", d.By, len(d.Entries))
+		if len(d.Reasons) == 0 {
+			d.Reasons.add("too_few", "A ranking takes two %ss, and there are results of %d", d.By, len(d.Entries))
+		}
 		return
 	}
 	for i, m := range members {

@@ -69,6 +69,12 @@ func NewTrajectory(sources []*Source, o compare.Options, choice Choice, outside 
 				d.warn("Some trials of %s have no result, and are not reviewed.", a.ID)
 				continue
 			}
+			if row.Status == evidence.NoOutcome {
+				d.warn("Some trials of %s have no outcome, so they may have failed.", a.ID)
+			}
+			if row.Conduct == nil && row.Findings != nil {
+				d.warn("Some trials of %s came with the codes of findings, and with no events to follow.", a.ID)
+			}
 			name := slotOf(row).String()
 			if d.Trials, judged[name] = append(d.Trials, name), row.Conduct != nil; judged[name] && len(row.Conduct.Unknown) > 0 {
 				d.Unsettled = append(d.Unsettled, name)
@@ -171,8 +177,8 @@ func (d *Trajectory) Markdown() string {
 	if d.Contract {
 		p.say("Reviewed %s, and found %s. In %d, some rule has no evidence either way.", prose.Plural(len(d.Trials), "trial"), prose.Plural(len(d.Defects), "defect"), len(d.Unsettled))
 	} else {
-		p.say("There is no contract, so there is no rule to break and no defect to follow. That does not show that the conduct was sound. What can be said is how each failed trial went: %d of the %s failed.",
-			len(d.Failures), prose.Plural(len(d.Trials), "trial"))
+		p.say("There is no contract, so there is no rule to break and no defect to follow. That does not show that the conduct was sound. What can be said is how the failed trials went. Of %s, %d had a failed check.",
+			prose.Plural(len(d.Trials), "trial"), len(d.Failures))
 	}
 	for _, f := range d.Defects[:min(len(d.Defects), prose.MostListed)] {
 		p.Paragraph("## ", ruleOf(f.Code, f.Rule)+" in "+f.Trial)
@@ -183,7 +189,7 @@ func (d *Trajectory) Markdown() string {
 	}
 	var rows [][]string
 	for _, f := range d.Failures {
-		calls, parts := unknown, "there is none to compare"
+		calls, parts := unknown, "no trial that passed can be compared"
 		if f.FailedCalls != nil {
 			calls = strings.TrimSuffix(fmt.Sprint(*f.FailedCalls, ", from ", f.FirstFailed.String()), ", from ")
 		}

@@ -86,6 +86,9 @@ func NewTrend(sources []*Source, policies []*gate.Policy) (*Trend, error) {
 			return nil, err
 		}
 		counted, _ := compare.Counted(s.Table) // Compare has sorted them
+		if s.Table.Tasks == nil {
+			d.warn("Imported tasks are matched by name alone: nothing shows that they or the limits stayed the same.")
+		}
 		var points []Point
 		terms := map[string][]evidence.Term{}
 		for _, arm := range s.Table.Arms {
