@@ -70,7 +70,7 @@ func (a *app) gateCommand() *cobra.Command {
 	}
 	request, flags := gateFlags(cmd), cmd.Flags()
 	flags.StringVar(&out, "out", "", "write "+gate.ResultFile+" to this `file` or folder (default the candidate's run)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if out == "" {
 			out = resultFile(args[len(args)-1])
 		}

@@ -140,10 +140,10 @@ func (r *record) addEvents(t *evidence.Trial) error {
 		}
 		subject := subjectOf(e)
 		content, family := string(e.Input), cmp.Or(e.Script, e.Path, e.Tool, subject)
-		switch {
-		case e.Type == evidence.EventChanged:
+		switch e.Type {
+		case evidence.EventChanged:
 			content = files[e.Path]
-		case e.Type == evidence.EventContent:
+		case evidence.EventContent:
 			content = e.Text
 		}
 		text := fmt.Sprintln(e.Type, subject, e.Gone) + content

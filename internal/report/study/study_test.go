@@ -224,9 +224,9 @@ func TestRestoredTakesEvidenceAndAnotherTraceThanTheMutants(t *testing.T) {
 	row := func(unknown ...evidence.Finding) *evidence.Row {
 		return &evidence.Row{Conduct: &evidence.Conduct{Unknown: unknown}}
 	}
-	diff := func(print string, candidate *evidence.Row) *Diff {
+	diff := func(fingerprint string, candidate *evidence.Row) *Diff {
 		return &Diff{Pairs: []*Pair{{
-			Task: "t", Baseline: evidence.Passed, Candidate: evidence.Passed, Trace: changed, rows: [2]*evidence.Row{row(), candidate}, prints: [2]string{"sound", print},
+			Task: "t", Baseline: evidence.Passed, Candidate: evidence.Passed, Trace: changed, rows: [2]*evidence.Row{row(), candidate}, prints: [2]string{"sound", fingerprint},
 		}}}
 	}
 	var same, other reasons

@@ -137,7 +137,7 @@ func (d *TraceDiff) add(sources []*Source, o compare.Options, choice Choice) err
 				return err
 			}
 			diff.Pairs = append(diff.Pairs, pair)
-			if diff.Counts.add(pair.Counts); pair.Gap != "" && pair.rows[0] != nil && pair.rows[1] != nil {
+			if diff.add(pair.Counts); pair.Gap != "" && pair.rows[0] != nil && pair.rows[1] != nil {
 				d.Unverified.add("incomplete", "Not all of %s, trial %d could be compared", pair.Task, pair.Repeat)
 			}
 		}
