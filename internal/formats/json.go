@@ -74,7 +74,7 @@ func (s *sheet) readJSON(data []byte, mappings []Mapping) error {
 		s.records = append(s.records, record{line, cells})
 	}
 	for i, rec := range s.records {
-		s.records[i].cells = append(rec.cells, make([]string, len(s.header)-len(rec.cells))...)
+		s.records[i].cells = append(s.records[i].cells, make([]string, len(s.header)-len(rec.cells))...)
 	}
 	if lacking := lacks(s.header, mappings); len(lacking) > 0 {
 		return hint.With(hint.With(fmt.Errorf("%s has no key named %s, only %.400q", s.path, strings.Join(lacking, " or "), strings.Join(s.header, ", ")), layoutHint), renameHint)

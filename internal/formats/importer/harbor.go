@@ -141,21 +141,25 @@ func agentConversation(dir *input) (found *Trial) {
 	var problem error
 	for _, name := range append(names, agentLogs(dir)...) {
 		file := dir.child(name)
-		for _, r := range transcripts {
-			if file == nil || file.dir || found != nil || name != "trajectory.json" && !r.recognise(file) {
-				continue
-			}
-			problem = cmp.Or(problem, r.read(file, func(t *Trial) error {
+		if file == nil || file.dir {
+			continue
+		}
+		if i := slices.IndexFunc(transcripts, func(r reader) bool { return r.recognise(file) }); i >= 0 {
+			problem = cmp.Or(problem, transcripts[i].read(file, func(t *Trial) error {
 				found = cmp.Or(found, t)
 				return nil
 			}))
-			break
+		} else if name == "trajectory.json" {
+			problem = fmt.Errorf("%s is no trajectory", file.path)
+		}
+		if found != nil {
+			return found
 		}
 	}
-	if found == nil && problem != nil {
-		found = &Trial{Messages: []evidence.Message{}, Warnings: []string{"the conversation could not be read (" + problem.Error() + ")"}}
+	if problem == nil {
+		return nil
 	}
-	return found
+	return &Trial{Messages: []evidence.Message{}, Warnings: []string{"the conversation could not be read (" + problem.Error() + ")"}}
 }
 
 // harborCosts adds up what the results say, in which null is unknown and the input holds what was cached.
