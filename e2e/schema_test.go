@@ -80,6 +80,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["stub"] = []byte(`{"rules": [{"path": "/"}]}`)
 	skill := testkit.Files(t, map[string]string{"evals.json": `{"evals": [{"prompt": "Go."}]}`})
 	documents["imported-tasks"] = output(t, "tasks", "import", skill, "--out", skill, "--json")
+	documents["migration"] = output(t, "migrate", run, example, "--json")
 	documents["init"] = output(t, "init", t.TempDir(), "--json")
 	documents["mine"], _ = json.Marshal(mine.Result{
 		Tasks:      []mine.Task{{Warnings: []mine.Warning{{Kind: "thin_prompt"}}}},

@@ -1,14 +1,20 @@
 package attest
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/version"
 )
 
 const (
@@ -94,16 +100,53 @@ type opened[P any] struct {
 
 func open[P any](data []byte, predicateType string) (*opened[P], error) {
 	o := &opened[P]{}
-	switch {
-	case len(data) == 0:
+	if len(data) == 0 {
 		return nil, errors.New("it has no signature")
-	case evidence.Decode(data, &o.Envelope) != nil || o.PayloadType != payloadType || len(o.Signatures) != 1 ||
-		evidence.Decode(o.Payload, &o.Statement) != nil || o.Type != statementType:
+	}
+	whole := evidence.Decode(data, &o.Envelope) == nil && o.PayloadType == payloadType && len(o.Signatures) == 1 &&
+		evidence.Decode(o.Payload, &o.Statement) == nil && o.Type == statementType
+	if !whole || o.PredicateType != predicateType {
+		if _, err := o.predicate(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case !whole:
 		return nil, errors.New("its signature cannot be read")
 	case o.PredicateType != predicateType:
 		return nil, fmt.Errorf("its signature is for a %.100q, and not a %s", o.PredicateType, predicateType)
 	}
 	return o, nil
+}
+
+// predicate returns what its statement is of, such as trial, if that is ablate's. The error is for a newer version.
+func (e *Envelope) predicate() (string, error) {
+	name, ours := strings.CutPrefix(gjson.GetBytes(e.Payload, "predicateType").Str, predicates)
+	name, number, _ := strings.Cut(name, "/v")
+	format, err := strconv.ParseInt(number, 10, 64)
+	if !ours || err != nil {
+		return "", nil //nolint:nilerr // it is someone else's
+	}
+	return name, version.Check("its signature", format)
+}
+
+// KindOf returns the name of the schema of an envelope's payload, and why that cannot be read. It verifies nothing.
+func KindOf(data []byte) (string, error) {
+	var e Envelope
+	_ = evidence.Decode(data, &e) // open says so
+	name, err := e.predicate()
+	switch name {
+	case "trial":
+		_, err = open[TrialRecord](data, trialType)
+		return "signed-trial", err
+	case "run":
+		_, err = open[RunRecord](data, runType)
+		return "signed-run", err
+	case "qualification":
+		_, err = open[Qualification](data, qualificationType)
+		return name, err
+	}
+	return "", cmp.Or(err, errors.New("it is no signature of ablate's"))
 }
 
 // ErrWrongKey is wrapped by the error for a signature by a key that is not trusted.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // A Qualification is the predicate of an authority's signature, whose subject is the ablate program.
@@ -66,6 +67,9 @@ func ReadCredential(name string, getenv func(string) string) (Credential, error)
 // Claims returns what it says, whoever signed it.
 func (c Credential) Claims() (*Qualification, error) {
 	o, err := open[Qualification](c.Data, qualificationType)
+	if version.IsNewer(err) {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("%s: %w", c.Name, err), "name the file that `ablate observer qualify` wrote")
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // A roll is a run's signed list of trials. A trial's own signature shows that it once was in the run, and only the roll
@@ -120,6 +121,8 @@ func (r *roll) signed(t *evidence.Trial) (*TrialRecord, error) {
 		err = r.vouches(&o.Envelope, o.Predicate.Observers)
 	}
 	switch {
+	case version.IsNewer(err):
+		return nil, fmt.Errorf("%s: %w", t.Dir, err)
 	case err != nil:
 	case o.Predicate.Run != r.run.ID:
 		err = errors.New("it was signed for another run")

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // What a bundle has besides a run's own files.
@@ -120,14 +121,17 @@ func (all tallies) sum() (masked, left []Tally) {
 }
 
 // Caveats returns the ways in which the experiment in a folder is not the one that ran, if it is a bundle's.
-func Caveats(dir string) (caveats []string) {
+func Caveats(dir string) (caveats []string, _ error) {
 	var r Record
-	data, err := os.ReadFile(filepath.Join(filepath.Dir(dir), RecordFile))
-	if filepath.Base(dir) != experimentDir || err != nil || json.Unmarshal(data, &r) != nil {
-		return nil
+	file := filepath.Join(filepath.Dir(dir), RecordFile)
+	if data, err := os.ReadFile(file); err == nil && filepath.Base(dir) == experimentDir {
+		_ = json.Unmarshal(data, &r) // another tool's file of this name gives none
+	}
+	if err := version.Check(file, int64(r.Format)); err != nil {
+		return nil, err
 	}
 	for _, text := range r.Differences {
 		caveats = append(caveats, "This experiment is from a bundle, and is not quite the one that ran. "+text)
 	}
-	return caveats
+	return caveats, nil
 }

@@ -61,7 +61,7 @@ func MakeOut(dir string) error {
 
 // Judge judges the commit that is checked out. An error is part of the result.
 func Judge(ctx context.Context, o Options) *Result {
-	j := &job{Options: o, Result: &Result{Changed: []string{}, Unused: []string{}}}
+	j := &job{Options: o, Result: &Result{Format: evidence.Format, Changed: []string{}, Unused: []string{}}}
 	if err := j.judge(ctx); err != nil {
 		j.fail(err)
 	}

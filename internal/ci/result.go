@@ -39,6 +39,7 @@ func fails(decision, failOn string) bool {
 
 // A Result is what became of a change.
 type Result struct {
+	Format     int      `json:"format"`
 	Decision   string   `json:"decision" enum:"PASS,BLOCK,DIAGNOSTIC_ONLY,UNCHANGED,ERROR"`
 	Rule       string   `json:"rule,omitempty" doc:"The gate's, or no_model_key or no_experiment."`
 	Reasons    []string `json:"reasons"`

@@ -51,8 +51,13 @@ func (a *app) load(ctx context.Context, file string, choice experiment.Choice) (
 	if changed != nil {
 		a.display.Note(fmt.Sprintf("changed from %s: %s", e.Against, strings.Join(changed, ", ")))
 	}
-	if err == nil {
-		e.Warnings = append(e.Warnings, bundle.Caveats(e.Dir())...)
+	if err != nil {
+		return e, err
 	}
-	return e, err
+	caveats, err := bundle.Caveats(e.Dir())
+	if e.Warnings = append(e.Warnings, caveats...); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
 }

@@ -119,7 +119,7 @@ func (a *app) root() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		a.initCommand(), a.runCommand(), a.pruneCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.gateCommand(), a.observerCommand(), a.reportCommand(),
-		a.viewCommand(), a.doctorCommand(), a.schemaCommand(), a.tasksCommand(), a.workflowCommand(), a.ciCommand(), a.importCommand(), a.exportCommand(), a.callCommand(),
+		a.viewCommand(), a.doctorCommand(), a.schemaCommand(), a.migrateCommand(), a.tasksCommand(), a.workflowCommand(), a.ciCommand(), a.importCommand(), a.exportCommand(), a.callCommand(),
 	)
 	return root
 }

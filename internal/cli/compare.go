@@ -24,6 +24,7 @@ const comparisonFile = "comparison-result.json"
 
 // A comparisonDocument is what compare prints under --json.
 type comparisonDocument struct {
+	Format int `json:"format"`
 	*compare.Result
 	Policy *gate.Edition `json:"policy,omitempty" doc:"The one whose margin and marks it has."`
 }
@@ -44,7 +45,7 @@ func (a *app) compareCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var document comparisonDocument
+			document := comparisonDocument{Format: evidence.Format}
 			if o.Margin = policy.Margin; policyFile != "" {
 				document.Policy = new(policy.Edition())
 			}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +25,7 @@ import (
 	"github.com/ablate/ablate/internal/report/study"
 	"github.com/ablate/ablate/internal/scripted"
 	"github.com/ablate/ablate/internal/stub"
+	versions "github.com/ablate/ablate/internal/version"
 	"github.com/ablate/ablate/internal/workflow"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
@@ -68,6 +70,7 @@ var schemas = []format{
 	{"preflight", "preflight --json", preflightDocument{}},
 	{"plan", "run --dry-run --json", previewDocument{}},
 	{"verification", "tasks verify --json", verifyDocument{}},
+	{"migration", "migrate --json", migrationDocument{}},
 	{"init", "init --json", mine.Found{}},
 	{"mine", "tasks mine --json", mine.Result{}},
 	{"imported-tasks", "tasks import --json", tasks.Result{}},
@@ -94,8 +97,30 @@ var schemas = []format{
 	{"ranking", "report ranking --json", study.Ranking{}},
 }
 
+// written reports whether users write such files.
+func (f format) written() bool { return strings.HasSuffix(f.Describes, ".yaml") || f.Name == "cases" }
+
+// stamped reports whether ablate writes its format into each such file.
+func (f format) stamped() bool {
+	keys, _ := yamlfile.KeysOf(f.value)
+	return slices.Contains(keys, versions.Key)
+}
+
+type listedFormat struct {
+	format
+	Versions []int `json:"versions"`
+}
+
+func listFormats(w io.Writer, all []listedFormat) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, f := range all {
+		fmt.Fprintf(table, "%s\tformat %s\t%s\n", f.Name, strings.Trim(fmt.Sprint(f.Versions), "[]"), f.Describes)
+	}
+	return table.Flush()
+}
+
 func (f format) schema() yamlfile.Schema {
-	if strings.HasSuffix(f.Describes, ".yaml") || f.Name == "cases" {
+	if f.written() {
 		return yamlfile.InputSchema(f.Describes, f.value, f.Name == "experiment")
 	}
 	return yamlfile.OutputSchema(f.Describes, f.value)
@@ -108,17 +133,16 @@ func (a *app) schemaCommand() *cobra.Command {
 	}
 	return &cobra.Command{
 		Use:       "schema [NAME]",
-		Short:     "Print the JSON Schema of a file that ablate reads or writes, or list them",
+		Short:     "Print the JSON Schema of a file that ablate reads or writes, or list them with the versions that it reads",
 		Args:      between(0, 1),
 		ValidArgs: names,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return a.print(map[string]any{"schemas": schemas}, func(w io.Writer) error {
-					for _, f := range schemas {
-						fmt.Fprintf(w, "%-15s%s\n", f.Name, f.Describes)
-					}
-					return nil
-				})
+				var all []listedFormat
+				for _, f := range schemas {
+					all = append(all, listedFormat{f, versions.Readable()})
+				}
+				return a.print(map[string]any{"schemas": all}, func(w io.Writer) error { return listFormats(w, all) })
 			}
 			i := slices.Index(names, args[0])
 			if i < 0 {

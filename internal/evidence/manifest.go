@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // Format is the version of the run folder that this program writes, and the latest that it reads.
-const Format = 1
+const Format = version.Current
 
 // A Manifest is run.json.
 type Manifest struct {

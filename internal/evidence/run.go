@@ -14,6 +14,7 @@ import (
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // The entries of a run folder.
@@ -55,8 +56,8 @@ func Open(dir string) (*Run, error) {
 		return nil, err
 	}
 	r.digest, err = Sum(data), json.Unmarshal(data, &r.Manifest)
-	if r.Format > Format {
-		return nil, hint.With(fmt.Errorf("%s has format %d, and this ablate reads up to %d", dir, r.Format, Format), "upgrade ablate")
+	if newer := version.Check(dir, int64(r.Format)); newer != nil {
+		return nil, newer
 	}
 	if err == nil && (r.Format < 1 || r.ID == "" || r.Plan.Repeats < 0 || r.Plan.Size() > maxTrials) {
 		err = errors.New("it is not a run's manifest")
@@ -87,7 +88,7 @@ func Holds(file string) bool {
 	evidence := []string{ManifestFile, RunSignatureFile, QualificationFile, LedgerFile, inputsDir, trialsDir, attemptsDir}
 	for name := tree.Real(file); name != filepath.Dir(name); name = filepath.Dir(name) {
 		if slices.Contains(evidence, filepath.Base(name)) {
-			if _, err := Open(filepath.Dir(name)); err == nil {
+			if _, err := Open(filepath.Dir(name)); err == nil || version.IsNewer(err) {
 				return true
 			}
 		}

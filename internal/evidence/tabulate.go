@@ -14,6 +14,7 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // What stands in Conditions for the origin of a model that has none.
@@ -122,6 +123,9 @@ func (r *Run) read(p Planned, judge Judge) (trial *Trial, row Row, err error) {
 		}
 		if trial == nil && err == nil && r.Import != nil {
 			err = fmt.Errorf("%s: %w: it is missing", filepath.Join(r.Dir, p.Slot.Folder()), ErrDamaged)
+		}
+		if version.IsNewer(err) {
+			return nil, row, err
 		}
 		if err != nil && r.Import != nil {
 			return nil, row, hint.With(err, "import its files again, with another --out")

@@ -15,9 +15,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/tree/layer"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // A Trial is a sealed bundle: a folder that no longer changes, but for grades and searches added to it.
@@ -51,7 +54,13 @@ func OpenTrial(dir string) (*Trial, error) {
 			t.stored[name] = data
 		}
 	}
-	if err := Decode(t.stored[sealFile], &t.Seal); err != nil {
+	err := Decode(t.stored[sealFile], &t.Seal)
+	if err != nil || t.Format > Format {
+		if newer := version.Check(filepath.Join(dir, sealFile), gjson.GetBytes(t.stored[sealFile], version.Key).Int()); newer != nil {
+			return nil, newer
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w: %w", dir, ErrDamaged, err)
 	}
 	for line := range bytes.Lines(t.stored[gradesFile]) {

@@ -22,6 +22,7 @@ const ContractFileName = "contract.yaml"
 // A Contract states rules for how a workflow goes about its work. Its keys are those of a target pack, so that such
 // packs load, and each is optional.
 type Contract struct {
+	yamlfile.Versioned
 	SchemaVersion string         `json:"schemaVersion,omitempty" doc:"The pack's version, which is not interpreted."`
 	ID            string         `json:"id,omitempty"`
 	Name          string         `json:"name,omitempty"`

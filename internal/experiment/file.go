@@ -1,9 +1,14 @@
 package experiment
 
-import "time"
+import (
+	"time"
+
+	"github.com/ablate/ablate/internal/yamlfile"
+)
 
 // File is ablate.yaml as it is written.
 type File struct {
+	yamlfile.Versioned
 	Name string `json:"name,omitempty" doc:"Names the runs. By default, the name of this file's folder."`
 	Root string `json:"root,omitempty" doc:"The folder that this file's other paths are relative to, and that holds its runs. By default its own."`
 	Subject

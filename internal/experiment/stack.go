@@ -53,6 +53,7 @@ func (c StackChoice) label() string {
 
 // StackFile is stack.yaml as it is written.
 type StackFile struct {
+	yamlfile.Versioned
 	Prompt         string            `json:"prompt,omitempty" doc:"Text appended to each task's prompt."`
 	Needs          []string          `json:"needs,omitempty" doc:"The programs that must be on the PATH."`
 	Env            map[string]string `json:"env,omitempty" doc:"Variables for its setup, the agent and the checks."`

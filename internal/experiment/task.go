@@ -31,6 +31,7 @@ const (
 
 // TaskFile is task.yaml as it is written.
 type TaskFile struct {
+	yamlfile.Versioned
 	Prompt     string             `json:"prompt,omitempty" doc:"What the agent is asked. Or put it in prompt.md beside this file."`
 	Workspace  Workspace          `json:"workspace,omitzero" doc:"The folder that the agent gets a copy of, {git, ref} or {from}. By default workspace/."`
 	Workdir    string             `json:"workdir,omitempty" doc:"The folder of the workspace in which the agent, setup and run checks start."`

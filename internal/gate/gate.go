@@ -18,6 +18,7 @@ import (
 	"github.com/ablate/ablate/internal/formats"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // ResultFile is the name under which a result is kept. Nothing is decided from it.
@@ -105,6 +106,9 @@ func (q Request) read(dir string) (*evidence.Table, *attest.Standing, error) {
 }
 
 func refusal(err error) Ruling {
+	if version.IsNewer(err) {
+		return Ruling{"integrity", Block, "The evidence cannot be read: " + err.Error() + ".", "Upgrade ablate."}
+	}
 	why := "The evidence cannot be believed: " + err.Error() + "."
 	if errors.Is(err, attest.ErrWrongKey) {
 		return Ruling{"wrong_key", Block, why, "See that the observer's key and the authority's have not changed places. Name the one that signed it if you trust that, or else run again with one that you do."}

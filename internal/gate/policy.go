@@ -26,6 +26,7 @@ const PolicyFileName = "gate-policy.yaml"
 // A Policy is what a team asks of a change. A field that is added must be left out of its JSON when it is not used, or
 // the hashes of stored policies would change.
 type Policy struct {
+	yamlfile.Versioned
 	Version      string             `json:"version,omitempty" doc:"Your name for this edition. Each result repeats it."`
 	Margin       *float64           `json:"margin,omitempty" doc:"The largest decline that counts as no worse. By default the goal's."`
 	Inconclusive string             `json:"inconclusive,omitempty" enum:"diagnostic,pass" doc:"With pass, only a regression that is shown blocks."`

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // addUncounted tells a run's table of the trials that its rows leave out. One that had a result and no longer counts was
@@ -23,6 +24,9 @@ func addUncounted(run *evidence.Run, table *evidence.Table) error {
 			continue
 		}
 		t, err := evidence.OpenTrial(filepath.Join(run.Dir, folder))
+		if version.IsNewer(err) {
+			return err
+		}
 		if err != nil || t.Verify() != nil {
 			continue // it was run again for that, which an amendment says
 		}

@@ -11,6 +11,7 @@ import (
 
 // A Document is the JSON report of a run: its comparison, and every trial. Several runs make an array of them.
 type Document struct {
+	Format int `json:"format"`
 	compare.Result
 	Goal    experiment.Goal  `json:"goal" doc:"The question that the run was made for."`
 	Sandbox string           `json:"sandbox,omitempty" doc:"The back end that isolated the trials, or none."`
@@ -43,7 +44,7 @@ type Trial struct {
 
 func document(run Run) Document {
 	t := run.Table
-	d := Document{Result: *run.Result, Goal: t.Goal, Sandbox: t.Sandbox, Spend: t.Spend, Trials: make([]Trial, len(t.Rows))}
+	d := Document{Format: evidence.Format, Result: *run.Result, Goal: t.Goal, Sandbox: t.Sandbox, Spend: t.Spend, Trials: make([]Trial, len(t.Rows))}
 	if hasStacks(run) {
 		d.ByStack = groups([]Run{run})
 	}

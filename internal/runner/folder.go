@@ -12,6 +12,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/trial"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // ScoreFolder grades a copy of any folder as a task's result. The task is a task's folder, or its id in from, which
@@ -86,6 +87,8 @@ func giveStack(ctx context.Context, draft *plan.Draft, arm *evidence.Arm, name s
 func findTask(task, from string, getenv func(string) string) (*experiment.Experiment, *evidence.Run, error) {
 	if run, err := evidence.Open(from); err == nil && from != "" {
 		return nil, run, run.Own("used to grade a folder")
+	} else if version.IsNewer(err) {
+		return nil, nil, err
 	}
 	if _, err := os.Stat(filepath.Join(task, experiment.TaskFileName)); err == nil && from == "" {
 		e, err := experiment.OfTask(task)

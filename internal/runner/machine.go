@@ -19,6 +19,7 @@ import (
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/trial"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // obstacles lists what the environment lacks for these arms: variables, and but for a probe keys.
@@ -125,6 +126,8 @@ func runsIn(mount string) (dirs []string) {
 		for _, file := range files {
 			if run, err := evidence.Open(filepath.Join(mount, file)); err == nil {
 				dirs = append(dirs, run.Dir)
+			} else if version.IsNewer(err) {
+				dirs = append(dirs, filepath.Join(mount, filepath.Dir(file)))
 			}
 		}
 	}

@@ -12,10 +12,12 @@ import (
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/wire"
+	"github.com/ablate/ablate/internal/yamlfile"
 )
 
 // A Script is the content of a model.yaml.
 type Script struct {
+	yamlfile.Versioned
 	Rules []Rule `json:"rules,omitempty" doc:"The rules, of which the first that matches a request gives the reply."`
 }
 

@@ -18,6 +18,7 @@ import (
 
 // File is a stub's file as it is written.
 type File struct {
+	yamlfile.Versioned
 	Rules []Rule `json:"rules" doc:"The first that fits a call answers it. If none does, the answer is 404."`
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/yamlfile"
 )
 
 // The modes of coverage.
@@ -25,6 +26,7 @@ const Templates = "templates"
 
 // A Plan is the cases for a contract.
 type Plan struct {
+	yamlfile.Versioned
 	Target        string `json:"target,omitempty" doc:"The contract's file, from this one's folder."`
 	ContractHash  string `json:"contract_hash,omitempty"`
 	Mode          string `json:"coverage_mode,omitempty" enum:"smoke,full,adaptive"`

@@ -13,6 +13,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // Aliases can make a small file stand for an endless one.
@@ -153,6 +154,9 @@ func (d *decoder) structure(node ast.Node, v reflect.Value, path string) error {
 	}
 	return d.pairs(node, path, func(key string, value ast.Node) error {
 		i := slices.Index(keys, key)
+		if i < 0 && key == version.Key && isVersioned(v.Type()) {
+			return nil // it has been checked
+		}
 		if i < 0 {
 			where := ""
 			if path != "" {
@@ -248,7 +252,9 @@ func (d *decoder) scalar(node ast.Node, v reflect.Value, path string) (err error
 	}
 	typed := text
 	if d.expand != nil {
-		if text, err = d.expand(text, v.Type()); err != nil {
+		if text, err = d.expand(text, v.Type()); errors.Is(err, ErrSkip) {
+			return nil
+		} else if err != nil {
 			return d.Errorf(path, "%w", err)
 		}
 	}

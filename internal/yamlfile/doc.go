@@ -37,6 +37,9 @@ type Doc struct {
 // An Expander rewrites the text of a scalar before it is stored in a value of the given type.
 type Expander func(text string, into reflect.Type) (string, error)
 
+// ErrSkip is returned by an Expander to leave a value as it is.
+var ErrSkip = errors.New("skipped")
+
 // Read decodes a file into the struct that v points to. expand may be nil.
 func Read(file string, v any, expand Expander) (*Doc, error) {
 	text, err := textfile.Read(file, maxBytes)
@@ -76,6 +79,11 @@ func decodeText(file string, text []byte, v any, expand Expander) (*Doc, error) 
 	case 1:
 		d := &decoder{Doc: doc, expand: expand, anchors: map[string]ast.Node{}}
 		ast.Walk(d, bodies[0])
+		if _, isMap := bodies[0].(ast.MapNode); isMap && isVersioned(reflect.TypeOf(v)) {
+			if err := d.format(bodies[0]); err != nil {
+				return doc, err
+			}
+		}
 		return doc, d.decode(bodies[0], reflect.ValueOf(v).Elem(), "")
 	}
 	return nil, hint.With(fmt.Errorf("%s:%d: a second document starts here", file, lineOf(bodies[1])), "remove the --- above it")
@@ -144,6 +152,17 @@ func fieldsOf(t reflect.Type) (keyed []field, scalar *field) {
 		}
 	}
 	return keyed, scalar
+}
+
+// KeysOf returns the keys of a struct, and those among them that are not optional.
+func KeysOf(v any) (keys, required []string) {
+	fields, _ := fieldsOf(reflect.TypeOf(v))
+	for _, f := range fields {
+		if keys = append(keys, f.key); !f.optional {
+			required = append(required, f.key)
+		}
+	}
+	return keys, required
 }
 
 func (f field) enum() []string {

@@ -4,6 +4,8 @@ import (
 	"encoding"
 	"encoding/json"
 	"reflect"
+
+	"github.com/ablate/ablate/internal/version"
 )
 
 // A Schema is a JSON Schema.
@@ -104,6 +106,9 @@ func (d describer) structure(t reflect.Type) Schema {
 		if properties[f.key] = s; !f.optional {
 			required = append(required, f.key)
 		}
+	}
+	if d.input && isVersioned(t) {
+		properties[version.Key] = Schema{"enum": version.Readable(), "description": "The version of this file's layout. By default 1."}
 	}
 	s := Schema{"type": "object", "properties": properties}
 	if len(required) > 0 {

@@ -4,8 +4,13 @@
 // says makes the checker connect elsewhere or read a file.
 package httpcheck
 
+import (
+	"github.com/ablate/ablate/internal/yamlfile"
+)
+
 // Format is the file as it is written.
 type Format struct {
+	yamlfile.Versioned
 	Values    any                 `json:"values,omitempty" doc:"A place for YAML anchors. It is not read otherwise."`
 	Defaults  Exchange            `json:"defaults,omitzero" doc:"What every step starts from."`
 	Templates map[string]Exchange `json:"templates,omitempty" doc:"Parts of steps, for use."`

@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/formats"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
+	"github.com/ablate/ablate/internal/version"
 )
 
 // Options say what to import, and where to.
@@ -132,7 +133,9 @@ func (j *job) readSource() error {
 	if err != nil {
 		return err
 	}
-	if in.isRun() {
+	if _, err := evidence.Open(in.path); version.IsNewer(err) {
+		return err
+	} else if err == nil {
 		return hint.With(fmt.Errorf("%s is a run already", in.path), "give it to compare, report or view as it is")
 	}
 	unread := len(j.unread)
@@ -151,7 +154,7 @@ func (j *job) readSource() error {
 
 func (in *input) isRun() bool {
 	_, err := evidence.Open(in.path)
-	return err == nil
+	return err == nil || version.IsNewer(err)
 }
 
 // choose returns the reader of an input, or nil.
