@@ -86,6 +86,9 @@ func sentence(t *evidence.Table, c *compare.Comparison) string {
 		compare.Incomparable: "%[1]s and %[2]s did not run as the experiment says, so their figures cannot be compared.",
 	}[c.Verdict]
 	parts := []string{fmt.Sprintf(text, c.Candidate, c.Baseline, what, margin)}
+	if c.Conduct != nil && c.Conduct.HardFailures > 0 {
+		parts = slices.Insert(parts, 0, fmt.Sprintf("%s broke the contract in %s, which outranks any figure.", c.Candidate, plural(c.Conduct.HardFailures, "trial")))
+	}
 	for _, cost := range [][4]string{{experiment.MetricCost, "cost", "less", "more"}, {experiment.MetricTokens, "took", "fewer tokens", "more tokens"}} {
 		if r := c.Ratios[cost[0]]; r.Claim != "" && r.Ratio != nil && c.Verdict != compare.Incomparable {
 			parts = append(parts, fmt.Sprintf("A typical trial of %s %s %.0f%% %s.", c.Candidate, cost[1], 100*math.Abs(*r.Ratio-1), map[bool]string{true: cost[2], false: cost[3]}[r.Claim == compare.Lower]))

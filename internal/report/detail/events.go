@@ -31,7 +31,7 @@ func (l Limits) addEvents(d *Trial, events []evidence.Event) {
 		if i >= l.Items && !cited[e.Seq] {
 			continue
 		}
-		event := Event{Seq: e.Seq, Type: e.Type, Basis: e.Basis, Role: show(e.Role, maxName), Text: show(describe(e), l.Text/4)}
+		event := Event{Seq: e.Seq, Type: e.Type, Basis: e.Basis, Role: show(e.Role, maxName), Text: show(describe(e), 2*maxName)}
 		if !e.Time.IsZero() && !events[0].Time.IsZero() {
 			event.Seconds = float64(e.Time.Sub(events[0].Time).Milliseconds()/100) / 10
 		}

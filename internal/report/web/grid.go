@@ -290,7 +290,7 @@ func (g *grid) lead(c *compare.Comparison) *lead {
 }
 
 // Long reports whether the n-th line waits until it is asked for, which lets a large page open at once.
-func (g *grid) Long(n int) bool { return n >= 30 }
+func (g *grid) Long(n int) bool { return n >= 20 }
 
 // Cut reports whether any line does.
 func (g *grid) Cut() bool { return g.Long(len(g.Lines) - 1) }

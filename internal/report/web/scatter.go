@@ -27,6 +27,7 @@ type point struct {
 	Mark, Arm, Rate, Cost string
 	X, Y, Top, Bottom     float64
 	Baseline              *point
+	Shift int // in pixels, of a mark that would hide another
 }
 
 // newScatter takes the first cost that all the arms have. It returns nil if there is none.
@@ -61,7 +62,7 @@ func newScatter(t *evidence.Table, r *compare.Result) *scatter {
 				Rate: fmt.Sprintf("%s [%s, %s]", prose.Percent(rate), prose.Percent(a.Lower), prose.Percent(a.Upper)),
 				X:    a.Means[metric] / (steps * step), Y: 1 - rate, Top: 1 - a.Upper, Bottom: 1 - a.Lower,
 			}
-			s.Points = append(s.Points, byID[arm.ID])
+			s.add(byID[arm.ID])
 		}
 		for _, c := range r.Comparisons {
 			if p := byID[c.Candidate]; p != nil {
@@ -71,6 +72,16 @@ func newScatter(t *evidence.Table, r *compare.Result) *scatter {
 		return s
 	}
 	return nil
+}
+
+func (s *scatter) add(p *point) {
+	const near, width = 0.025, 17
+	for _, other := range s.Points {
+		if math.Abs(other.X-p.X) < near && math.Abs(other.Y-p.Y) < near {
+			p.Shift = other.Shift - width
+		}
+	}
+	s.Points = append(s.Points, p)
 }
 
 func mark(i int) string {

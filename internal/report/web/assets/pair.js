@@ -101,7 +101,7 @@ async function showPair() {
   const focused = dialog.open && document.activeElement?.id;
   const caution = article.querySelector('.caution')?.textContent?.split(':')[0];
   dialog.replaceChildren(
-    make('header', having(make('h2', task, ' ', caution && make('span.tag.warning', caution)), { id: 'pair-title' }), having(button('Close', () => dialog.close()), { id: 'close' })),
+    make('header', having(make('h2', task), { id: 'pair-title', title: task }), caution && make('span.tag.warning', caution), having(button('Close', () => dialog.close()), { id: 'close' })),
     make('div.two', sideHeader(sides[0], 'a', rows), sideHeader(sides[1], 'b', rows)),
     tabList(name),
     having(make('div', ...tab(sides)), { role: 'tabpanel', tabindex: '0', 'aria-labelledby': `tab-${name}` }),
