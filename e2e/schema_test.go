@@ -78,6 +78,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["labels"] = []byte(`{"rater": "r", "blinded": true, "labels": {"t/a/1": []}}`)
 	documents["http"] = []byte(`{"steps": [{"name": "a", "request": "GET /", "status": 200}]}`)
 	documents["stub"] = []byte(`{"rules": [{"path": "/"}]}`)
+	documents["view"] = []byte(`{"url": "http://127.0.0.1:1/"}`)
 	skill := testkit.Files(t, map[string]string{"evals.json": `{"evals": [{"prompt": "Go."}]}`})
 	documents["imported-tasks"] = output(t, "tasks", "import", skill, "--out", skill, "--json")
 	documents["migration"] = output(t, "migrate", run, example, "--json")

@@ -27,7 +27,7 @@ type point struct {
 	Mark, Arm, Rate, Cost string
 	X, Y, Top, Bottom     float64
 	Baseline              *point
-	Shift int // in pixels, of a mark that would hide another
+	Shift                 int // in pixels, of a mark that would hide another
 }
 
 // newScatter takes the first cost that all the arms have. It returns nil if there is none.

@@ -243,3 +243,20 @@ func TestWhatBecomesOfAServer(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatBothArmsAreGivenIsNoChange(t *testing.T) {
+	given := files{home + skillPath: skill, home + ".claude/CLAUDE.md": third}
+	for context, want := range map[evidence.Layer]string{"": "", "given": "AGENTS.md"} {
+		a, b := setup(t, "a", "claude-code", files{"AGENTS.md": second}, given), setup(t, "b", "claude-code", files{"AGENTS.md": second}, given)
+		if a.Arm.Context, b.Arm.Context = "", context; context != "" { // one that changes nothing
+			testkit.Must(t, b.Lay(evidence.Placed{Area: "workspace", Layer: context}, tree.Of(tree.Text("AGENTS.md", second)), map[string]bool{"AGENTS.md": true}))
+		}
+		var got string
+		for _, p := range Pieces(&evidence.Task{}, b, []*Setup{a}) {
+			got += p.Name
+		}
+		if got != want {
+			t.Errorf("with the context %q the change is %q, want %q", context, got, want)
+		}
+	}
+}

@@ -120,7 +120,7 @@ func difference(task *evidence.Task, s, rival *Setup, declared bool) (pieces []P
 		f := s.files[name]
 		skill := s.skillOf(name)
 		switch same := s.same(name, rival); {
-		case same && (!declared || !f.given || f.kind == File), skill != "" && skill != name:
+		case same && (!declared || !f.given || f.kind == File || strings.HasPrefix(name, home)), skill != "" && skill != name:
 		case f.stock && otherStack: // a framework's own files may be for any agent, or for those who work on it
 		case f.kind == File && f.given && !strings.HasPrefix(name, home):
 			plain = append(plain, name)
