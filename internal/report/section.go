@@ -249,18 +249,22 @@ func armSection(run Run, id string) section {
 	a := run.Result.Arms[id]
 	s := section{
 		subject: id, headline: fmt.Sprintf("%d of %d passed", a.Passed, a.Trials),
-		size:  origin(run.Table) + ", " + plural(a.Trials, "trial"),
+		size:  origin(run.Table) + ", " + plural(a.Trials+a.NoOutcome, "trial"),
 		notes: gapNotes(run, id),
 	}
 	if run.Table.State == evidence.Unfinished {
 		s.headline += " so far"
 	}
-	if a.Trials == 0 {
+	switch {
+	case a.Trials > 0:
+		s.measures = []measure{{
+			name: experiment.MetricPassed, values: passRate(a), interval: fmt.Sprintf("[%s, %s]", percent(a.Lower), percent(a.Upper)),
+		}}
+	case a.NoOutcome > 0:
+		s.headline = "only the costs are known"
+	default:
 		return s
 	}
-	s.measures = []measure{{
-		name: experiment.MetricPassed, values: passRate(a), interval: fmt.Sprintf("[%s, %s]", percent(a.Lower), percent(a.Upper)),
-	}}
 	if k := len(a.PassAtK); k > 1 {
 		s.notes = append([]note{{"repeats", fmt.Sprintf("of %d tries at a task, some pass %s of the time (pass@%d) and all pass %s (pass^%d)",
 			k, percent(a.PassAtK[k-1]), k, percent(a.PassHatK[k-1]), k)}}, s.notes...)
