@@ -14,7 +14,7 @@ import (
 // BenchmarkDatabase runs trials one at a time whose agent only counts the bookshop's books. It gives the time of a
 // whole trial, with the start and the end of its own server, and with its share of the one seeding. The aim is under 0.5 s.
 func BenchmarkDatabase(b *testing.B) {
-	const trials = 40
+	trials := sized(40)
 	testkit.Need(b, "psql")
 	program := build(b)
 	seed, err := filepath.Abs("../suites/bookshop/seed")
@@ -36,7 +36,7 @@ func BenchmarkDatabase(b *testing.B) {
 // BenchmarkGradeV3 grades a run of the bookshop's v3 again, a trial at a time, on the Go reference already built. It gives
 // the time of one grading, with its database, its share of the one seeding, and 2 s for the payment that hangs. The aim is under 5 s.
 func BenchmarkGradeV3(b *testing.B) {
-	const trials = 5
+	trials := sized(5)
 	program := build(b)
 	dir := testkit.Files(b, map[string]string{
 		"ablate.yaml":       fmt.Sprintf(`{agent: {command: "true"}, tasks: ["suite:bookshop"], repeats: %d, arms: {a: {context: solution}}}`, trials),

@@ -17,7 +17,7 @@ import (
 // BenchmarkCompareCSV reads, compares and summarises 100,000 trials, in the shapes that strain each method. The
 // target for each is two seconds.
 func BenchmarkCompareCSV(b *testing.B) {
-	const pairs = 50_000
+	pairs := sized(50_000)
 	passes := func(r *rand.Rand) float64 { return float64(r.IntN(2)) }
 	for _, shape := range []struct {
 		name, column string

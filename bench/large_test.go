@@ -71,7 +71,7 @@ func BenchmarkLargeWorkspace(b *testing.B) {
 }
 
 func largeSpecs(b *testing.B, host *trial.Host) (specs []trial.Spec) {
-	const files = 50_000
+	files := sized(50_000)
 	random := rand.New(rand.NewPCG(1, 2))
 	workspace, err := host.Inputs.Put(func(yield func(tree.Entry, error) bool) {
 		for i := range files {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,8 @@ func (r *largeRun) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+func pairs() string { return fmt.Sprintf("SIMULATED, %d pairs", sized(5000)) }
+
 // BenchmarkReading reads a largeRun of 500 tasks. The trials of one task are real, on the scripted model, and the others
 // are copies of them, each sealed and signed for its own slot.
 func BenchmarkReading(b *testing.B) {
@@ -39,7 +42,7 @@ func BenchmarkReading(b *testing.B) {
 	testkit.Must(b, r.command("run", "--out", "one").Run())
 	key, err := attest.Generate(r.dir + "/k")
 	testkit.Must(b, err)
-	multiply(b, r.dir+"/one", r.dir+"/run", 500, 10, key)
+	multiply(b, r.dir+"/one", r.dir+"/run", sized(500), 10, key)
 	b.Run("gate", r.gate)
 	b.Run("page", r.writePage)
 	for _, name := range []string{"decision", "trace-diff", "trajectory", "economics", "trials", "trend", "ranking"} {
@@ -63,7 +66,7 @@ func (r *largeRun) gate(b *testing.B) {
 		testkit.Must(b, gate.Start())
 		peak := testkit.PeakMiB(gate.Process)
 		_ = gate.Wait() // simulated evidence is diagnostic
-		if mib = max(mib, peak()); gate.ProcessState.ExitCode() != 2 || !strings.Contains(out.String(), "SIMULATED, 5000 pairs") || strings.Contains(out.String(), "unsigned") {
+		if mib = max(mib, peak()); gate.ProcessState.ExitCode() != 2 || !strings.Contains(out.String(), pairs()) || strings.Contains(out.String(), "unsigned") {
 			b.Fatal(&out)
 		}
 	}

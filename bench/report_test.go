@@ -28,7 +28,7 @@ func (r *largeRun) writePage(b *testing.B) {
 		ms, err := strconv.ParseFloat(tab.Value("new Promise(drawn => requestAnimationFrame(() => setTimeout(() => drawn(performance.now()))))"), 64)
 		testkit.Must(b, err)
 		opening += time.Duration(ms * float64(time.Millisecond))
-		tab.Sees(".size", "SIMULATED, 5000 pairs")
+		tab.Sees(".size", pairs())
 
 		began = time.Now()
 		tab.Click(".grid a")

@@ -27,6 +27,14 @@ func BenchmarkTrials(b *testing.B) {
 	b.Run("run", func(b *testing.B) { measure(b, program, bwrap, `run: grep -q 42 "$ABLATE_ANSWER_FILE"`) })
 }
 
+// sized returns a count, or under -short a tenth of it, which only shows that a benchmark works.
+func sized(count int) int {
+	if testing.Short() {
+		return max(1, count/10)
+	}
+	return count
+}
+
 func build(b *testing.B) (program string) {
 	program = filepath.Join(b.TempDir(), "ablate")
 	cmd := exec.Command("go", "build", "-o", program, "../cmd/ablate")
