@@ -140,7 +140,7 @@ func (r *Run) read(p Planned, judge Judge) (trial *Trial, row Row, err error) {
 	if row = r.Row(p, trial); judge != nil {
 		err = judge(&r.Plan, p, trial, &row)
 	}
-	row.Detail, row.Pieces = secret.Mask(row.Detail), slices.Clone(row.Pieces)
+	row.Reason, row.Detail, row.Pieces = secret.Mask(row.Reason), secret.Mask(row.Detail), slices.Clone(row.Pieces)
 	for i := range row.Pieces {
 		row.Pieces[i].Detail = secret.Mask(row.Pieces[i].Detail)
 		row.Pieces[i].Warning = secret.Mask(row.Pieces[i].Warning)

@@ -13,6 +13,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/secret"
 )
 
 const (
@@ -178,7 +179,7 @@ func (r *reader) statuses() error {
 			row.Status = cmp.Or(row.Status, outcome)
 		}
 		if !unknown(rec.cell(reason)) {
-			if row.Reason = rec.cell(reason); strings.Count(row.Reason, " ") < 2 {
+			if row.Reason = secret.Mask(rec.cell(reason)); strings.Count(row.Reason, " ") < 2 {
 				row.Reason = key(row.Reason)
 			}
 		}

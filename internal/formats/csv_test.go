@@ -174,3 +174,9 @@ func TestALowTallyIsNoOutcome(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAReasonIsMasked(t *testing.T) {
+	if got := mustRead(t, "task,arm,passed,reason\nt,a,0,no mail to ann@corp.example\n").Rows[0].Reason; got != "no mail to [e-mail]" {
+		t.Error(got)
+	}
+}

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,7 +43,32 @@ func Mask(text string) string {
 	if strings.Contains(text, "PRIVATE KEY") {
 		text = privateKey().ReplaceAllString(text, "[credential]")
 	}
-	// A pattern reads a few megabytes a second, so each gets only the lines that it might match.
+	return maskPatterns(maskFound(text))
+}
+
+// maskFound hides each credential that [Find] knows, so that a report shows none that a bundle would hide.
+func maskFound(text string) string {
+	if len(text) < MinLength {
+		return text
+	}
+	masked := map[string]string{}
+	Find([]byte(text), func(f Found) {
+		if f.Kind == Credential {
+			masked[f.Before+f.Value+f.After] = f.Before + "[credential]" + f.After
+		}
+	})
+	if len(masked) == 0 {
+		return text
+	}
+	var pairs []string
+	for _, found := range slices.Backward(slices.Sorted(maps.Keys(masked))) { // each before any that it starts with
+		pairs = append(pairs, found, masked[found])
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// maskPatterns gives each pattern only the lines that it might match, since one reads a few megabytes a second.
+func maskPatterns(text string) string {
 	var masked strings.Builder
 	for text != "" {
 		part := text[:safeEnd(text)]

@@ -25,7 +25,7 @@ func TestMaskingByLinesMissesNothing(t *testing.T) {
 		for _, m := range masks() {
 			want = m.pattern.ReplaceAllString(want, m.with)
 		}
-		if got := Mask(text); got != want {
+		if got := maskPatterns(text); got != want {
 			t.Fatalf("%q became %q, want %q", text, got, want)
 		}
 	}
