@@ -205,7 +205,7 @@ func (a *app) concludeAs(run *evidence.Run, document func(runDocument, *evidence
 		return err
 	}
 	file, page := filepath.Join(run.Dir, evidence.ReportFile), filepath.Join(run.Dir, evidence.PageFile)
-	unwritten := errors.Join(keepReport(page, "html", t, result), keepReport(file, "md", t, result))
+	unwritten := errors.Join(keepReport(file, "md", t, result), keepReport(page, "html", t, result))
 	err = a.print(document(runDocument{Run: run.Dir, Result: result, Spend: t.Spend}, t), func(w io.Writer) error {
 		if err := report.Summary(w, t, result); err != nil || unwritten != nil {
 			return err

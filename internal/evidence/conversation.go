@@ -3,6 +3,7 @@ package evidence
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ablate/ablate/internal/wire"
@@ -77,6 +78,11 @@ func (t *Trial) Conversation() (messages []Message, err error) {
 		messages = append(messages, reply)
 	})
 	return messages, err
+}
+
+// ConversationCut reports whether some of what was said was not kept.
+func (s *Seal) ConversationCut() bool {
+	return slices.Contains(s.Cut, ExchangesFile) || slices.Contains(s.Cut, ConversationFile)
 }
 
 func answer(calls []Call, told []wire.Message) {

@@ -87,6 +87,14 @@ func (s Store) ReadMarked(l Layer) tree.Source {
 	return layer.ReadMarked(s.file(l))
 }
 
+// Size returns the bytes that a layer takes as it is stored, or 0 if it is not there.
+func (s Store) Size(l Layer) int64 {
+	if info, err := os.Stat(s.file(l)); err == nil && l != "" {
+		return info.Size()
+	}
+	return 0
+}
+
 // Place yields a layer's entries with the paths that they get in their area.
 func (s Store) Place(p Placed, secrets *secret.Set) tree.Source {
 	return tree.Edit(s.Read(p.Layer, secrets), func(e *tree.Entry) bool {

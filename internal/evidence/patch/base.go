@@ -10,10 +10,11 @@ import (
 
 // A base holds those parts of the input layers that some trial touched.
 type base struct {
-	inputs  evidence.Store
-	limits  Limits
-	touched map[string]bool // true if all below the path went too
-	layers  map[evidence.Placed][]placed
+	inputs    evidence.Store
+	limits    Limits
+	touched   map[string]bool // true if all below the path went too
+	rewritten map[string]bool // true if a new version was read
+	layers    map[evidence.Placed][]placed
 }
 
 type placed struct {
@@ -49,6 +50,7 @@ func (b *base) read(layer evidence.Placed) ([]placed, error) {
 	if known || len(b.touched) == 0 {
 		return entries, nil
 	}
+	room := b.limits.Trial
 	for e, err := range b.inputs.ReadMarked(layer.Layer) {
 		if err != nil {
 			return nil, err
@@ -56,7 +58,13 @@ func (b *base) read(layer evidence.Placed) ([]placed, error) {
 		if e.Path = path.Join(layer.Under, e.Path); e.Kind != tree.Gone && (!b.wants(e.Path) || b.limits.skips(e.Path)) {
 			continue
 		}
-		v, err := version(e, b.limits.File)
+		most := b.limits.File
+		if !b.rewritten[e.Path] { // one command removes any amount
+			if most = min(most, room); e.Size <= most {
+				room -= e.Size
+			}
+		}
+		v, err := version(e, most)
 		if err != nil {
 			return nil, err
 		}

@@ -34,13 +34,13 @@ type Version struct {
 type Limits struct {
 	// Skip leaves out a path. It may be nil.
 	Skip func(name string) bool
-	// File bounds the bytes of one version, and Trial those of all that one trial left.
+	// File bounds the bytes of one version. Trial bounds those of all that one trial left, and those of one layer's files that were removed.
 	File, Trial int64
 }
 
 // Read returns the files of each trial, in order of their paths. It reads each input layer once for all of them.
 func Read(inputs evidence.Store, trials []*evidence.Trial, limits Limits) ([][]File, error) {
-	left, touched := make([]versions, len(trials)), map[string]bool{}
+	left, touched, rewritten := make([]versions, len(trials)), map[string]bool{}, map[string]bool{}
 	for i, t := range trials {
 		left[i] = versions{}
 		room := limits.Trial
@@ -56,13 +56,13 @@ func Read(inputs evidence.Store, trials []*evidence.Trial, limits Limits) ([][]F
 				return nil, err
 			}
 			if left[i][e.Path], touched[e.Path] = v, touched[e.Path] || e.Kind != tree.Dir; v != nil {
-				room -= int64(len(v.Content))
+				room, rewritten[e.Path] = room-int64(len(v.Content)), rewritten[e.Path] || !v.Unread
 			} else if e.Kind == tree.Dir {
 				left[i][e.Path] = folder
 			}
 		}
 	}
-	b := base{inputs: inputs, limits: limits, touched: touched, layers: map[evidence.Placed][]placed{}}
+	b := base{inputs: inputs, limits: limits, touched: touched, rewritten: rewritten, layers: map[evidence.Placed][]placed{}}
 	all := make([][]File, len(trials))
 	for i, t := range trials {
 		before, err := b.of(t)

@@ -60,4 +60,8 @@ func TestEachTrialIsSetAgainstWhatItGot(t *testing.T) {
 	}, got); diff != "" {
 		t.Error(diff)
 	}
+	all, err = Read(inputs, trials[:1], Limits{File: 20, Trial: 3})
+	if testkit.Must(t, err); !all[0][2].Old.Unread {
+		t.Errorf("removed files are read past the limit: %+v", all[0])
+	}
 }

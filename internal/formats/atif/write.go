@@ -44,7 +44,7 @@ func Of(run *evidence.Run, table *evidence.Table, row evidence.Row, t *evidence.
 		Extra: &extra{Trial{
 			Task: row.Task, Arm: row.Arm, Repeat: row.Repeat, From: row.From, Baseline: arm.Baseline,
 			Status: row.Status, Reason: row.Reason, Detail: row.Detail, Score: row.Score, Outcomes: row.Outcomes, Metrics: row.Metrics,
-			Cut:    slices.Contains(t.Cut, evidence.ExchangesFile) || slices.Contains(t.Cut, evidence.ConversationFile),
+			Cut:    t.ConversationCut(),
 			Origin: table.Origin, State: table.State, Anytime: table.Anytime(), Goal: table.Goal,
 		}},
 	}

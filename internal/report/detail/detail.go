@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -35,6 +37,7 @@ type Trial struct {
 // A Step is a trace.Step.
 type Step struct {
 	Action  string  `json:"action"`
+	Gist    string  `json:"gist,omitempty"`
 	Turn    int     `json:"turn"`
 	Role    string  `json:"role,omitempty"`
 	Text    string  `json:"text,omitempty"`
@@ -52,43 +55,66 @@ type Check struct {
 	Total int `json:"total,omitempty"` // of its assertions, of which it has only those that failed
 }
 
-// Limits bound a Trial: the bytes of a step's text, of a check's output or a diff, and the items of each list.
-type Limits struct{ Text, Output, Items int }
+// Limits say how much a Reader takes on.
+type Limits struct {
+	// Text bounds the bytes of a step's text, Output those of a check's output or a diff, and Items each list.
+	Text, Output, Items int
+	// Noise bounds the bytes of a trial's steps that are searched for times and made-up ids, which is slow.
+	Noise int
+	// Workspaces bounds the stored bytes of those that are read for the diffs of all the trials.
+	Workspaces int64
+}
 
 // A file holds many trials, and a server gives two at a time.
 var (
-	ForFile   = Limits{Text: 1500, Output: 12 << 10, Items: 200}
-	ForServer = Limits{Text: 32 << 10, Output: 256 << 10, Items: 3000}
+	ForFile   = Limits{Text: 1500, Output: 12 << 10, Items: 200, Noise: 3 << 10, Workspaces: 512 << 20}
+	ForServer = Limits{Text: 32 << 10, Output: 256 << 10, Items: 3000, Noise: 256 << 10, Workspaces: math.MaxInt64}
 )
 
-// Read returns the trial of each row, or nil where there is none.
-func Read(run *evidence.Run, rows []*evidence.Row, limits Limits) ([]*Trial, error) {
+// A Reader reads the trials of a run.
+type Reader struct {
+	Limits
+	Run *evidence.Run
+
+	gists sync.Map // by action
+}
+
+// Read returns the trial of each row, or nil where there is none. What cannot be read is a gap in its trial, since
+// the verdict stands without it.
+func (r *Reader) Read(rows []*evidence.Row) []*Trial {
 	details, trials, tasks := make([]*Trial, len(rows)), make([]*evidence.Trial, len(rows)), make([]*evidence.Task, len(rows))
 	var readers errgroup.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, row := range rows {
-		p := run.Plan.At(row.Slot())
+		p := r.Run.Plan.At(row.Slot())
 		if p == nil || p.Arm.Skipped() {
 			continue
 		}
 		readers.Go(func() (err error) {
-			if trials[i], err = run.Trial(*p); trials[i] == nil || err != nil {
-				return err
+			if trials[i], err = r.Run.Trial(*p); trials[i] != nil {
+				tasks[i] = p.Task
+				details[i], err = r.read(p, trials[i], row)
 			}
-			tasks[i] = p.Task
-			details[i], err = limits.read(p, trials[i], row)
-			return err
+			if err != nil {
+				details[i] = cmp.Or(details[i], &Trial{Folder: p.Slot.Folder(), Gaps: map[string]string{}})
+				for _, list := range []string{"steps", "events"} {
+					details[i].Gaps[list] = r.unreadable("Part of this trial", err)
+				}
+			}
+			return nil
 		})
 	}
-	if err := readers.Wait(); err != nil {
-		return nil, err
-	}
-	limits.addFiles(run, details, trials, tasks)
-	return details, nil
+	_ = readers.Wait() // none fails
+	r.addFiles(details, trials, tasks)
+	return details
 }
 
-func (l Limits) read(p *evidence.Planned, t *evidence.Trial, row *evidence.Row) (*Trial, error) {
-	d := &Trial{Folder: p.Slot.Folder(), Gaps: map[string]string{}}
+func (r *Reader) unreadable(what string, err error) string {
+	return show(what+" cannot be read: "+strings.ReplaceAll(err.Error(), r.Run.Dir+"/", "RUN/"), r.Text)
+}
+
+func (r *Reader) read(p *evidence.Planned, t *evidence.Trial, row *evidence.Row) (*Trial, error) {
+	d, l := &Trial{Folder: p.Slot.Folder(), Gaps: map[string]string{}}, r.Limits
 	steps, events, err := trace.Read(t)
 	text := func(name string, most int) string {
 		content, unread := t.Text(name)
@@ -99,11 +125,16 @@ func (l Limits) read(p *evidence.Planned, t *evidence.Trial, row *evidence.Row) 
 	if row.Status != evidence.Passed {
 		d.Stderr = text(evidence.StderrFile, l.Text)
 	}
-	if slices.Contains(t.Cut, evidence.ExchangesFile) || slices.Contains(t.Cut, evidence.ConversationFile) {
+	if t.ConversationCut() {
 		d.Gaps["steps"] = "The record of the conversation is cut short, so steps are missing."
 	}
+	room := l.Noise
 	for _, s := range first(d, "steps", steps, l.Items) {
-		d.Steps = append(d.Steps, l.step(s))
+		step := l.step(s)
+		if size := cmp.Or(len(s.Input), len(s.Text)); size <= room {
+			step.Gist, room = r.gist(step.Action, s), room-size
+		}
+		d.Steps = append(d.Steps, step)
 	}
 	if grade := t.Grade(p.Task.ChecksHash); grade != nil {
 		for _, c := range grade.Checks {
@@ -116,8 +147,19 @@ func (l Limits) read(p *evidence.Planned, t *evidence.Trial, row *evidence.Row) 
 			d.Findings = append(d.Findings, f)
 		}
 	}
-	l.addEvents(d, events)
+	if l.addEvents(d, events); slices.Contains(t.Cut, evidence.EventsFile) {
+		d.Gaps["events"] = strings.TrimSpace(d.Gaps["events"] + " There were more than could be kept.")
+	}
 	return d, err
+}
+
+func (r *Reader) gist(action string, s trace.Step) string {
+	gist, known := r.gists.Load(action)
+	if !known {
+		gist = s.Gist()[:len(action)]
+		r.gists.Store(action, gist)
+	}
+	return gist.(string)
 }
 
 // first cuts a list to size, and says so.

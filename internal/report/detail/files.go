@@ -21,30 +21,35 @@ type File struct {
 }
 
 // addFiles gives the trials their diffs. A run whose layers are gone still has all the rest to show.
-func (l Limits) addFiles(run *evidence.Run, details []*Trial, trials []*evidence.Trial, tasks []*evidence.Task) {
+func (r *Reader) addFiles(details []*Trial, trials []*evidence.Trial, tasks []*evidence.Task) {
 	var changed []*evidence.Trial
 	var whose []*Trial
 	var generated []string
+	l, paid := r.Limits, map[evidence.Layer]bool{}
 	for i, t := range trials {
 		if t == nil {
 			continue
 		}
-		if slices.Contains(t.Cut, evidence.ChangesFile) {
+		if slices.Contains(t.Cut, evidence.ChangesFile) || t.Reason == evidence.ReasonWorkspaceLimit {
 			details[i].Gaps["files"] = "The changes passed their limit, and the largest files were not kept."
 		}
-		if t.Files[evidence.ChangesFile] != "" {
-			changed, whose, generated = append(changed, t), append(whose, details[i]), append(generated, tasks[i].Generated...)
-		} else if t.Imported != nil {
+		switch {
+		case t.Imported != nil:
 			details[i].Gaps["files"] = "Its workspace was not recorded."
+		case t.Files[evidence.ChangesFile] == "":
+		case r.afford(t, paid):
+			changed, whose, generated = append(changed, t), append(whose, details[i]), append(generated, tasks[i].Generated...)
+		default:
+			details[i].Gaps["files"] = "The workspaces are too large for this file to have every trial's changes. ablate view shows them."
 		}
 	}
 	generated = slices.Compact(slices.Sorted(slices.Values(generated)))
-	all, err := patch.Read(run.Inputs(), changed, patch.Limits{File: 1 << 20, Trial: 64 * int64(l.Output), Skip: func(name string) bool {
+	all, err := patch.Read(r.Run.Inputs(), changed, patch.Limits{File: 1 << 20, Trial: 64 * int64(l.Output), Skip: func(name string) bool {
 		return tree.Within(name, ".git") || tree.IsCache(name) || experiment.MatchesPath(name, generated)
 	}})
 	for i, d := range whose {
 		if err != nil {
-			d.Gaps["files"] = show("The changes cannot be read: "+strings.ReplaceAll(err.Error(), run.Dir, "RUN"), l.Text)
+			d.Gaps["files"] = r.unreadable("The changes", err)
 			continue
 		}
 		room := 4 * l.Output
@@ -53,6 +58,20 @@ func (l Limits) addFiles(run *evidence.Run, details []*Trial, trials []*evidence
 			d.Files, room = append(d.Files, file), room-len(file.Diff)
 		}
 	}
+}
+
+// afford reports whether a trial's workspace may be read, and counts those of its layers that are not yet paid for.
+func (r *Reader) afford(t *evidence.Trial, paid map[evidence.Layer]bool) bool {
+	spent := r.Workspaces <= 0
+	for _, placed := range t.Layers {
+		if placed.Area == "workspace" && !paid[placed.Layer] {
+			if spent {
+				return false
+			}
+			r.Workspaces, paid[placed.Layer] = r.Workspaces-r.Run.Inputs().Size(placed.Layer), true
+		}
+	}
+	return true
 }
 
 func (l Limits) file(f patch.File, room int) File {

@@ -73,7 +73,7 @@ func readRecord(a *arm, row *evidence.Row) (*record, error) {
 	switch {
 	case len(r.steps) == 0 && (t.Metrics[experiment.MetricTurns] > 0 || a.source.Table.Origin == evidence.Imported):
 		r.lacks = "the run does not hold its conversation"
-	case slices.Contains(t.Cut, evidence.ExchangesFile) || slices.Contains(t.Cut, evidence.ConversationFile):
+	case t.ConversationCut():
 		r.lacks = "its conversation was cut short"
 	case a.source.Table.Origin == evidence.Imported:
 		r.blind = "it was imported"

@@ -131,9 +131,10 @@ func (s *shelf) trial(w io.Writer, r *http.Request) error {
 	if err := withoutLinks(l.Table.Folder.Dir, slot.Folder(), evidence.LayersDir); err != nil {
 		return err
 	}
-	trials, err := detail.Read(l.Table.Folder, []*evidence.Row{&l.Table.Rows[i]}, detail.ForServer)
-	if err != nil || trials[0] == nil {
-		return cmp.Or(err, errNotFound)
+	reader := detail.Reader{Limits: detail.ForServer, Run: l.Table.Folder}
+	trial := reader.Read([]*evidence.Row{&l.Table.Rows[i]})[0]
+	if trial == nil {
+		return errNotFound
 	}
-	return json.NewEncoder(w).Encode(trials[0])
+	return json.NewEncoder(w).Encode(trial)
 }

@@ -60,17 +60,13 @@ const (
 func store(t *evidence.Table, order []int, runs int) (all []stored, _ error) {
 	var packed bytes.Buffer
 	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
-	room := mostBytes / runs
+	room, reader := mostBytes/runs, detail.Reader{Limits: detail.ForFile, Run: t.Folder}
 	for batch := range slices.Chunk(order[:min(len(order), mostStored/runs)], 128) {
 		rows := make([]*evidence.Row, len(batch))
 		for n, i := range batch {
 			rows[n] = &t.Rows[i]
 		}
-		trials, err := detail.Read(t.Folder, rows, detail.ForFile)
-		if err != nil {
-			return nil, err
-		}
-		for n, trial := range trials {
+		for n, trial := range reader.Read(rows) {
 			if trial == nil {
 				continue
 			}

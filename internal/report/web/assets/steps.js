@@ -1,4 +1,14 @@
 /**
+ * Says whether two steps did the same, but for times and made-up ids.
+ * @param {Step | undefined} x
+ * @param {Step | undefined} y
+ * @returns {boolean}
+ */
+function sameStep(x, y) {
+  return Boolean(x && y && (x.action === y.action || (x.gist && x.gist === y.gist)));
+}
+
+/**
  * Pairs the steps that did the same, or else the same thing to the same subject, and keeps their order.
  * @param {Step[]} a
  * @param {Step[]} b
@@ -7,7 +17,7 @@
 function align(a, b) {
   const likeness = (/** @type {Step | undefined} */ x, /** @type {Step | undefined} */ y) => {
     if (!x || !y || x.tool !== y.tool) return 0;
-    if (x.action === y.action) return 9;
+    if (sameStep(x, y)) return 9;
     return x.subject === y.subject ? 4 : 1;
   };
   const width = b.length + 1;
@@ -69,9 +79,9 @@ function stepsTab(sides) {
   const [a, b] = [left.trial?.steps ?? [], right.trial?.steps ?? []];
   const both = a.length > 0 && b.length > 0;
   let parting = 0;
-  while (both && parting < a.length && a[parting]?.action === b[parting]?.action) parting++;
+  while (both && parting < a.length && sameStep(a[parting], b[parting])) parting++;
   const line = (/** @type {[Step | undefined, Step | undefined]} */ [x, y]) => {
-    const alike = x?.action === y?.action;
+    const alike = sameStep(x, y);
     const how = (/** @type {boolean} */ first) => ({ open: both && first && !alike, alone: both && !alike });
     return make(alike ? 'div.two.alike' : 'div.two', stepEntry(left, x, how(x === a[parting])), stepEntry(right, y, how(y === b[parting])));
   };
@@ -79,7 +89,7 @@ function stepsTab(sides) {
   const folded = before.length > 4 ? before.splice(0, before.length - 2) : [];
   // The two steps at which they part stand together, unless one trial only put a step in.
   const [x, y] = [a[parting], b[parting]];
-  const together = x && y && x.action !== b[parting + 1]?.action && y.action !== a[parting + 1]?.action;
+  const together = x && y && !sameStep(x, b[parting + 1]) && !sameStep(y, a[parting + 1]);
   const rest = align(a.slice(parting + (together ? 1 : 0)), b.slice(parting + (together ? 1 : 0)));
   if (together) rest.unshift([x, y]);
   const ended = parting === a.length || parting === b.length;

@@ -1,7 +1,7 @@
 // The types are those of package detail, and of the index in store.go.
 
 /**
- * @typedef {{action: string, turn: number, role?: string, text?: string, tool?: string, subject?: string, input?: string,
+ * @typedef {{action: string, gist?: string, turn: number, role?: string, text?: string, tool?: string, subject?: string, input?: string,
  *   result?: string, failed?: boolean, tokens?: number}} Step
  * @typedef {{path: string, change: string, diff?: string, added: number, removed: number}} ChangedFile
  * @typedef {{name: string, kind: string, outcome?: string, passed: boolean | null, detail?: string, output?: string, total?: number,
