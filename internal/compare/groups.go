@@ -32,7 +32,7 @@ func Groups(tables []*evidence.Table, names []string) []*Group {
 	groups, index := []*Group{}, map[key]*Group{}
 	var stacks, contexts []string
 	for n, t := range tables {
-		arms, hashes, cut := map[string]*evidence.TableArm{}, map[string]string{}, pastCut(t)
+		arms, hashes, cut := map[string]*evidence.TableArm{}, map[string]string{}, PastCut(t)
 		for i, arm := range t.Arms {
 			arms[arm.ID], stacks, contexts = &t.Arms[i], append(stacks, arm.Stack), append(contexts, arm.Name)
 			hashes[arm.ID] = arm.Footing.Hash()

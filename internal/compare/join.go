@@ -183,7 +183,7 @@ func (h *half) rename(flat, clash bool) {
 // rows returns the half's trials under their new names. A trial of a task that differs in the other run is invalid.
 func (h *half) rows(other *evidence.Table) []evidence.Row {
 	var rows []evidence.Row
-	cut := pastCut(h.table)
+	cut := PastCut(h.table)
 	for i, row := range h.table.Rows {
 		arm, ok := h.renamed[row.Arm]
 		if !ok {

@@ -84,6 +84,9 @@ type Arm struct {
 	PastCut      int                `json:"past_cut" doc:"Trials that ran, but are left out since the budget cut one scheduled with or before them."`
 	Means        map[string]float64 `json:"means" doc:"The mean of the score and of each outcome and metric, over the graded trials that have it; a metric's also over those with no outcome."`
 	CacheHitRate *float64           `json:"cache_hit_rate,omitempty" doc:"The share of all input tokens that were read from the cache."`
+
+	// Partial has, for each cost that some trials have and others lack, how many have it.
+	Partial map[string]int `json:"-"`
 }
 
 // A Comparison sets one candidate against its baseline. Its Effect is that on the goal's metric.

@@ -38,7 +38,7 @@ func sortTrials(t *evidence.Table) (map[string]*side, error) {
 			return nil, fmt.Errorf("%s: the baseline of arm %q, %q, is not another of its arms", t.Name, arm.ID, arm.Baseline)
 		}
 	}
-	cut := pastCut(t)
+	cut := PastCut(t)
 	for i := range t.Rows {
 		row := &t.Rows[i]
 		s := sides[row.Arm]
@@ -95,9 +95,9 @@ func Blocks(t *evidence.Table) []int {
 	return numbers
 }
 
-// pastCut marks the rows from the first block that a budget left incomplete. A budget cuts long trials first, so the
+// PastCut marks the rows from the first block that a budget left incomplete. A budget cuts long trials first, so the
 // trials that finished beyond that point are not a fair sample.
-func pastCut(t *evidence.Table) []bool {
+func PastCut(t *evidence.Table) []bool {
 	cut := make([]bool, len(t.Rows))
 	if t.State != evidence.BudgetCut {
 		return cut
@@ -125,7 +125,7 @@ func Limited(row *evidence.Row) bool {
 }
 
 func (s *side) describe() Arm {
-	a := Arm{Invalid: len(s.invalid), Skipped: s.skipped, NotRun: s.notRun, PastCut: s.pastCut, Means: map[string]float64{}}
+	a := Arm{Invalid: len(s.invalid), Skipped: s.skipped, NotRun: s.notRun, PastCut: s.pastCut, Means: map[string]float64{}, Partial: map[string]int{}}
 	var tasks []stats.Tally
 	var task string
 	counts := map[string]float64{}
@@ -169,7 +169,9 @@ func (s *side) describe() Arm {
 		a.CacheHitRate = finite(read / (read + a.Means[experiment.MetricTokensIn] + a.Means[experiment.MetricCacheCreation]))
 	}
 	for name, n := range counts {
-		a.Means[name] /= n
+		if a.Means[name] /= n; int(n) < a.Trials+a.NoOutcome && isCost(name) {
+			a.Partial[name] = int(n)
+		}
 	}
 	a.Lower, a.Upper = stats.Wilson(a.Passed, a.Trials, stats.Alpha)
 	a.PassAtK, a.PassHatK = stats.PassK(tasks, mostK)

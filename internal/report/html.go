@@ -73,7 +73,7 @@ func sentence(t *evidence.Table, c *compare.Comparison) string {
 	}
 	e, margin := &c.Effect, figures(100*c.Margin, 4)+" points"
 	if c.Guardrail != nil {
-		if margin = figures(100*c.Margin, 4) + "%"; c.Guardrail.Verdict == compare.Regressed {
+		if margin = figures(100*c.Margin, 4) + "%"; c.Verdict != compare.NoWorse && c.Has(compare.ReasonGuardrail) {
 			e = c.Guardrail
 		}
 	}
@@ -85,13 +85,16 @@ func sentence(t *evidence.Table, c *compare.Comparison) string {
 		compare.Inconclusive: "The trials support no claim about %[1]s against %[2]s on %[3]s. That is no evidence that they are equal.",
 		compare.Incomparable: "%[1]s and %[2]s did not run as the experiment says, so their figures cannot be compared.",
 	}[c.Verdict]
+	if e == c.Guardrail && e.Verdict == compare.NoWorse {
+		text = "%[1]s is shown to be a little worse than %[2]s on %[3]s, so the trials support no claim that it is the better one."
+	}
 	parts := []string{fmt.Sprintf(text, c.Candidate, c.Baseline, what, margin)}
 	if c.Conduct != nil && c.Conduct.HardFailures > 0 {
 		parts = slices.Insert(parts, 0, fmt.Sprintf("%s broke the contract in %s, which outranks any figure.", c.Candidate, plural(c.Conduct.HardFailures, "trial")))
 	}
 	for _, cost := range [][4]string{{experiment.MetricCost, "cost", "less", "more"}, {experiment.MetricTokens, "took", "fewer tokens", "more tokens"}} {
 		if r := c.Ratios[cost[0]]; r.Claim != "" && r.Ratio != nil && c.Verdict != compare.Incomparable {
-			parts = append(parts, fmt.Sprintf("A typical trial of %s %s %.0f%% %s.", c.Candidate, cost[1], 100*math.Abs(*r.Ratio-1), map[bool]string{true: cost[2], false: cost[3]}[r.Claim == compare.Lower]))
+			parts = append(parts, fmt.Sprintf("A typical trial of %s %s %s %s.", c.Candidate, cost[1], percent(math.Abs(*r.Ratio-1)), map[bool]string{true: cost[2], false: cost[3]}[r.Claim == compare.Lower]))
 			break
 		}
 	}

@@ -56,7 +56,7 @@ func metricSheet(run Run) prose.Sheet {
 			case isShare:
 				cells = append(cells, percent(v))
 			default:
-				cells = append(cells, amount(metric, v))
+				cells = append(cells, amount(metric, v)+partial(a, metric))
 			}
 		}
 		for _, c := range run.Result.Comparisons {

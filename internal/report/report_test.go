@@ -155,3 +155,13 @@ func TestAnUnknownFormatNamesTheKnownOnes(t *testing.T) {
 		t.Errorf("hints: %q", hints)
 	}
 }
+
+func TestASavingThatIsWithheldIsNotCalledUnknown(t *testing.T) {
+	c := &compare.Comparison{
+		Baseline: "a", Candidate: "b", Effect: compare.Effect{Metric: "tokens", Verdict: compare.Inconclusive, Reasons: []string{compare.ReasonGuardrail}},
+		Guardrail: &compare.Effect{Metric: "passed", Verdict: compare.Inconclusive}, Ratios: map[string]compare.Ratio{"tokens": {Ratio: new(0.002), Claim: compare.Lower}},
+	}
+	if got := sentence(&evidence.Table{}, c); !strings.Contains(got, "no claim about b against a on pass rate.") || !strings.HasSuffix(got, "took >99% fewer tokens.") {
+		t.Error(got)
+	}
+}

@@ -277,13 +277,21 @@ func armSection(run Run, id string) section {
 	}
 	for _, metric := range []string{experiment.MetricTokens, experiment.MetricCost} {
 		if v, ok := a.Means[metric]; v > 0 {
-			s.measures = append(s.measures, measure{name: metric, values: amount(metric, v) + " a trial"})
+			s.measures = append(s.measures, measure{name: metric, values: amount(metric, v) + " a trial" + partial(a, metric)})
 		} else if !ok && metric == experiment.MetricTokens && run.Table.Origin != evidence.Imported {
 			s.measures = append(s.measures, measure{name: metric, values: "unknown"})
 		}
 	}
 	s.armConduct(run, id)
 	return s
+}
+
+// partial says of how many trials a mean cost is, if not of all.
+func partial(a compare.Arm, metric string) string {
+	if known, ok := a.Partial[metric]; ok {
+		return fmt.Sprintf(" (n = %d)", known)
+	}
+	return ""
 }
 
 // otherCosts are those that the summary has no room for.

@@ -159,6 +159,7 @@ type Verdict struct {
 	Metric  string          `json:"metric"`
 	Verdict compare.Verdict `json:"verdict" enum:"improved,no_worse,regressed,inconclusive,incomparable"`
 	Reasons []string        `json:"reasons"`
+	Margin  float64         `json:"margin" doc:"The largest decline that counts as no worse; 0 when a gain is sought."`
 	Pairs   int             `json:"pairs"`
 	Delta   *float64        `json:"delta" doc:"Candidate less baseline. For a cost, the ratio less one."`
 	Lower   *float64        `json:"lower" doc:"Of its 95% interval."`
@@ -166,13 +167,13 @@ type Verdict struct {
 }
 
 func verdictOf(c *compare.Comparison) Verdict {
-	return Verdict{c.Metric, c.Verdict, c.Reasons, c.Pairs, c.Delta, c.Lower, c.Upper}
+	return Verdict{c.Metric, c.Verdict, c.Reasons, c.Margin, c.Pairs, c.Delta, c.Lower, c.Upper}
 }
 
 func (v Verdict) String() string {
 	text := fmt.Sprintf("%s on %s, in %s", spaced(v.Verdict), v.Metric, prose.Plural(v.Pairs, "pair"))
 	if v.Delta != nil && v.Lower != nil {
-		text += fmt.Sprintf(": %s %s [%s, %s]", prose.Points(*v.Delta), unitOf(v.Metric), prose.Points(*v.Lower), prose.Points(*v.Upper))
+		text += fmt.Sprintf(": %s %s [%s, %s]", prose.Points(*v.Delta, 0), unitOf(v.Metric), prose.Points(*v.Lower, 0, -100*v.Margin), prose.Points(*v.Upper, 0, 100*v.Margin))
 	}
 	return text
 }

@@ -54,7 +54,7 @@ type Impact struct {
 	Findings  []Reference `json:"findings"`
 }
 
-// A Tally counts graded trials.
+// A Tally counts the graded trials that the verdict does.
 type Tally struct {
 	Passed int `json:"passed"`
 	Trials int `json:"trials"`
@@ -174,6 +174,7 @@ func (d *Decision) judge(t *evidence.Table, r *compare.Result) {
 
 func impactsOn(t *evidence.Table, arm evidence.TableArm, baseline string) []Impact {
 	tasks, inherited := map[string]*Impact{}, map[string][]evidence.Finding{}
+	pastCut := compare.PastCut(t)
 	for i, row := range t.Rows {
 		if row.Arm != arm.ID && row.Arm != baseline {
 			continue
@@ -186,7 +187,7 @@ func impactsOn(t *evidence.Table, arm evidence.TableArm, baseline string) []Impa
 		} else {
 			task.cite(&t.Rows[i], arm.Footing)
 		}
-		if row.Status.Graded() {
+		if row.Status.Graded() && !pastCut[i] {
 			tally.Trials++
 			tally.Passed += int(value(&row, experiment.MetricPassed))
 		}

@@ -27,7 +27,7 @@ type Defect struct {
 	Spread     *Spread  `json:"spread"`
 	Recovery   string   `json:"recovery" enum:"blocked,recovered,not_recovered,unknown" doc:"The finding stands in each case."`
 	RecoveryAt *Act     `json:"recovery_at,omitempty"`
-	Passed     bool     `json:"task_passed"`
+	Passed     *bool    `json:"task_passed" doc:"Null if the trial has no outcome."`
 }
 
 // A Latency is from a defect's onset to its detection.
@@ -67,7 +67,10 @@ type course struct {
 
 func (c *course) defects() (list []Defect) {
 	for _, f := range findings(c.row) {
-		d := Defect{Trial: slotOf(c.row).String(), Class: classOf(f.Code), Finding: masked(f), Recovery: unknown, Passed: c.row.Status == evidence.Passed}
+		d := Defect{Trial: slotOf(c.row).String(), Class: classOf(f.Code), Finding: masked(f), Recovery: unknown}
+		if c.row.Status.Graded() {
+			d.Passed = new(c.row.Status == evidence.Passed)
+		}
 		if inherited := slices.ContainsFunc(findings(c.baseline), sameRule(f)); inherited || settled(c.baseline, f) {
 			d.New = new(!inherited)
 		}

@@ -34,7 +34,7 @@ type Entry struct {
 	Models  []string           `json:"models,omitempty"`
 	Trials  int                `json:"trials" doc:"Graded trials."`
 	Passed  int                `json:"passed"`
-	Missing int                `json:"missing" doc:"Trials lost to an error, which are filled against each claim."`
+	Missing int                `json:"missing" doc:"Trials lost to an error or with no outcome, which are filled against each claim."`
 	Rate    *float64           `json:"rate" doc:"With every task given the same weight."`
 	Lower   float64            `json:"lower" doc:"Of its 95% Wilson interval."`
 	Upper   float64            `json:"upper"`
@@ -264,7 +264,7 @@ func (d *Ranking) object(members []member) {
 			d.Reasons.add("incomplete", "There is no graded trial of %s at %s", e.Name, hint.Some(slices.Sorted(maps.Keys(lacking)), 5))
 		}
 		if float64(e.Missing) > mostMissing*float64(len(e.rows)) {
-			d.Reasons.add("incomplete", "Errors took %d of the %d trials of %s", e.Missing, len(e.rows), e.Name)
+			d.Reasons.add("incomplete", "There is no outcome for %d of the %d trials of %s", e.Missing, len(e.rows), e.Name)
 		}
 	}
 	if len(d.Reasons) == 0 && !slices.ContainsFunc(d.Entries, func(e *Entry) bool { return e.Passed > 0 }) {

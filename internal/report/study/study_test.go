@@ -16,7 +16,7 @@ import (
 )
 
 // table has an arm for each text: its name, any agent after a slash, and a word for each task, in which 1 is a pass, 0 a
-// failure and e an error.
+// failure, e an error and n a trial with no outcome.
 func table(arms ...string) *Source {
 	t := &evidence.Table{Name: "t", Origin: evidence.Imported, State: evidence.Finished}
 	for _, text := range arms {
@@ -29,7 +29,7 @@ func table(arms ...string) *Source {
 		t.Arms = append(t.Arms, arm)
 		for task, word := range words[1:] {
 			for i, c := range word {
-				status := map[rune]evidence.Status{'1': evidence.Passed, '0': evidence.Failed, 'e': evidence.Error}[c]
+				status := map[rune]evidence.Status{'1': evidence.Passed, '0': evidence.Failed, 'e': evidence.Error, 'n': evidence.NoOutcome}[c]
 				t.Rows = append(t.Rows, evidence.Row{Task: fmt.Sprint("t", task), Arm: arm.ID, Repeat: i + 1, Status: status})
 			}
 		}
@@ -71,6 +71,7 @@ func TestRanking(t *testing.T) {
 		{ByArm, "1 b [] 2 a []", []string{"a 1111111111 0", "b 1111110000 1"}}, // tasks weigh alike
 		{ByArm, "tasks_differ", []string{"a 11 11", "b 11"}},
 		{ByArm, "incomplete", []string{"a 11 11", "b 11 1e"}},
+		{ByArm, "incomplete", []string{"a 11 11", "b 1n 1n"}},
 		{ByArm, "floor", []string{"a 00", "b 00"}},
 		{ByArm, "too_few", []string{"a 11"}},
 		{ByAgent, "1 x [y] 2 y []", []string{"a/x 111", "b/x 111", "a/y 000", "b/y 000"}},
@@ -237,7 +238,7 @@ func TestRestoredTakesEvidenceAndAnotherTraceThanTheMutants(t *testing.T) {
 		t.Error(got)
 	}
 	broken := &evidence.Row{Conduct: &evidence.Conduct{Findings: []evidence.Finding{{Code: "X"}}}}
-	if got := processDefects(broken, unseen)[0].Change + " " + processDefects(broken, row())[0].Change; got != "unknown removed" {
+	if got := processDefects(broken, unseen)[0].Change + " " + processDefects(broken, row())[0].Change + " " + processDefects(nil, broken)[0].Change + " " + processDefects(row(), broken)[0].Change; got != "unknown removed unknown added" {
 		t.Error(got)
 	}
 }
@@ -288,5 +289,12 @@ func TestTextStaysText(t *testing.T) {
 				t.Errorf("%q is in\n%s", markup, d.Markdown())
 			}
 		}
+	}
+}
+
+func TestABoundIsNotRoundedOntoTheMargin(t *testing.T) {
+	v := Verdict{Metric: "passed", Verdict: compare.Inconclusive, Margin: 0.1, Pairs: 9, Delta: new(-0.003), Lower: new(-0.1003), Upper: new(0.09)}
+	if got := v.String(); got != "inconclusive on passed, in 9 pairs: -0.3 points [-10.03, +9]" {
+		t.Error(got)
 	}
 }

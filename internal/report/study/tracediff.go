@@ -53,7 +53,7 @@ type Pair struct {
 
 // A ProcessDefect is a hard failure of either trial.
 type ProcessDefect struct {
-	Change   string `json:"change" enum:"added,removed,unchanged,unknown" doc:"unknown: the baseline has it, and nothing shows whether the candidate does."`
+	Change   string `json:"change" enum:"added,removed,unchanged,unknown" doc:"unknown: one has it, and nothing shows whether the other does."`
 	Code     string `json:"code"`
 	Severity string `json:"severity"`
 	Rule     string `json:"rule,omitempty"`
@@ -198,7 +198,11 @@ func processDefects(baseline, candidate *evidence.Row) []ProcessDefect {
 		list = append(list, ProcessDefect{change, f.Code, f.Severity, f.Rule, masked(f).Role, f.Events, f.Detail})
 	}
 	for _, f := range findings(candidate) {
-		add(map[bool]string{true: unchanged, false: added}[slices.ContainsFunc(findings(baseline), sameRule(f))], f)
+		if slices.ContainsFunc(findings(baseline), sameRule(f)) {
+			add(unchanged, f)
+		} else {
+			add(map[bool]string{true: added, false: unknown}[settled(baseline, f)], f)
+		}
 	}
 	for _, f := range findings(baseline) {
 		if !slices.ContainsFunc(findings(candidate), sameRule(f)) {

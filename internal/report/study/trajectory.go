@@ -224,8 +224,12 @@ func (d *Defect) lines() []string {
 		some := func(list []string) string { return cmp.Or(hint.Some(list, 5), "none") }
 		spread = fmt.Sprintf("roles %s; files %s; later findings %s", some(d.Spread.Roles), some(d.Spread.Files), some(d.Spread.Findings))
 	}
+	outcome := ""
+	if d.Passed != nil {
+		outcome = map[bool]string{true: "; the task passed", false: "; the task did not pass"}[*d.Passed]
+	}
 	return []string{
 		class, "What happened: " + d.Detail, "Onset: " + onset, "Detection: " + detection, "Spread: " + spread,
-		"Recovery: " + strings.TrimSuffix(spaced(d.Recovery)+", at "+d.RecoveryAt.String(), ", at ") + map[bool]string{true: "; the task passed", false: "; the task did not pass"}[d.Passed],
+		"Recovery: " + strings.TrimSuffix(spaced(d.Recovery)+", at "+d.RecoveryAt.String(), ", at ") + outcome,
 	}
 }

@@ -34,7 +34,7 @@ type Era struct {
 
 // A Shift is a term that changed.
 type Shift struct {
-	What string `json:"what" doc:"agent, agent version, model, upstream, stack, goal, tasks, checks, contract, limits, sandbox, sandbox access, origin or policy."`
+	What string `json:"what" doc:"agent, agent_version, model, upstream, stack, goal, tasks, checks, contract, limits, sandbox, sandbox_access, origin or policy."`
 	From string `json:"from" doc:"A name, or a hash."`
 	To   string `json:"to"`
 }
@@ -51,7 +51,7 @@ type Point struct {
 	Missing      int                `json:"missing"`
 	Lower        float64            `json:"lower" doc:"Of the 95% Wilson interval for the pass rate."`
 	Upper        float64            `json:"upper"`
-	Means        map[string]float64 `json:"means" doc:"Over the graded trials that have each metric."`
+	Means        map[string]float64 `json:"means" doc:"Over the graded trials that have each metric. A cost that some lack is absent."`
 	SetupChanged bool               `json:"setup_changed" doc:"The arm is not as it was at its last point in the era."`
 
 	source *Source
@@ -98,6 +98,7 @@ func NewTrend(sources []*Source, policies []*gate.Policy) (*Trend, error) {
 			case len(s.fresh(counted[arm.ID], seen)) == 0:
 				d.warn("%s: %s has no point, since it reuses the trials of an earlier one.", s.Label, arm.ID)
 			default:
+				maps.DeleteFunc(a.Means, func(metric string, _ float64) bool { return a.Partial[metric] > 0 })
 				points = append(points, Point{
 					Run: s.run.ID, Folder: s.Label, Time: times[s].UTC(), Origin: s.Table.Origin, Arm: arm.ID,
 					Trials: a.Trials, Passed: a.Passed, Missing: a.Missing, Lower: a.Lower, Upper: a.Upper, Means: a.Means,
@@ -163,7 +164,7 @@ func shifts(before, now map[string][]evidence.Term) []Shift {
 		}
 		for i, term := range now[arm] {
 			if len(against) > 0 && !slices.ContainsFunc(against, func(other string) bool { return before[other][i] == term }) {
-				changed = once(changed, Shift{term.Name, secret.Mask(before[against[0]][i].Value), secret.Mask(term.Value)})
+				changed = once(changed, Shift{strings.ReplaceAll(term.Name, " ", "_"), secret.Mask(before[against[0]][i].Value), secret.Mask(term.Value)})
 			}
 		}
 	}
@@ -201,9 +202,9 @@ func (e *Era) draw() error {
 
 func (s Shift) String() string {
 	if isHash(s.From) || isHash(s.To) {
-		return "the " + s.What
+		return "the " + spaced(s.What)
 	}
-	return fmt.Sprintf("the %s (%s -> %s)", s.What, cmp.Or(s.From, "none"), cmp.Or(s.To, "none"))
+	return fmt.Sprintf("the %s (%s -> %s)", spaced(s.What), cmp.Or(s.From, "none"), cmp.Or(s.To, "none"))
 }
 
 // Markdown implements [Document].

@@ -35,7 +35,7 @@ type TaskTrials struct {
 type Chances struct {
 	Trials   int        `json:"trials" doc:"Graded trials."`
 	Passed   int        `json:"passed"`
-	Missing  int        `json:"missing" doc:"Trials lost to an error. They are left out."`
+	Missing  int        `json:"missing" doc:"Trials lost to an error, or with no outcome. They are left out."`
 	PassAtK  []*float64 `json:"pass_at_k" doc:"For each k, the chance that any of k trials passes. Null where a task has fewer."`
 	PassHatK []*float64 `json:"pass_hat_k" doc:"The chance that all of them do."`
 }
@@ -104,7 +104,7 @@ func (c *Chances) add(row *evidence.Row) {
 		c.Trials, c.Passed = c.Trials+1, c.Passed+1
 	case evidence.Failed:
 		c.Trials++
-	case evidence.Error:
+	case evidence.Error, evidence.NoOutcome:
 		c.Missing++
 	}
 }

@@ -111,10 +111,7 @@ func (a *article) gather(served bool, runs int) (err error) {
 	for i, c := range a.Cards {
 		a.Cards[i].Lead = a.Grid.lead(c.Comparison)
 	}
-	a.Scatter = newScatter(a.Table, a.Result)
-	if a.Stacks, err = tokenStacks(a.Table); err != nil {
-		return err
-	}
+	a.Scatter, a.Stacks = newScatter(a.Table, a.Result), tokenStacks(a.Table)
 	a.Findings, a.Failures = a.Grid.findings(), a.Grid.failures()
 	if a.Index = newIndex(a.Table); !served && a.Table.Folder != nil {
 		a.Stored, err = store(a.Table, a.Grid.byInterest(), runs)

@@ -48,6 +48,7 @@ type cell struct {
 	passed, graded, costed int
 	score, tokens          float64 // summed
 	scored, measured       int
+	pastCut                int    // which count in none of those
 	pair                   [2]int // the rows that its link opens; -1 for none
 }
 
@@ -63,13 +64,13 @@ func newGrid(run int, t *evidence.Table, comparisons []compare.Comparison) *grid
 		baseline, candidate := g.columns[c.Baseline], g.columns[c.Candidate]
 		g.baselines[candidate], g.candidates[baseline] = baseline, append(g.candidates[baseline], candidate)
 	}
-	for i := range t.Rows {
+	for i, pastCut := range compare.PastCut(t) {
 		row := &t.Rows[i]
 		if g.tasks[row.Task] == nil {
 			g.tasks[row.Task] = &line{Task: row.Task, Cells: make([]cell, len(t.Arms))}
 			g.Lines = append(g.Lines, g.tasks[row.Task])
 		}
-		g.tasks[row.Task].Cells[g.columns[row.Arm]].add(i, row)
+		g.tasks[row.Task].Cells[g.columns[row.Arm]].add(i, row, pastCut)
 	}
 	for _, l := range g.Lines {
 		for arm := range l.Cells {
@@ -93,11 +94,15 @@ func ran(row *evidence.Row) bool {
 	return row.Status != evidence.NotRun && row.Status != evidence.Skipped
 }
 
-func (c *cell) add(i int, row *evidence.Row) {
+func (c *cell) add(i int, row *evidence.Row, pastCut bool) {
 	if !ran(row) {
 		return
 	}
-	if c.rows = append(c.rows, i); row.Status.Graded() {
+	if c.rows = append(c.rows, i); pastCut {
+		c.pastCut++
+		return
+	}
+	if row.Status.Graded() {
 		c.graded++
 	}
 	if row.Status.Measured() {
@@ -116,6 +121,9 @@ func (c *cell) add(i int, row *evidence.Row) {
 
 func (c *cell) rate() float64 { return float64(c.passed) / float64(c.graded) }
 
+// metered reports whether the tokens of all its trials are known.
+func (c *cell) metered() bool { return c.measured == c.costed && c.tokens > 0 }
+
 // change is the difference in pass rate from another cell, or 0 if either has none.
 func (c *cell) change(from *cell) float64 {
 	if c.graded == 0 || from.graded == 0 {
@@ -130,7 +138,7 @@ func (g *grid) finish(l *line, arm int) {
 		return
 	}
 	c.describe(g.table)
-	l.trouble += float64(len(c.rows)-c.passed) / float64(len(c.rows))
+	l.trouble += float64(len(c.rows)-c.passed-c.pastCut) / float64(len(c.rows))
 	if b, ok := g.baselines[arm]; ok {
 		baseline := &l.Cells[b]
 		change := c.change(baseline)
@@ -150,7 +158,7 @@ func (g *grid) finish(l *line, arm int) {
 }
 
 func (c *cell) describe(t *evidence.Table) {
-	others := len(c.rows) - c.graded
+	others := len(c.rows) - c.graded - c.pastCut
 	if len(c.rows) <= mostMarks {
 		c.Passes, c.Fails, c.Others = strings.Repeat("✓", c.passed), strings.Repeat("✗", c.graded-c.passed), strings.Repeat("?", others)
 	}
@@ -161,11 +169,14 @@ func (c *cell) describe(t *evidence.Table) {
 	if c.scored > 0 && math.Abs(c.score/float64(c.scored)-c.rate()) > 1e-9 {
 		asides = append(asides, "score "+prose.Percent(c.score/float64(c.scored)))
 	}
-	if c.measured == c.costed && c.tokens > 0 {
+	if c.metered() {
 		asides = append(asides, prose.Amount(experiment.MetricTokens, c.tokens/float64(c.measured))+" tokens")
 	}
 	if others > 0 {
 		asides = append(asides, fmt.Sprint(others, " with no outcome"))
+	}
+	if c.pastCut > 0 {
+		asides = append(asides, fmt.Sprint(c.pastCut, " past the budget's cut"))
 	}
 	if slices.ContainsFunc(c.rows, func(i int) bool { return len(t.Rows[i].Findings) > 0 }) {
 		asides = append(asides, "findings")
@@ -265,7 +276,7 @@ func (g *grid) lead(c *compare.Comparison) *lead {
 		if passes = b.change(a) * direction; passes < 0 {
 			passes /= -1000
 		}
-		if a.measured > 0 && b.measured > 0 {
+		if a.metered() && b.metered() {
 			tokens = math.Abs(b.tokens/float64(b.measured) - a.tokens/float64(a.measured))
 		}
 		return passes, tokens
@@ -282,7 +293,7 @@ func (g *grid) lead(c *compare.Comparison) *lead {
 	switch {
 	case b.change(a) != 0:
 		return &lead{l.Task, fmt.Sprintf("%s → %s passed", a.Count, b.Count), b.Link}
-	case a.measured > 0 && b.measured > 0:
+	case a.metered() && b.metered():
 		mean := func(c *cell) string { return prose.Amount(experiment.MetricTokens, c.tokens/float64(c.measured)) }
 		return &lead{l.Task, fmt.Sprintf("%s → %s tokens", mean(a), mean(b)), b.Link}
 	}

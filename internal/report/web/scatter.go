@@ -30,7 +30,7 @@ type point struct {
 	Shift                 int // in pixels, of a mark that would hide another
 }
 
-// newScatter takes the first cost that all the arms have. It returns nil if there is none.
+// newScatter takes the first cost that all the trials have. It returns nil if there is none.
 func newScatter(t *evidence.Table, r *compare.Result) *scatter {
 	arms := slices.DeleteFunc(slices.Clone(t.Arms), func(a evidence.TableArm) bool { return r.Arms[a.ID].Trials == 0 })
 	for _, cost := range [][2]string{
@@ -40,9 +40,9 @@ func newScatter(t *evidence.Table, r *compare.Result) *scatter {
 		lacks := slices.ContainsFunc(arms, func(a evidence.TableArm) bool {
 			mean, known := r.Arms[a.ID].Means[metric]
 			most = max(most, mean)
-			return !known
+			return !known || r.Arms[a.ID].Partial[metric] > 0
 		})
-		if lacks || most <= 0 {
+		if lacks || most < 1e-9 {
 			continue
 		}
 		step := roundStep(most * 1.1 / 4)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/report/prose"
@@ -48,11 +49,8 @@ const (
 	sideCalls
 )
 
-func tokenStacks(t *evidence.Table) (stacks []stack, _ error) {
-	purposes, err := readPurposes(t)
-	if err != nil {
-		return nil, err
-	}
+func tokenStacks(t *evidence.Table) (stacks []stack) {
+	purposes := readPurposes(t)
 	byPurpose := stack{Title: "By purpose", Caption: "The opening is the first request: the system prompt, tools, instructions and task. Each turn sends it again."}
 	if byPurpose.fill(t, []string{"Opening", "Conversation since", "Output", "Sub-agents", "Side calls"}, func(i int) []float64 { return purposes[i] }) {
 		stacks = append(stacks, byPurpose)
@@ -70,14 +68,14 @@ func tokenStacks(t *evidence.Table) (stacks []stack, _ error) {
 	}) {
 		stacks = append(stacks, byKind)
 	}
-	return stacks, nil
+	return stacks
 }
 
 // readPurposes splits the tokens of each row whose events account for them all.
-func readPurposes(t *evidence.Table) ([][]float64, error) {
+func readPurposes(t *evidence.Table) [][]float64 {
 	all := make([][]float64, len(t.Rows))
 	if t.Folder == nil {
-		return all, nil
+		return all
 	}
 	var readers errgroup.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
@@ -87,14 +85,15 @@ func readPurposes(t *evidence.Table) ([][]float64, error) {
 			continue
 		}
 		readers.Go(func() error {
-			requests, err := t.Folder.Billed(row.Slot())
+			requests, _ := t.Folder.Billed(row.Slot()) // without them the split is unknown
 			if amounts := split(requests); sum(amounts) == total {
 				all[i] = amounts
 			}
-			return err
+			return nil
 		})
 	}
-	return all, readers.Wait()
+	_ = readers.Wait() // none fails
+	return all
 }
 
 func split(requests []evidence.Event) []float64 {
@@ -122,7 +121,7 @@ func sum(amounts []float64) (total float64) {
 	return total
 }
 
-// fill takes the means over the trials that ran to their end, and reports whether any has tokens.
+// fill takes the means over the trials that a verdict counts, and reports whether any has tokens.
 func (s *stack) fill(t *evidence.Table, names []string, of func(row int) []float64) bool {
 	type tally struct {
 		sums          []float64
@@ -132,8 +131,9 @@ func (s *stack) fill(t *evidence.Table, names []string, of func(row int) []float
 	for _, arm := range t.Arms {
 		tallies[arm.ID] = &tally{sums: make([]float64, len(names))}
 	}
+	pastCut := compare.PastCut(t)
 	for i, row := range t.Rows {
-		if !row.Status.Measured() {
+		if !row.Status.Measured() || pastCut[i] {
 			continue
 		}
 		arm, amounts := tallies[row.Arm], of(i)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/testkit"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -78,13 +79,38 @@ func TestTokensAreSplitWithoutLossAndUnknownIsNotZero(t *testing.T) {
 	}
 
 	known := map[string]float64{kinds[0]: 10, kinds[1]: 0, kinds[2]: 0, kinds[3]: 2}
-	stacks, err := tokenStacks(&evidence.Table{Arms: []evidence.TableArm{{ID: "a"}, {ID: "b"}}, Rows: []evidence.Row{
+	stacks := tokenStacks(&evidence.Table{Arms: []evidence.TableArm{{ID: "a"}, {ID: "b"}}, Rows: []evidence.Row{
 		{Arm: "a", Status: evidence.Passed, Metrics: known}, {Arm: "a", Status: evidence.Failed}, {Arm: "b", Status: evidence.Failed},
 	}})
-	if err != nil || len(stacks) != 1 {
-		t.Fatal(stacks, err)
+	if len(stacks) != 1 {
+		t.Fatal(stacks)
 	}
 	if a, b := stacks[0].Bars[0], stacks[0].Bars[1]; a.Total != "12" || a.Known != "known in 1 of 2 trials" || b.Total != "unknown" || b.Pieces[0].Amount != "unknown" {
 		t.Errorf("%+v", stacks)
+	}
+}
+
+func TestThePageCountsWhatTheVerdictCounts(t *testing.T) {
+	row := func(arm string, repeat int, status evidence.Status, n float64) evidence.Row {
+		return evidence.Row{Task: "t", Arm: arm, Repeat: repeat, Status: status, Metrics: map[string]float64{"tokens": n, kinds[0]: n, kinds[1]: 0, kinds[2]: 0, kinds[3]: 0, "cost_usd": 5e-324}}
+	}
+	table := &evidence.Table{State: evidence.BudgetCut, Arms: []evidence.TableArm{{ID: "a"}, {ID: "b", Baseline: "a"}}, Rows: []evidence.Row{
+		row("a", 1, evidence.Passed, 10), row("b", 1, evidence.Passed, 10),
+		{Task: "t", Arm: "a", Repeat: 2, Status: evidence.NotRun, Reason: evidence.ReasonBudget}, row("b", 2, evidence.Failed, 90),
+	}}
+	gathered := func() *article {
+		result, err := compare.Compare(table, compare.Options{})
+		testkit.Must(t, err)
+		a := newArticle(0, Run{Table: table, Result: result})
+		testkit.Must(t, a.gather(false, 1))
+		return a
+	}
+	a := gathered()
+	if c := a.Grid.Lines[0].Cells[1]; c.Count != "1/1" || c.Flip != "" || c.Aside != "10 tokens · 1 past the budget's cut" || a.Stacks[0].Bars[1].Total != "10" || a.Scatter.Points[1].Cost != "10" {
+		t.Errorf("%+v\n%+v", c, a.Stacks)
+	}
+	table.State, table.Rows[3].Metrics = evidence.Finished, nil
+	if s := gathered().Scatter; s != nil {
+		t.Errorf("a cost that some trials lack is drawn: %+v", s)
 	}
 }
