@@ -28,6 +28,14 @@ type reader struct {
 // transcripts read a conversation. They also serve for the agent's files in another tool's results.
 var transcripts = []reader{
 	{name: "atif", recognise: isATIF, read: readATIF},
+	{name: "gemini", recognise: isGeminiSession, read: readGeminiSession},
+	{name: "gemini-stream", recognise: isGeminiStream, read: readGeminiStream},
+	{name: "codex", recognise: isCodexRollout, read: readCodexRollout},
+	{name: "codex-stream", recognise: isCodexExec, read: readCodexExec},
+	{name: "claude-code", recognise: isClaudeSession, read: readClaudeSession},
+	{name: "claude-code-stream", recognise: isClaudeStream, read: readClaudeStream},
+	{name: "opencode", recognise: isOpenCodeExport, read: readOpenCodeExport},
+	{name: "opencode-stream", recognise: isOpenCodeRun, read: readOpenCodeRun},
 }
 
 // readers are tried in order.

@@ -41,6 +41,7 @@ type job struct {
 	*writer
 	ctx        context.Context
 	taken      map[string]bool // by real path, for the path that is being read
+	kin        map[kinKey]*kin
 	source     source
 	harborJobs map[string]harborJob // by folder
 	diagnostic bool
