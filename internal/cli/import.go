@@ -19,7 +19,8 @@ import (
 // An importDocument is what import prints under --json.
 type importDocument struct {
 	runDocument
-	Inputs []evidence.ImportInput `json:"inputs"`
+	Inputs []evidence.ImportInput   `json:"inputs"`
+	Traces []evidence.TraceManifest `json:"traces,omitempty" doc:"One for each file of OTLP."`
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -44,7 +45,9 @@ func (a *app) importCommand() *cobra.Command {
 			if o.Out == "" { // transcripts are private, so they are kept out of version control
 				_ = os.WriteFile(filepath.Join(plan.StateDir, ".gitignore"), []byte("*\n"), 0o644)
 			}
-			document := func(d runDocument, _ *evidence.Table) any { return importDocument{d, run.Import.Inputs} }
+			document := func(d runDocument, _ *evidence.Table) any {
+				return importDocument{d, run.Import.Inputs, run.Import.Traces}
+			}
 			err = a.concludeAs(run, document, func(w io.Writer, _ *evidence.Table) {
 				const most = 10
 				for _, in := range run.Import.Inputs[:min(len(run.Import.Inputs), most)] {

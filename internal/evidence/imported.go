@@ -8,8 +8,9 @@ import (
 
 // An Import says what a run was read from. Ablate observed none of it.
 type Import struct {
-	Inputs []ImportInput `json:"inputs"`
-	Reused int           `json:"times_reused,omitempty" doc:"As a table says of its baseline."`
+	Inputs []ImportInput   `json:"inputs"`
+	Traces []TraceManifest `json:"traces,omitempty" doc:"One for each file of OTLP."`
+	Reused int             `json:"times_reused,omitempty" doc:"As a table says of its baseline."`
 }
 
 // An ImportInput counts the trials of one format that a path gave to an arm.

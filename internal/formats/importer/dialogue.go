@@ -105,10 +105,14 @@ func (d *dialogue) midway(thread string) bool {
 
 func (in *input) unfinished() loss { return loss(in.path + " stops before the agent's end") }
 
-// finish yields the trial, unless the model was never asked. Sub-agents take their places by time.
+// finish yields the trial, unless nothing was asked. Sub-agents take their places by time.
 func (d *dialogue) finish(yield func(*Trial) error) error {
-	if d.Ending.Detail == "" && !d.Cut && !slices.ContainsFunc(d.Messages, func(m evidence.Message) bool { return m.From == evidence.Model }) {
-		return nil
+	if d.Session = d.ID; d.Detail == "" && !d.Cut && !slices.ContainsFunc(d.Messages, func(m evidence.Message) bool { return m.From == evidence.Model }) {
+		// What is in angle brackets is the agent's own, such as a command that it carried out itself.
+		if !slices.ContainsFunc(d.Messages, func(m evidence.Message) bool { return m.From == evidence.User && m.Text[0] != '<' }) {
+			return nil
+		}
+		d.Ending = evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonAgent, Detail: "the model never replied"}
 	}
 	type placed struct {
 		evidence.Message

@@ -40,6 +40,7 @@ var transcripts = []reader{
 
 // readers are tried in order.
 var readers = slices.Concat([]reader{{name: "harbor", recognise: isHarbor, read: readHarbor, folders: true}}, transcripts, []reader{
+	{name: "otlp", recognise: isOTLP, read: readOTLP, diagnostic: true},
 	{name: "skill-creator", recognise: isSkillCreator, read: readSkillCreator},
 	{name: "table", recognise: isTable, read: readTable, named: true},
 })
@@ -62,6 +63,8 @@ type Trial struct {
 	Repeat int
 	// ID is the other tool's, such as a session's. By it a copy is known, which would count double.
 	ID string
+	// Session is set by the readers of an agent's own files, of which several may tell of the same one.
+	Session string
 	// Checksum is the other tool's of the task.
 	Checksum string
 

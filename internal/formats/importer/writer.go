@@ -33,6 +33,8 @@ type writer struct {
 	layouts   map[string]evidence.TableArm // of the arms that a table describes
 	subjects  map[string][]string          // by arm, each agent and model
 	checksums map[string][]string          // by task
+	sessions  map[string]int
+	retold    []string
 	doubled   []string
 }
 
@@ -45,7 +47,7 @@ type placed struct {
 func newWriter(o Options, name string) (*writer, error) {
 	w := &writer{
 		run:   &evidence.Run{Dir: o.Out, Manifest: evidence.NewManifest(evidence.Plan{Name: name})},
-		tasks: map[string]int{}, repeats: map[evidence.Slot]int{}, folders: map[string]placed{}, copies: map[string]placed{},
+		tasks: map[string]int{}, repeats: map[evidence.Slot]int{}, folders: map[string]placed{}, sessions: map[string]int{}, copies: map[string]placed{},
 		layouts: map[string]evidence.TableArm{}, subjects: map[string][]string{}, checksums: map[string][]string{},
 	}
 	w.run.Import, w.run.State, w.run.Warnings = &evidence.Import{}, evidence.Finished, map[string][]string{}
@@ -123,6 +125,9 @@ func (w *writer) write(t *Trial, from evidence.Provenance, source string) error 
 	slot, err := w.place(t, from.Path)
 	if slot == nil {
 		return err
+	}
+	if w.sessions[t.Session]++; t.Session != "" && w.sessions[t.Session] == 2 {
+		w.retold = append(w.retold, from.Path)
 	}
 	w.outcomes.give(t, *slot)
 	w.enter(t, *slot, evidence.ImportInput{Path: source, Format: from.Format, Arm: slot.Arm})
@@ -205,6 +210,9 @@ func (w *writer) finish(o Options) error {
 	}
 	if len(w.doubled) > 0 {
 		w.warn("%d of the trials were there twice, and count once: %s.", len(w.doubled), hint.Some(w.doubled, 3))
+	}
+	if len(w.retold) > 0 {
+		w.warn("%d of the sessions are in several files, as stored and as printed or in parts, and each file counts as a trial: %s.", len(w.retold), hint.Some(w.retold, 3))
 	}
 	var changed []string
 	for _, task := range w.run.Plan.Tasks {

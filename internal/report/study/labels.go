@@ -23,6 +23,7 @@ type Outside struct {
 
 // A JudgeFile has the findings of a model that read the trials.
 type JudgeFile struct {
+	yamlfile.Versioned
 	Run        string         `json:"run,omitempty" doc:"The run's ID. If it is given, the file is refused for another."`
 	Model      string         `json:"model"`
 	PromptHash string         `json:"prompt_hash" doc:"The SHA-256 of the judge's prompt."`
@@ -40,6 +41,7 @@ type JudgeFinding struct {
 
 // A LabelFile has one rater's labels.
 type LabelFile struct {
+	yamlfile.Versioned
 	Run     string              `json:"run,omitempty" doc:"The run's ID. If it is given, the file is refused for another."`
 	Rater   string              `json:"rater"`
 	Blinded bool                `json:"blinded" doc:"The rater saw no findings, and no other rater's labels."`
