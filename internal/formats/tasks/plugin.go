@@ -202,7 +202,7 @@ func (c *pluginCase) join(s *suite) {
 	if before > 0 && len(s.change.Paths()) > before {
 		s.warn("The cases name different plugins, and the arm has them all.")
 	}
-	s.agent, s.repeats = "claude-code", max(s.repeats, int(cmp.Or(get("runs").Int(), 3)))
+	s.agent, s.repeats = claudeCode, max(s.repeats, int(cmp.Or(get("runs").Int(), 3)))
 	s.limits.Turns = max(s.limits.Turns, int(get("max_turns").Int()))
 	s.limits.Time = max(s.limits.Time, experiment.Duration(time.Duration(min(get("timeout_seconds").Int(), 1<<20))*time.Second))
 	if model := get("model").Str; strings.HasPrefix(model, "claude-") && (s.model == "" || s.model == model) {

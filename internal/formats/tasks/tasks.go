@@ -32,6 +32,8 @@ var readers = []reader{
 	{"plugin-evals", "the cases of claude plugin eval", readPluginEvals},
 }
 
+const claudeCode = "claude-code"
+
 // A suite is what was read, with what its experiment needs.
 type suite struct {
 	drafts       []*draft
@@ -63,6 +65,10 @@ func (d *draft) todo(name, format string, args ...any) {
 // need asks for something without which a trial would not be the case's.
 func (d *draft) need(name, format string, args ...any) {
 	d.unmet = append(d.unmet, experiment.Check{Name: name, Todo: fmt.Sprintf(format, args...)})
+}
+
+func (d *draft) namesTools() bool {
+	return slices.ContainsFunc(d.Checks, func(c experiment.Check) bool { return c.Tool != nil })
 }
 
 func note(notes []string, format string, args ...any) []string {
@@ -126,6 +132,9 @@ func Import(path string, o Options) (*Result, error) {
 	s.complete(o.DropTodo)
 	if s.agent, s.model, err = o.Choose(s.agent, s.model); err != nil {
 		return nil, err
+	}
+	if s.agent != claudeCode && slices.ContainsFunc(s.drafts, (*draft).namesTools) {
+		s.warn("The checks name Claude Code's tools. For %s, rename them, or one that forbids a tool will always pass.", s.agent)
 	}
 	for _, d := range s.drafts {
 		task, err := d.write(filepath.Join(o.Out, tasksDir))
@@ -212,7 +221,7 @@ func shown(name string) string {
 func (s *suite) test(dir string) bool {
 	list := &s.change.Skills
 	if _, isPlugin := experiment.PluginManifest(dir); isPlugin {
-		list, s.agent = &s.change.Plugins, "claude-code"
+		list, s.agent = &s.change.Plugins, claudeCode
 	} else if !isFile(filepath.Join(dir, experiment.SkillFile)) {
 		return false
 	}

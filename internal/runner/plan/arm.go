@@ -58,6 +58,7 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 	if a.Context, err = b.withFiles(a.Context, arm.Files); err != nil {
 		return a, e.Doc.Errorf(e.Key(arm, "files"), "%w", err)
 	}
+	b.warnOfEvals(arm.Name, a.Context)
 	if err := b.GiveStack(ctx, &a, arm.Stack); err != nil {
 		return a, e.Doc.Errorf(e.Key(arm, "stack"), "%w", err)
 	}

@@ -107,6 +107,16 @@ func (d *Draft) files(ctx context.Context, dir string) ([]tree.Entry, error) {
 	}), err
 }
 
+// warnOfEvals tells of a skill's cases in a context, which is laid whole.
+func (b *builder) warnOfEvals(arm string, context evidence.Layer) {
+	for e, err := range b.Store.Read(context, b.Secrets) {
+		if err == nil && strings.HasSuffix(e.Path, "/"+experiment.EvalsDir+"/evals.json") {
+			b.warn("The agent of %s can read %s. If the tasks come from that, name the skill under skills, which leaves it out.", arm, e.Path)
+			return
+		}
+	}
+}
+
 // entries reads a layer into memory.
 func (d *Draft) entries(l evidence.Layer) (entries []tree.Entry, _ error) {
 	for e, err := range d.Store.Read(l, d.Secrets) {

@@ -12,9 +12,10 @@ import (
 
 func TestNoAgentGetsTheCasesOfASkillOrAPlugin(t *testing.T) {
 	dir := testkit.Files(t, map[string]string{
-		"e/ablate.yaml":       "{agent: claude-code, model: m, arms: {a: {plugins: ../repo/p, skills: ../repo/s}}}",
-		"e/tasks/t/task.yaml": "{prompt: Go., workspace: ../../../repo, checks: [{answer: {equals: a}}]}",
-		"repo/s/SKILL.md":     "A skill.", "repo/s/docs/evals/kept": "", "repo/linked/answer": "", "repo/evals/kept": "",
+		"e/ablate.yaml":                         "{agent: claude-code, model: m, arms: {a: {plugins: ../repo/p, skills: ../repo/s, context: c}}}",
+		"e/c/.claude/skills/y/evals/evals.json": "",
+		"e/tasks/t/task.yaml":                   "{prompt: Go., workspace: ../../../repo, checks: [{answer: {equals: a}}]}",
+		"repo/s/SKILL.md":                       "A skill.", "repo/s/docs/evals/kept": "", "repo/linked/answer": "", "repo/evals/kept": "",
 		"repo/p/.claude-plugin/plugin.json": `{"name": "p", "experimental": {"evals": "qa/cases"}}`, "repo/p/skills/x/SKILL.md": "Another.",
 		"repo/p/evals/answer": "", "repo/p/qa/cases/answer": "", "repo/p/skills/x/evals/answer": "", "repo/p/skills/x-workspace/iteration-1/answer": "",
 	})
@@ -24,6 +25,9 @@ func TestNoAgentGetsTheCasesOfASkillOrAPlugin(t *testing.T) {
 	d, err := Build(t.Context(), e, "", testkit.Getenv())
 	testkit.Must(t, err)
 	defer d.Close()
+	if !strings.Contains(strings.Join(d.Warnings, ""), "can read .claude/skills/y/evals/evals.json") {
+		t.Error(d.Warnings)
+	}
 	for _, layer := range []evidence.Layer{d.Arms[0].Home, d.Tasks[0].Workspace} {
 		entries, err := d.entries(layer)
 		testkit.Must(t, err)
