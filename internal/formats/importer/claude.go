@@ -77,7 +77,7 @@ func readClaudeSession(in *input, yield func(*Trial) error) error {
 		}
 		lost, err := file.lines(func(e gjson.Result) { c.sessionLine(e, thread) })
 		if thread == "" {
-			if total = c.total; lost == "" && total == nil && c.midway("") {
+			if total = c.total; lost == "" && total == nil && c.midway() {
 				lost = file.unfinished()
 			}
 		}
@@ -100,7 +100,7 @@ func (c *claude) sessionLine(e gjson.Result, thread string) {
 	// Early versions keep sub-agents in the session's own file, each as a chain of lines.
 	if thread == "" && e.Get("isSidechain").Bool() && c.main {
 		thread = cmp.Or(e.Get("agentId").Str, c.seen[e.Get("parentUuid").Str], e.Get("uuid").Str)
-		c.Threads[thread] = c.Threads[thread]
+		c.spawned(thread, "", "")
 	}
 	c.main = c.main || e.Get("isSidechain").Type == gjson.False
 	c.version(e.Get("version").Str)

@@ -93,10 +93,10 @@ func (d *dialogue) stop(message string) {
 	}
 }
 
-// midway reports whether the last thing said in a thread calls for more.
-func (d *dialogue) midway(thread string) bool {
+// midway reports whether the last thing said in the main conversation calls for more.
+func (d *dialogue) midway() bool {
 	for _, m := range slices.Backward(d.Messages) {
-		if m.Thread == thread && (m.From == evidence.User || m.Turn > 0) {
+		if m.Thread == "" && (m.From == evidence.User || m.Turn > 0) {
 			return len(m.Calls) > 0
 		}
 	}

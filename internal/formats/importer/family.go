@@ -85,7 +85,7 @@ func (f *family) read(in *input, d *dialogue, each func(file *input, thread stri
 		}
 		seen[child.id], queue = true, append(queue, k.children[child.id]...)
 		file, err := in.open(child.path)
-		if d.Threads[child.id] = d.Threads[child.id]; err == nil {
+		if d.spawned(child.id, "", ""); err == nil {
 			file.take()
 			lost, err = each(file, child.id)
 		}

@@ -68,7 +68,7 @@ func readGeminiSession(in *input, yield func(*Trial) error) error {
 		for _, m := range messages {
 			d.geminiMessage(m, thread)
 		}
-		if thread == "" && d.midway("") && !isGeminiSubagent(file) && d.Ending.Detail == "" {
+		if thread == "" && d.midway() && !isGeminiSubagent(file) && d.Detail == "" {
 			lost = cmp.Or(lost, file.unfinished())
 		}
 		return lost, err

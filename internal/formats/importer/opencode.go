@@ -109,7 +109,7 @@ func readOpenCodeExport(in *input, yield func(*Trial) error) error {
 		for _, m := range doc.Get("messages").Array() {
 			o.message(m.Get("info"), m.Get("parts").Array())
 		}
-		if thread == "" && !o.done && o.midway("") {
+		if thread == "" && !o.done && o.midway() {
 			lost = cmp.Or(lost, file.unfinished())
 		}
 		return lost, err

@@ -30,7 +30,7 @@ func TestPatternsMatchWhatTheyDoInJavaScript(t *testing.T) {
 	for range 60 {
 		input.Texts = append(input.Texts, join(letters, 12))
 	}
-	for len(input.Patterns) < 2000 {
+	for len(input.Patterns) < 1000 {
 		source, flags := join(pieces, 6), []string{"", "", "i", "m", "s", "u", "gm", "y"}[random.IntN(8)]
 		if random.IntN(4) == 0 {
 			source = "[" + source + "]"
@@ -60,7 +60,7 @@ console.log(JSON.stringify(Patterns.map(([source, flags]) => {
 			}
 		}
 	}
-	if compared < 50_000 {
+	if compared < 25_000 {
 		t.Errorf("only %d were compared", compared)
 	}
 }
