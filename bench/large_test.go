@@ -93,7 +93,7 @@ func largeSpecs(b *testing.B, host *trial.Host) (specs []trial.Spec) {
 		Grading: evidence.Grading{Checks: []experiment.Check{{Run: `test "$(git status --porcelain | wc -l)" = 27`}}},
 	}
 	const agent = `test -z "$(git status --porcelain)" || exit; d=d$((ABLATE_REPEAT % 50))
-for p in 1 12 23 34 49; do echo edit >>p$p/$d/f1.txt; done; rm p5/$d/f2.txt; mv p6/$d p6/renamed`
+for f in 1 3 5 7 9; do echo edit >>p1/$d/f$f.txt; done; rm p2/$d/f2.txt; mv p3/$d p3/renamed`
 	preparer := &trial.Preparer{Host: host}
 	for _, context := range []evidence.Layer{"", guide} {
 		arm := evidence.Arm{Setting: evidence.Setting{Agent: experiment.Agent{Name: "command", Command: agent}, Limits: experiment.DefaultLimits}}
