@@ -20,57 +20,38 @@ import (
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	var format, out string
 	var columns []string
 	var byStack bool
 	cmd := &cobra.Command{
 		Use:   "report RUN|FILE.csv...",
 		Short: "Write a run's report, or a row for each of its trials",
 		Args:  between(1, math.MaxInt),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			switch chosen := cmd.Flags().Changed("format"); {
-			case !slices.Contains(report.Formats(), format):
-				return hint.With(fmt.Errorf("there is no format %q", format), "%s", hint.Choices(format, report.Formats()))
-			case a.json && chosen && format != "json" && out == "":
-				return hint.With(fmt.Errorf("--json and --format %s both want standard output", format), "drop one, or add --out")
-			case !chosen && a.json:
-				format = "json"
-			case !chosen && filepath.Ext(out) == ".xml":
-				format = "junit"
-			case !chosen && slices.Contains(report.Formats(), strings.TrimPrefix(filepath.Ext(out), ".")):
-				format = filepath.Ext(out)[1:]
+	}
+	o := a.outputFlags(cmd, report.Formats()...)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if err := o.settle(); err != nil {
+			return err
+		}
+		tables, err := readTables(args, columns, contract.Judge)
+		if err != nil {
+			return err
+		}
+		var runs []report.Run
+		for i, t := range tables {
+			if slices.ContainsFunc(tables[:i], func(u *evidence.Table) bool { return u.Name == t.Name && reflect.DeepEqual(u.Rows, t.Rows) }) {
+				return hint.With(fmt.Errorf("the run %s is there twice, and its trials would count double", t.Name), "name it once, and none of its copies")
 			}
-			tables, err := readTables(args, columns, contract.Judge)
+			result, err := compare.Compare(t, compare.Options{})
 			if err != nil {
 				return err
 			}
-			var runs []report.Run
-			for i, t := range tables {
-				if slices.ContainsFunc(tables[:i], func(u *evidence.Table) bool { return u.Name == t.Name && reflect.DeepEqual(u.Rows, t.Rows) }) {
-					return hint.With(fmt.Errorf("the run %s is there twice, and its trials would count double", t.Name), "name it once, and none of its copies")
-				}
-				result, err := compare.Compare(t, compare.Options{})
-				if err != nil {
-					return err
-				}
-				runs = append(runs, report.Run{Table: t, Result: result})
-			}
-			write := func(w io.Writer) error { return report.WriteAll(w, format, runs) }
-			if byStack {
-				write = func(w io.Writer) error { return report.WriteStacks(w, format, runs) }
-			}
-			if out == "" {
-				a.printed = true
-				return write(a.stdout)
-			}
-			if err := save(out, "report."+strings.Replace(format, "junit", "xml", 1), write); err != nil {
-				return err
-			}
-			return a.print(map[string]string{"out": out}, func(io.Writer) error { return nil })
-		},
+			runs = append(runs, report.Run{Table: t, Result: result})
+		}
+		if byStack {
+			return o.write(func(w io.Writer) error { return report.WriteStacks(w, o.format, runs) })
+		}
+		return o.write(func(w io.Writer) error { return report.WriteAll(w, o.format, runs) })
 	}
-	cmd.Flags().StringVar(&format, "format", "md", "the `format`: "+strings.Join(report.Formats(), ", "))
-	cmd.Flags().StringVar(&out, "out", "", "write to this `file` or folder, and not to standard output")
 	cmd.Flags().BoolVar(&byStack, "by-stack", false, "write only the table by stack and context, over all the runs")
 	columnFlag(cmd, &columns)
 	cmd.AddCommand(a.studyCommands()...)
@@ -84,4 +65,46 @@ func keepReport(file, format string, t *evidence.Table, result *compare.Result) 
 		return err
 	}
 	return evidence.WriteFile(file, text.Bytes())
+}
+
+// An output is a report's format and its place.
+type output struct {
+	*app
+	cmd         *cobra.Command
+	formats     []string
+	format, out string
+}
+
+func (a *app) outputFlags(cmd *cobra.Command, formats ...string) *output {
+	o := &output{app: a, cmd: cmd, formats: formats}
+	cmd.Flags().StringVar(&o.format, "format", "md", "the `format`: "+strings.Join(formats, ", "))
+	cmd.Flags().StringVar(&o.out, "out", "", "write to this `file` or folder, and not to standard output")
+	return o
+}
+
+// settle takes the format from --format, or else from the file's name, or else from --json.
+func (o *output) settle() error {
+	named := strings.Replace(strings.TrimPrefix(filepath.Ext(o.out), "."), "xml", "junit", 1)
+	switch chosen := o.cmd.Flags().Changed("format"); {
+	case !slices.Contains(o.formats, o.format):
+		return hint.With(fmt.Errorf("there is no format %q", o.format), "%s", hint.Choices(o.format, o.formats))
+	case o.json && chosen && o.format != "json" && o.out == "":
+		return hint.With(fmt.Errorf("--json and --format %s both want standard output", o.format), "drop one, or add --out")
+	case !chosen && slices.Contains(o.formats, named):
+		o.format = named
+	case !chosen && o.json:
+		o.format = "json"
+	}
+	return nil
+}
+
+func (o *output) write(text func(io.Writer) error) error {
+	if o.out == "" {
+		o.printed = true
+		return text(o.stdout)
+	}
+	if err := save(o.out, o.cmd.Name()+"."+strings.Replace(o.format, "junit", "xml", 1), text); err != nil {
+		return err
+	}
+	return o.print(map[string]string{"out": o.out}, func(io.Writer) error { return nil })
 }

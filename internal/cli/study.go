@@ -55,34 +55,22 @@ type studyFunc func(args []string) (study.Document, error)
 
 // studyOutput gives a command the flags that say where its document goes, and returns what runs it.
 func (a *app) studyOutput(cmd *cobra.Command, document studyFunc, exit int) func(*cobra.Command, []string) error {
-	var format, out string
-	cmd.Flags().StringVar(&format, "format", "md", "the `format`: md or json")
-	cmd.Flags().StringVar(&out, "out", "", "write to this `file` or folder, and not to standard output")
-	return func(cmd *cobra.Command, args []string) error {
-		switch chosen, formats := cmd.Flags().Changed("format"), []string{"md", "json"}; {
-		case !slices.Contains(formats, format):
-			return hint.With(fmt.Errorf("there is no format %q for this report", format), "%s", hint.Choices(format, formats))
-		case a.json && chosen && format != "json" && out == "":
-			return hint.With(fmt.Errorf("--json and --format %s both want standard output", format), "drop one, or add --out")
-		case !chosen && (filepath.Ext(out) == ".json" || a.json && filepath.Ext(out) != ".md"):
-			format = "json"
+	o := a.outputFlags(cmd, "md", "json")
+	return func(_ *cobra.Command, args []string) error {
+		if err := o.settle(); err != nil {
+			return err
 		}
 		d, err := document(args)
 		if err != nil {
 			return err
 		}
-		write := func(w io.Writer) error {
-			if format == "json" {
+		err = o.write(func(w io.Writer) error {
+			if o.format == "json" {
 				return writeJSON(w, d)
 			}
 			_, err := io.WriteString(w, d.Markdown())
 			return err
-		}
-		if out == "" {
-			a.printed, err = true, write(a.stdout)
-		} else if err = save(out, cmd.Name()+"."+format, write); err == nil {
-			err = a.print(map[string]string{"out": out}, func(io.Writer) error { return nil })
-		}
+		})
 		if err == nil && exit != exitDone {
 			return exitStatus(exit)
 		}

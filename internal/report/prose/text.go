@@ -8,11 +8,21 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 )
 
 // Simulated stands at the top of whatever rests on the scripted model.
 const Simulated = "SIMULATED: a scripted model gave the replies, so these figures say nothing about a real one."
+
+// Caution returns what stands there for evidence of any origin, or "" for what is live.
+func Caution(origin evidence.Origin) string {
+	return map[evidence.Origin]string{
+		evidence.Simulated: Simulated,
+		evidence.Replayed:  "REPLAYED: the model's replies come from another run, so this is no new evidence about it.",
+		evidence.Imported:  "IMPORTED: another tool recorded these results. ablate cannot vouch for them, and they cannot pass a gate.",
+	}[origin]
+}
 
 // Plain makes text one line that cannot move a terminal's cursor, or reverse what follows it.
 func Plain(text string) string {

@@ -59,10 +59,6 @@ func newContest(sources []*Source, o compare.Options) (_ *contest, err error) {
 
 func bySlot(a, b *evidence.Row) int { return cmp.Or(cmp.Compare(a.Task, b.Task), a.Repeat-b.Repeat) }
 
-func slotOf(row *evidence.Row) evidence.Slot {
-	return evidence.Slot{Task: row.Task, Arm: row.Arm, Repeat: row.Repeat}
-}
-
 // head has the warnings of the runs, and those on setting one against another.
 func (c *contest) head(report string) Head {
 	h := newHead(report, c.sources...)
@@ -200,7 +196,7 @@ func masked(f evidence.Finding) evidence.Finding {
 
 // addInvalid gives the reason for a trial that is invalid.
 func (r *reasons) addInvalid(row *evidence.Row) {
-	r.add("invalid", "The trial %s is invalid: %s", slotOf(row), prose.Brief(secret.Mask(cmp.Or(row.Detail, row.Reason, "no reason is given"))))
+	r.add("invalid", "The trial %s is invalid: %s", row.Slot(), prose.Brief(secret.Mask(cmp.Or(row.Detail, row.Reason, "no reason is given"))))
 }
 
 // sameRule finds a finding in another trial.

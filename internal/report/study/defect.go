@@ -67,7 +67,7 @@ type course struct {
 
 func (c *course) defects() (list []Defect) {
 	for _, f := range findings(c.row) {
-		d := Defect{Trial: slotOf(c.row).String(), Class: classOf(f.Code), Finding: masked(f), Recovery: unknown}
+		d := Defect{Trial: c.row.Slot().String(), Class: classOf(f.Code), Finding: masked(f), Recovery: unknown}
 		if c.row.Status.Graded() {
 			d.Passed = new(c.row.Status == evidence.Passed)
 		}

@@ -89,7 +89,7 @@ type mark struct{ trial, class string }
 func (o Outside) add(d *Trajectory, c *contest, judged map[string]bool) (err error) {
 	rows, found, seen := map[string]*evidence.Row{}, map[mark]bool{}, map[mark]bool{}
 	for i := range c.table.Rows {
-		rows[slotOf(&c.table.Rows[i]).String()] = &c.table.Rows[i]
+		rows[c.table.Rows[i].Slot().String()] = &c.table.Rows[i]
 	}
 	for _, f := range d.Defects {
 		found[mark{f.Trial, f.Class}] = true
@@ -203,7 +203,7 @@ func (r reader) read(name, schema string, v any, run *string) (*yamlfile.Doc, er
 
 func (r reader) trial(doc *yamlfile.Doc, at, name string) error {
 	if r.rows[name] == nil {
-		return hint.With(doc.Errorf(at, "there is no trial %q", name), "write it as TASK/ARM/REPEAT, as in %s", slotOf(&r.table.Rows[0]))
+		return hint.With(doc.Errorf(at, "there is no trial %q", name), "write it as TASK/ARM/REPEAT, as in %s", r.table.Rows[0].Slot())
 	}
 	return nil
 }

@@ -14,18 +14,12 @@ import (
 
 type page struct{ prose.Page }
 
-var banners = map[evidence.Origin]string{
-	evidence.Simulated: prose.Simulated,
-	evidence.Replayed:  "REPLAYED: the model's replies were those of another run, so this is no new evidence about the model.",
-	evidence.Imported:  "IMPORTED: ablate did not observe these trials, and takes the word of their files.",
-}
-
 // begin starts a page with its title and with what kind of evidence it rests on.
 func (h *Head) begin(title string) *page {
 	var names, kinds []string
 	for _, run := range h.Runs {
 		if names = once(names, run.Name); run.Origin != evidence.Live {
-			kinds = once(kinds, banners[run.Origin])
+			kinds = once(kinds, prose.Caution(run.Origin))
 		}
 	}
 	p := &page{}

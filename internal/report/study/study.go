@@ -101,7 +101,7 @@ type trialID struct {
 // fresh returns the rows whose trials have not been seen in another run, and notes them.
 func (s *Source) fresh(rows []*evidence.Row, seen map[trialID]bool) []*evidence.Row {
 	return slices.DeleteFunc(slices.Clone(rows), func(row *evidence.Row) bool {
-		id := trialID{s.stamps[slotOf(row)].run, slotOf(row)}
+		id := trialID{s.stamps[row.Slot()].run, row.Slot()}
 		again := seen[id] && id.run != ""
 		seen[id] = true
 		return again

@@ -141,7 +141,7 @@ func TestDominanceTakesWholeLedgers(t *testing.T) {
 		accounts := map[evidence.Account]*evidence.Tally{}
 		for i := range s.Table.Rows {
 			row, account := &s.Table.Rows[i], &evidence.Tally{Spend: evidence.Spend{Tokens: 100}}
-			row.Metrics, accounts[evidence.Account{Slot: slotOf(row)}] = map[string]float64{"tokens": 100, "wall_seconds": 100}, account
+			row.Metrics, accounts[evidence.Account{Slot: row.Slot()}] = map[string]float64{"tokens": 100, "wall_seconds": 100}, account
 			for _, edit := range c.edits[:i*len(c.edits)] {
 				edit(row, account)
 			}
@@ -163,7 +163,7 @@ func TestDominanceNeverOpposesTheVerdict(t *testing.T) {
 	for i := range s.Table.Rows {
 		tokens := map[bool]int64{true: 20_000, false: int64(100 * (1 + i/40))}[i == 0]
 		s.Table.Rows[i].Metrics = map[string]float64{"tokens": float64(tokens), "wall_seconds": 1}
-		accounts[evidence.Account{Slot: slotOf(&s.Table.Rows[i])}] = &evidence.Tally{Spend: evidence.Spend{Tokens: tokens}}
+		accounts[evidence.Account{Slot: s.Table.Rows[i].Slot()}] = &evidence.Tally{Spend: evidence.Spend{Tokens: tokens}}
 	}
 	s.Table.Goal.Metric, s.accounts = "tokens", func() (map[evidence.Account]*evidence.Tally, error) { return accounts, nil }
 	d, err := NewEconomics([]*Source{s}, compare.Options{}, time.Time{})
@@ -263,7 +263,7 @@ func TestAReusedTrialCountsOnce(t *testing.T) {
 	for name, s := range map[string]*Source{"first": first, "second": second} {
 		s.Label, s.stamps = name, map[evidence.Slot]stamp{}
 		for _, row := range s.Table.Rows {
-			s.stamps[slotOf(&row)] = stamp{run: map[bool]string{true: "first", false: name}[row.Arm == "a"]}
+			s.stamps[row.Slot()] = stamp{run: map[bool]string{true: "first", false: name}[row.Arm == "a"]}
 		}
 	}
 	d, err := NewRanking([]*Source{first, second}, ByArm, nil)

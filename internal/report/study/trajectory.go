@@ -75,7 +75,7 @@ func NewTrajectory(sources []*Source, o compare.Options, choice Choice, outside 
 			if row.Conduct == nil && row.Findings != nil {
 				d.warn("Some trials of %s came with the codes of findings, and with no events to follow.", a.ID)
 			}
-			name := slotOf(row).String()
+			name := row.Slot().String()
 			if d.Trials, judged[name] = append(d.Trials, name), row.Conduct != nil; judged[name] && len(row.Conduct.Unknown) > 0 {
 				d.Unsettled = append(d.Unsettled, name)
 			}
@@ -131,9 +131,9 @@ func (d *Trajectory) addFailure(g aligner, c *contest, a, baseline *arm, row *ev
 	if r == nil {
 		return err
 	}
-	f := Failure{Trial: slotOf(row).String(), Reason: row.Reason, Detail: prose.Brief(row.Detail)}
+	f := Failure{Trial: row.Slot().String(), Reason: row.Reason, Detail: prose.Brief(row.Detail)}
 	if al != nil {
-		if f.Against, f.parting = slotOf(passed).String(), al.parting.kept(); f.parting != nil {
+		if f.Against, f.parting = passed.Slot().String(), al.parting.kept(); f.parting != nil {
 			f.Parting = f.parting.Candidate
 		}
 	}

@@ -65,15 +65,9 @@ func (c card) Margin() string {
 // A lead points from a verdict to the task that shows most of it.
 type lead struct{ Task, Why, Link string }
 
-var cautions = map[evidence.Origin]string{
-	evidence.Simulated: prose.Simulated,
-	evidence.Replayed:  "REPLAYED: the model's replies come from another run, so this is no new evidence about it.",
-	evidence.Imported:  "IMPORTED: another tool recorded these results. ablate cannot vouch for them, and they cannot pass a gate.",
-}
-
 func newArticle(n int, run Run) *article {
 	t := run.Table
-	a := &article{Run: run, N: n, Caution: cautions[t.Origin]}
+	a := &article{Run: run, N: n, Caution: prose.Caution(t.Origin)}
 	done, tasks := 0, map[string]bool{}
 	for i := range t.Rows {
 		if tasks[t.Rows[i].Task] = true; !t.Rows[i].Cut() {
