@@ -60,7 +60,7 @@ func BenchmarkReading(b *testing.B) {
 func (r *largeRun) gate(b *testing.B) {
 	var mib float64
 	for b.Loop() {
-		gate := r.command("gate", "run", "--trusted-observer-key", "k.pub")
+		gate := r.command("gate", "run", "--trusted-observer-key", "k.pub", "--out", "gated")
 		var out strings.Builder
 		gate.Stdout, gate.Stderr = &out, &out
 		testkit.Must(b, gate.Start())

@@ -20,6 +20,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ablate/ablate/internal/attest"
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/testkit"
 )
@@ -176,7 +177,7 @@ func TestNoChangeToWhatTheDecisionReadsCanPass(t *testing.T) {
 				result, changed := after(edited)
 				want := gate.Block
 				switch {
-				case !changed, kind == "report.md", kind == gate.ResultFile:
+				case !changed, kind == evidence.ReportFile, kind == evidence.PageFile, kind == gate.ResultFile:
 					want = gate.Pass
 				case kind == "qualification.dsse.json" && how == "drop":
 					want = gate.Diagnostic
