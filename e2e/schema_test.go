@@ -74,7 +74,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 		cmd.Env = environ()
 		documents[name], _ = cmd.Output() // some exit with 2, and an error's document does not fit
 	}
-	documents["judge"] = []byte(`{"model": "m", "prompt_hash": "0", "rubric_hash": "0", "findings": [{"trial": "t/a/1", "class": "route", "events": [1]}]}`)
+	documents["judge"] = []byte(`{"model": "m", "prompt_hash": "0", "rubric_hash": "0", "findings": [{"slot": "t/a/1", "class": "route", "events": [1]}]}`)
 	documents["labels"] = []byte(`{"rater": "r", "blinded": true, "labels": {"t/a/1": []}}`)
 	documents["http"] = []byte(`{"steps": [{"name": "a", "request": "GET /", "status": 200}]}`)
 	documents["stub"] = []byte(`{"rules": [{"path": "/"}]}`)

@@ -19,7 +19,7 @@ type Charge struct {
 type LedgerEntry struct {
 	ID       int       `json:"id"`
 	Time     time.Time `json:"time"`
-	Trial    *Slot     `json:"trial,omitempty"`
+	Slot     *Slot     `json:"slot,omitempty"`
 	Attempt  int       `json:"attempt,omitempty"`
 	Reserved *Charge   `json:"reserved,omitempty"`
 	Settled  *Charge   `json:"settled,omitempty"`
@@ -101,8 +101,8 @@ func (r *Run) Accounts() (map[Account]*Tally, error) {
 	})
 	accounts := map[Account]*Tally{}
 	for _, e := range requests {
-		if e.Trial != nil && e.Reserved != nil {
-			key := Account{*e.Trial, e.Attempt}
+		if e.Slot != nil && e.Reserved != nil {
+			key := Account{*e.Slot, e.Attempt}
 			accounts[key], e.Reserved.Estimated = cmp.Or(accounts[key], &Tally{}), true
 			accounts[key].Add(*cmp.Or(e.Settled, e.Reserved))
 		}
@@ -130,7 +130,7 @@ func (l *Ledger) Reserve(trial Slot, attempt int, estimate Charge) (settle func(
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		return appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Settled: &actual}))
-	}, appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Trial: &trial, Attempt: attempt, Reserved: &estimate}))
+	}, appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Slot: &trial, Attempt: attempt, Reserved: &estimate}))
 }
 
 // Close closes the ledger's file.

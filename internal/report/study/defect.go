@@ -14,7 +14,7 @@ import (
 
 // A Defect is a finding, followed through its trial.
 type Defect struct {
-	Trial string `json:"trial" doc:"TASK/ARM/REPEAT."`
+	Slot  string `json:"slot" doc:"TASK/ARM/N."`
 	Class string `json:"class" enum:"route,join,artifact,state,terminal,side_effect,process"`
 	evidence.Finding
 	New *bool `json:"new,omitempty" doc:"The baseline's trial lacks it. Absent if that is not known."`
@@ -67,7 +67,7 @@ type course struct {
 
 func (c *course) defects() (list []Defect) {
 	for _, f := range findings(c.row) {
-		d := Defect{Trial: c.row.Slot().String(), Class: classOf(f.Code), Finding: masked(f), Recovery: unknown}
+		d := Defect{Slot: c.row.Slot().String(), Class: classOf(f.Code), Finding: masked(f), Recovery: unknown}
 		if c.row.Status.Graded() {
 			d.Passed = new(c.row.Status == evidence.Passed)
 		}

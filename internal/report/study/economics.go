@@ -37,7 +37,7 @@ type TaskBalance struct {
 
 // A Citation points into a trial's events.
 type Citation struct {
-	Trial  string `json:"trial" doc:"TASK/ARM/REPEAT."`
+	Slot   string `json:"slot" doc:"TASK/ARM/N."`
 	Events []int  `json:"events" doc:"The seq of each."`
 }
 
@@ -183,7 +183,7 @@ func (d *Economics) Markdown() string {
 		for _, t := range e.Tasks {
 			rows = append(rows, cells(t.Task, &t.Balance))
 			for _, c := range t.SideEffects {
-				effects = append(effects, fmt.Sprintf("A forbidden side effect was tried in %s, at the events %s", c.Trial, numbers(c.Events)))
+				effects = append(effects, fmt.Sprintf("A forbidden side effect was tried in %s, at the events %s", c.Slot, numbers(c.Events)))
 			}
 		}
 		p.Table(slices.Concat([]string{"Task", "Pairs"}, metrics, []string{"In these trials", "Why"}), rows, rest)

@@ -55,7 +55,7 @@ func (o Outside) add(d *Trajectory, c *contest, judged map[string]bool) (err err
 		rows[c.table.Rows[i].Slot().String()] = &c.table.Rows[i]
 	}
 	for _, f := range d.Defects {
-		found[mark{f.Trial, f.Class}] = true
+		found[mark{f.Slot, f.Class}] = true
 	}
 	r := reader{c, rows}
 	if o.Judge != "" {
@@ -65,24 +65,24 @@ func (o Outside) add(d *Trajectory, c *contest, judged map[string]bool) (err err
 		}
 		d.Judge = &Judgement{secret.Mask(file.Model), file.PromptHash, file.RubricHash, []Judged{}}
 		for _, f := range file.Findings {
-			if _, reviewed := judged[f.Trial]; reviewed {
-				f.Note, seen[mark{f.Trial, f.Class}] = secret.Mask(f.Note), true
-				d.Judge.Findings = append(d.Judge.Findings, Judged{f, found[mark{f.Trial, f.Class}]})
+			if _, reviewed := judged[f.Slot]; reviewed {
+				f.Note, seen[mark{f.Slot, f.Class}] = secret.Mask(f.Note), true
+				d.Judge.Findings = append(d.Judge.Findings, Judged{f, found[mark{f.Slot, f.Class}]})
 			}
 		}
 	}
 	v := &d.Validation
-	votes, err := v.poll(r, o.Labels, d.Trials)
+	votes, err := v.poll(r, o.Labels, d.Slots)
 	if v.Status = "MEASURED"; len(v.Raters) < 2 {
 		v.Status, v.Reasons = "UNVALIDATED", append(v.Reasons, fmt.Sprintf("It takes the whole labels of two blinded raters, and there are those of %d", len(v.Raters)))
 	} else if !d.Contract && d.Judge == nil {
 		v.Status, v.Reasons = "UNVALIDATED", append(v.Reasons, "With no contract and no judge, there are no findings to hold against the labels")
 	} else {
 		if d.Contract {
-			v.Detectors = v.measure(slices.DeleteFunc(slices.Clone(d.Trials), func(trial string) bool { return !judged[trial] }), found, votes)
+			v.Detectors = v.measure(slices.DeleteFunc(slices.Clone(d.Slots), func(trial string) bool { return !judged[trial] }), found, votes)
 		}
 		if d.Judge != nil {
-			v.Judge = v.measure(d.Trials, seen, votes)
+			v.Judge = v.measure(d.Slots, seen, votes)
 		}
 	}
 	return err
@@ -155,7 +155,7 @@ func (j *Judgement) write(p *page) {
 	p.say("The model %s, with the prompt %.19s and the rubric %.19s, has %s. They override nothing.", j.Model, j.PromptHash, j.RubricHash, prose.Plural(len(j.Findings), "finding"))
 	var rows [][]string
 	for _, f := range j.Findings {
-		rows = append(rows, []string{f.Trial, spaced(f.Class), numbers(f.Events), map[bool]string{true: "yes", false: "no"}[f.Agrees], prose.Brief(f.Note)})
+		rows = append(rows, []string{f.Slot, spaced(f.Class), numbers(f.Events), map[bool]string{true: "yes", false: "no"}[f.Agrees], prose.Brief(f.Note)})
 	}
 	p.table("Trial|Class|Events|A detector agrees|Note", rows)
 }

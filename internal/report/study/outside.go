@@ -31,7 +31,7 @@ type JudgeFile struct {
 
 // A JudgeFinding is a defect that a judge saw.
 type JudgeFinding struct {
-	Trial  string `json:"trial" doc:"TASK/ARM/REPEAT."`
+	Slot   string `json:"slot" doc:"TASK/ARM/N."`
 	Class  string `json:"class" enum:"route,join,artifact,state,terminal,side_effect,process"`
 	Events []int  `json:"events" doc:"The seq of each event that shows it."`
 	Note   string `json:"note,omitempty"`
@@ -43,7 +43,7 @@ type LabelFile struct {
 	Run     string              `json:"run,omitempty" doc:"The run's ID. If it is given, the file is refused for another."`
 	Rater   string              `json:"rater"`
 	Blinded bool                `json:"blinded" doc:"The rater saw no findings, and no other rater's labels."`
-	Labels  map[string][]string `json:"labels" doc:"By TASK/ARM/REPEAT, the classes of its defects. An empty list says that it has none."`
+	Labels  map[string][]string `json:"labels" doc:"By TASK/ARM/N, the classes of its defects. An empty list says that it has none."`
 }
 
 // A reader holds outside files to the trials that there are.
@@ -65,7 +65,7 @@ func (r reader) read(name, schema string, v any, run *string) (*yamlfile.Doc, er
 
 func (r reader) trial(doc *yamlfile.Doc, at, name string) error {
 	if r.rows[name] == nil {
-		return hint.With(doc.Errorf(at, "there is no trial %q", name), "write it as TASK/ARM/REPEAT, as in %s", r.table.Rows[0].Slot())
+		return hint.With(doc.Errorf(at, "there is no trial %q", name), "write it as TASK/ARM/N, as in %s", r.table.Rows[0].Slot())
 	}
 	return nil
 }
@@ -97,11 +97,11 @@ func (r reader) judge(name string) (*JudgeFile, error) {
 
 // cites refuses a finding that does not rest on events of its trial.
 func (r reader) cites(doc *yamlfile.Doc, at string, f JudgeFinding) error {
-	if err := r.trial(doc, at+".trial", f.Trial); err != nil {
+	if err := r.trial(doc, at+".slot", f.Slot); err != nil {
 		return err
 	}
 	var events []evidence.Event
-	t, err := r.arms[r.rows[f.Trial].Arm].trial(r.rows[f.Trial])
+	t, err := r.arms[r.rows[f.Slot].Arm].trial(r.rows[f.Slot])
 	if t != nil {
 		events, err = t.Events()
 	}
@@ -110,7 +110,7 @@ func (r reader) cites(doc *yamlfile.Doc, at string, f JudgeFinding) error {
 	}
 	for _, seq := range f.Events {
 		if err == nil && !slices.ContainsFunc(events, func(e evidence.Event) bool { return e.Seq == seq }) {
-			return hint.With(doc.Errorf(at+".events", "%s has no event %d", f.Trial, seq), "its %s has %d", evidence.EventsFile, len(events))
+			return hint.With(doc.Errorf(at+".events", "%s has no event %d", f.Slot, seq), "its %s has %d", evidence.EventsFile, len(events))
 		}
 	}
 	return err

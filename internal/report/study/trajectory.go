@@ -16,7 +16,7 @@ import (
 type Trajectory struct {
 	Head
 	Contract   bool       `json:"contract" doc:"Without one there is no rule to break, and so no defect."`
-	Trials     []string   `json:"trials" doc:"Those that were reviewed, as TASK/ARM/REPEAT."`
+	Slots      []string   `json:"slots" doc:"The trials that were reviewed, as TASK/ARM/N."`
 	Unsettled  []string   `json:"unsettled" doc:"Those of them in which some rule has no evidence either way."`
 	Defects    []Defect   `json:"defects"`
 	Failures   []Failure  `json:"failures" doc:"The trials that failed their checks."`
@@ -26,7 +26,7 @@ type Trajectory struct {
 
 // A Failure is what can be said of a failed trial with no contract.
 type Failure struct {
-	Trial       string `json:"trial"`
+	Slot        string `json:"slot" doc:"TASK/ARM/N."`
 	Reason      string `json:"reason,omitempty" doc:"The limit or the crash that ended it."`
 	Detail      string `json:"detail,omitempty"`
 	FailedCalls *int   `json:"failed_calls" doc:"The tool calls that gave an error, by the agent's word. Null without its steps."`
@@ -49,7 +49,7 @@ func NewTrajectory(sources []*Source, o compare.Options, choice Choice, outside 
 	if err != nil {
 		return nil, err
 	}
-	d := &Trajectory{Head: c.head("trajectory"), Trials: []string{}, Unsettled: []string{}, Defects: []Defect{}, Failures: []Failure{}}
+	d := &Trajectory{Head: c.head("trajectory"), Slots: []string{}, Unsettled: []string{}, Defects: []Defect{}, Failures: []Failure{}}
 	baselines, judged := map[string]*arm{}, map[string]bool{}
 	for _, of := range c.Comparisons {
 		baselines[of.Candidate] = c.arms[of.Baseline]
@@ -76,7 +76,7 @@ func NewTrajectory(sources []*Source, o compare.Options, choice Choice, outside 
 				d.warn("Some trials of %s came with the codes of findings, and with no events to follow.", a.ID)
 			}
 			name := row.Slot().String()
-			if d.Trials, judged[name] = append(d.Trials, name), row.Conduct != nil; judged[name] && len(row.Conduct.Unknown) > 0 {
+			if d.Slots, judged[name] = append(d.Slots, name), row.Conduct != nil; judged[name] && len(row.Conduct.Unknown) > 0 {
 				d.Unsettled = append(d.Unsettled, name)
 			}
 			if err := cmp.Or(d.addDefects(g, a, baselines[a.ID], row), d.addFailure(g, c, a, baselines[a.ID], row)); err != nil {
@@ -84,7 +84,7 @@ func NewTrajectory(sources []*Source, o compare.Options, choice Choice, outside 
 			}
 		}
 	}
-	if len(d.Trials) == 0 {
+	if len(d.Slots) == 0 {
 		return nil, hint.With(fmt.Errorf("none of those trials of %s has a result to review", c.Name), "`ablate report` says what became of them")
 	}
 	return d, outside.add(d, c, judged)
@@ -131,7 +131,7 @@ func (d *Trajectory) addFailure(g aligner, c *contest, a, baseline *arm, row *ev
 	if r == nil {
 		return err
 	}
-	f := Failure{Trial: row.Slot().String(), Reason: row.Reason, Detail: prose.Brief(row.Detail)}
+	f := Failure{Slot: row.Slot().String(), Reason: row.Reason, Detail: prose.Brief(row.Detail)}
 	if al != nil {
 		if f.Against, f.parting = passed.Slot().String(), al.parting.kept(); f.parting != nil {
 			f.Parting = f.parting.Candidate
@@ -175,13 +175,13 @@ func (c *contest) exemplar(own, baseline *arm, row *evidence.Row) (*arm, *eviden
 func (d *Trajectory) Markdown() string {
 	p := d.begin("Trajectory")
 	if d.Contract {
-		p.say("Reviewed %s, and found %s. In %d, some rule has no evidence either way.", prose.Plural(len(d.Trials), "trial"), prose.Plural(len(d.Defects), "defect"), len(d.Unsettled))
+		p.say("Reviewed %s, and found %s. In %d, some rule has no evidence either way.", prose.Plural(len(d.Slots), "trial"), prose.Plural(len(d.Defects), "defect"), len(d.Unsettled))
 	} else {
 		p.say("There is no contract, so there is no rule to break and no defect to follow. That does not show that the conduct was sound. What can be said is how the failed trials went. Of %s, %d had a failed check.",
-			prose.Plural(len(d.Trials), "trial"), len(d.Failures))
+			prose.Plural(len(d.Slots), "trial"), len(d.Failures))
 	}
 	for _, f := range d.Defects[:min(len(d.Defects), prose.MostListed)] {
-		p.Paragraph("## ", ruleOf(f.Code, f.Rule)+" in "+f.Trial)
+		p.Paragraph("## ", ruleOf(f.Code, f.Rule)+" in "+f.Slot)
 		p.list("", f.lines())
 	}
 	if more := len(d.Defects) - prose.MostListed; more > 0 {
@@ -198,7 +198,7 @@ func (d *Trajectory) Markdown() string {
 		} else if f.Against != "" {
 			parts = "nowhere: it did as " + f.Against
 		}
-		rows = append(rows, []string{f.Trial, strings.Trim(f.Reason+": "+f.Detail, ": "), calls, parts})
+		rows = append(rows, []string{f.Slot, strings.Trim(f.Reason+": "+f.Detail, ": "), calls, parts})
 	}
 	if rows != nil {
 		p.Paragraph("## ", "Failed trials")
