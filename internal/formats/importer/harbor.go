@@ -31,32 +31,6 @@ func isHarbor(in *input) bool {
 	return in.dir && (in.start("result.json").Get("trial_name").Exists() || in.start("config.json").Get("trial_name").Exists())
 }
 
-// A harborJob is what is known of the folder that holds a trial's.
-type harborJob struct {
-	name    string // empty if it is no job's
-	several bool   // it has more than one agent or model
-}
-
-func (j *job) harborJob(trial *input) harborJob {
-	path, _ := filepath.Abs(trial.path)
-	dir := &input{path: filepath.Dir(path), dir: true, job: j}
-	found, ok := j.harborJobs[dir.path]
-	if ok {
-		return found
-	}
-	config, planned := dir.start("config.json"), dir.start("result.json").Get("n_total_trials")
-	named := trial.path == j.source.path
-	if !named || config.Exists() {
-		found = harborJob{filepath.Base(dir.path), config.Get("agents.#").Int() > 1}
-	}
-	entries, _ := os.ReadDir(dir.path) // it has just been walked
-	if begun := len(slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() })); !named && int64(begun) < planned.Int() {
-		j.warn("The job %s has %d of its %d trials, and those that ended first are no fair sample.", found.name, begun, planned.Int())
-	}
-	j.harborJobs[dir.path] = found
-	return found
-}
-
 func readHarbor(in *input, yield func(*Trial) error) error {
 	var result gjson.Result
 	if file := in.child("result.json"); file != nil {
@@ -64,8 +38,8 @@ func readHarbor(in *input, yield func(*Trial) error) error {
 			result = doc
 		}
 	}
-	if version := result.Get("schema_version"); version.Exists() && version.Int() != 1 {
-		return hint.With(fmt.Errorf("%s has version %.20s of Harbor's results, and this ablate reads version 1", in.path, version), "upgrade ablate")
+	if !knownHarbor(result) {
+		return hint.With(fmt.Errorf("%s has version %.20s of Harbor's results, and this ablate reads version 1", in.path, result.Get("schema_version")), "upgrade ablate")
 	}
 	config := result.Get("config")
 	if !config.Exists() {
@@ -89,8 +63,11 @@ func readHarbor(in *input, yield func(*Trial) error) error {
 	t.Agent = cmp.Or(info.Get("name").Str, agent.Get("name").Str, t.Agent)
 	t.Version = cmp.Or(strings.TrimSuffix(info.Get("version").Str, "unknown"), t.Version)
 	t.Model = cmp.Or(agent.Get("model_name").Str, info.Get("model_info.name").Str, t.Model)
-	job := in.harborJob(in)
-	if t.Group = job.name; job.several {
+	job := in.harborJob(in.up(0))
+	if job.config || in.path != in.source.path {
+		t.Group = job.name
+	}
+	if job.several {
 		t.Arm = strings.Trim(job.name+"."+t.Agent+"."+t.Model[strings.LastIndex(t.Model, "/")+1:], ".")
 	}
 	results := append([]gjson.Result{result}, steps...)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/testkit"
 )
 
@@ -62,6 +63,30 @@ func TestAHarborRewardCountsOnlyWhereTheAgentHadItsGo(t *testing.T) {
 		}
 		if len(table.Rows) != len(cases)+1 || !warns(table, "has 21 of its 99 trials") {
 			t.Errorf("got %d rows, with %q", len(table.Rows), table.Warnings)
+		}
+	}
+}
+
+func TestAJobThatLacksTrialsIsUnfinished(t *testing.T) {
+	trial := func(id string) string { return harborResult("t", `{"reward": 1}`, "", `, "id": "`+id+`"`) }
+	const three, twice = `{"n_total_trials": 3}`, `{"n_attempts": 2, "agents": [{}], "tasks": [{}, {}]}`
+	for name, c := range map[string]struct {
+		files map[string]string
+		want  string
+	}{
+		"whole":          {map[string]string{"j/result.json": `{"n_total_trials": 2}`, "j/config.json": `{"n_attempts": 2, "datasets": [{}]}`}, ""},
+		"by its result":  {map[string]string{"j/result.json": three, "j/logs/job.log": ""}, "2 of its 3"},
+		"by its config":  {map[string]string{"j/config.json": twice}, "2 of its 4"},
+		"of a dataset":   {map[string]string{"j/config.json": `{"n_attempts": 5, "datasets": [{}]}`}, "2 of its 5"},
+		"with a copy":    {map[string]string{"j/result.json": three, "j/3/result.json": trial("2")}, "2 of its 3"},
+		"with one newer": {map[string]string{"j/result.json": three, "j/3/result.json": `{"trial_name": "n", "schema_version": 2}`}, "2 of its 3"},
+		"with none":      {map[string]string{"k/result.json": three}, "0 of its 3"},
+	} {
+		c.files["j/1/result.json"], c.files["j/2/result.json"] = trial("1"), trial("2")
+		_, table, err := importFiles(t, c.files, Options{Paths: []string{"."}, AsPublished: true})
+		testkit.Must(t, err)
+		if lacks := c.want != ""; lacks != (table.State == evidence.Unfinished) || lacks != warns(table, c.want+" trials. Those") {
+			t.Errorf("%s: it is %s, with %q", name, table.State, table.Warnings)
 		}
 	}
 }

@@ -190,6 +190,9 @@ func (j *job) read(in *input, named bool) error {
 	if !in.dir || in.isRun() {
 		return nil
 	}
+	if j.Format == "" || j.Format == "harbor" {
+		j.harborJob(in.path) // which may have no trial at all
+	}
 	entries, err := os.ReadDir(in.path)
 	if err != nil {
 		j.unread = append(j.unread, err.Error())
