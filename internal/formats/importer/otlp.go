@@ -12,7 +12,6 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
-	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -147,7 +146,7 @@ func traceTrial(spans []*span, z *sanitiser, m *evidence.TraceManifest) *Trial {
 	agent, _ := spans[0].resource["service.name"].(string)
 	r := &tracing{dialogue: newDialogue(z.text(agent)), manifest: m, asksWithin: map[*span]bool{}, meteredWithin: map[*span]bool{}, latest: -1, tools: map[string]bool{}}
 	version, _ := spans[0].resource["service.version"].(string)
-	if r.Version = secret.Mask(version); spans[0].trace != "" {
+	if r.Version = z.text(version); spans[0].trace != "" {
 		r.ID = spans[0].trace + spans[0].id
 	}
 	for _, s := range spans {
@@ -178,7 +177,7 @@ func traceTrial(spans []*span, z *sanitiser, m *evidence.TraceManifest) *Trial {
 func (r *tracing) request(s, clean *span) {
 	u, split := s.usage()
 	metered := func(p *span) bool { u, _ := p.usage(); return u != nil && p.asks() && !r.meteredWithin[p] }
-	model := secret.Mask(s.model())
+	model := clean.model()
 	switch {
 	case r.meteredWithin[s]:
 		return
@@ -223,15 +222,17 @@ func spoken(messages, role string) (text string) {
 }
 
 func (r *tracing) toolCall(s, clean *span) {
-	key := fmt.Sprintf("%s %s", s.tool(), cmp.Or(s.callID(), fmt.Sprint(len(r.tools))))
+	// Some models number the calls of each reply afresh.
+	key := fmt.Sprint(r.latest, " ", s.tool(), " ", cmp.Or(s.callID(), fmt.Sprint(len(r.tools))))
 	// A client and its server may each have a span for one call.
 	repeats := func(p *span) bool { return p.tool() == s.tool() && (s.callID() == "" || p.callID() == "") }
-	if s.tool() == "" || r.tools[key] || s.parent != nil && s.parent != s && repeats(s.parent) {
+	same := func(p *span) bool { return p.tool() == s.tool() && s.callID() != "" && p.callID() == s.callID() }
+	if s.tool() == "" || r.tools[key] || slices.ContainsFunc(s.above(), same) || s.parent != nil && s.parent != s && repeats(s.parent) {
 		return
 	}
 	r.tools[key] = true
 	r.manifest.Events[evidence.EventToolCall]++
-	tool, input := secret.Mask(s.tool()), clean.text("gen_ai.tool.call.arguments", "tool.parameters", "input.value")
+	tool, input := clean.tool(), clean.text("gen_ai.tool.call.arguments", "tool.parameters", "input.value")
 	if r.latest < 0 {
 		r.Tools, r.Events = append(r.Tools, tool), append(r.Events, evidence.Event{Time: s.start, Type: evidence.EventToolCall, Tool: tool, Failed: s.failed})
 		return

@@ -32,6 +32,7 @@ func requested(more ...any) []any {
 
 func TestSpansCountEachRequestOnce(t *testing.T) {
 	cached, tool := requested("gen_ai.usage.cache_read.input_tokens", 100), otlpSpan("t", 4, 1, "gen_ai.tool.name", "ls")
+	first := []any{"gen_ai.tool.name", "ls", "gen_ai.tool.call.id", "call_0"}
 	agent := otlpSpan("t", 1, 0, requested("gen_ai.operation.name", "invoke_agent")...)
 	nested := otlpExport(agent, otlpSpan("t", 2, 1, cached...), otlpSpan("t", 3, 2, cached...), tool, otlpSpan("t", 5, 4, "tool.name", "ls"),
 		otlpSpan("t", 6, 1, "gen_ai.request.model", "m", "error.type", "429"), otlpSpan("t", 7, 1, cached...), otlpSpan("t", 8, 7, "gen_ai.request.model", "m"))
@@ -39,6 +40,7 @@ func TestSpansCountEachRequestOnce(t *testing.T) {
 		"nested":     {nested, "2 1 20 10 200 230", "map[]"},
 		"resent":     {nested + otlpExport(tool, otlpSpan("web", 9, 0)), "2 1 20 10 200 230", "map[duplicate_span:1 trace_left_out:1]"},
 		"cut off":    {nested[:len(nested)-40], "- - - - - -", "map[cut_off:1]"},
+		"same IDs":   {otlpExport(otlpSpan("t", 1, 0, cached...), otlpSpan("t", 2, 0, first...), otlpSpan("t", 3, 2, first...), otlpSpan("t", 4, 0, cached...), otlpSpan("t", 5, 0, first...)), "2 2 20 10 200 230", "map[]"},
 		"a total":    {otlpExport(agent), "- - - 5 - 115", "map[]"},
 		"no usage":   {otlpExport(otlpSpan("t", 1, 0, requested()...), otlpSpan("t", 2, 9, "gen_ai.request.model", "m")), "2 - - - - -", "map[missing_parent:1 missing_usage:1]"},
 		"a circle":   {otlpExport(otlpSpan("t", 1, 2), otlpSpan("t", 2, 1), `{"name": "bare"}`), "- - - - - -", "map[missing_id:1 missing_time:1 unknown_span:3]"},
@@ -48,6 +50,39 @@ func TestSpansCountEachRequestOnce(t *testing.T) {
 		testkit.Must(t, err)
 		if got, warnings := figures(table.Rows[0], sums), fmt.Sprint(run.Import.Traces[0].Warnings); got != c.want || warnings != c.warnings || len(table.Rows) != 1 {
 			t.Errorf("%s gives %s and %s, in %d trials", name, got, warnings, len(table.Rows))
+		}
+	}
+}
+
+func allText(t *testing.T, dir string) (all string) {
+	t.Helper()
+	testkit.Must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if data, _ := os.ReadFile(dir + "/" + name); err == nil && !entry.IsDir() {
+			all += name + string(data)
+		}
+		return err
+	}))
+	return all
+}
+
+func TestAPrivateValueIsMaskedWhereverATraceHasIt(t *testing.T) {
+	for private, attributes := range map[string][]any{
+		"acct-4711":      {"gen_ai.response.model", "ft:m:acct-4711", "tool.name", "bill-acct-4711", "note", `{"acct-4711": 1}`},
+		"u-cut":          {"note", `{"user_id": "u-cut", "text": "and so o`},
+		"u-inner":        {"note", `{"text": "{\"user_id\": \"u-inner\"`},
+		"u-python":       {"note", `{'customer': 'u-python'}`, "more", "ask u-python"},
+		"u-spaced":       {"note", "\n {\"user\": [\"u-spaced\"]}"},
+		"s-query":        {"url.full", "https://example.com/?page=2&session=s-query"},
+		"h-pair":         {"note", `[{"name": "Cookie", "value": "h-pair"}]`},
+		"0a1b2c3d4e5f6g": {"cookie", "theme=dark; sid=0a1b2c3d4e5f6g", "note", "expired: 0a1b2c3d4e5f6g"},
+		"corp.io":        {"user.email", "ada@corp.io", "url.path", "/find/ada%40corp.io"},
+		"v-key":          {"HTTPHeaders", "v-key", "privateKey", "v-key", "phone_number", "v-key", "orgId", "v-key", "IPAddress", "v-key"},
+	} {
+		export := otlpExport(otlpSpan("t", 1, 0, requested(attributes[:2]...)...), otlpSpan("t", 2, 1, attributes...))
+		run, _, err := importFiles(t, map[string]string{"t.json": export}, Options{Paths: []string{"t.json"}})
+		testkit.Must(t, err)
+		if strings.Contains(allText(t, run.Dir), private) {
+			t.Errorf("the run holds %s", private)
 		}
 	}
 }
@@ -62,13 +97,7 @@ func TestTracesAreMaskedAndDiagnostic(t *testing.T) {
 	)}))
 	run, diagnostic, err := Import(t.Context(), Options{Paths: []string{"t.json"}, Out: "run"})
 	testkit.Must(t, err)
-	var all string
-	testkit.Must(t, fs.WalkDir(os.DirFS("run"), ".", func(name string, entry fs.DirEntry, err error) error {
-		if data, _ := os.ReadFile("run/" + name); err == nil && !entry.IsDir() {
-			all += name + string(data)
-		}
-		return err
-	}))
+	all := allText(t, "run")
 	for _, text := range append(private, "lovelace") {
 		if strings.Contains(all, text) {
 			t.Errorf("the run holds %s", text)

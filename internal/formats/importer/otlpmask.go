@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,9 +21,16 @@ const (
 )
 
 var (
-	wordStart  = pattern(`([a-z0-9])([A-Z])`)
-	privateKey = pattern(`(^|[^a-z])((headers?|cookies?|(end)?user(name|id)?s?|customer(id)?s?|account(id)?s?|sessions?(id)?|conversation.id|tenant|organi[sz]ation|e.?mail|` +
-		`authorization|password|passwd|secret|credentials?|api.?key|ip|(client|peer|source|remote).(address|addr|port))($|[^a-z])|token$)`)
+	wordStart  = pattern(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`)
+	privateKey = pattern(`(^|[^a-z])((headers?|cookies?|(end)?user(name|id)?s?|customer(id)?s?|account(id)?s?|sessions?(id)?|conversation.id|tenant|org(ani[sz]ation)?(id)?|e.?mail|phone|` +
+		`auth(orization)?|pass(words?|wd|phrase)|secrets?|credentials?|(api|access|private).?keys?|jwt|ip|(client|peer|source|remote).(address|addr|port))($|[^a-z])|token$)`)
+	// These find a key and its value in what is not whole JSON: some that was cut short, a printed dictionary, or an address.
+	textPairs = []func() *regexp.Regexp{
+		pattern(`"([\w.-]+)"\s*:\s*(?:"((?:[^"\\]|\\.)+)|(\d+))`),
+		pattern(`\\"([\w.-]+)\\"\s*:\s*(?:\\"([^"\\]+)|(\d+))`),
+		pattern(`'([\w.-]+)'\s*:\s*(?:'([^']+)|"([^"]+)|(\d+))`),
+		pattern(`[?&]([\w.-]+)=([^&#\s"'\\]+)`),
+	}
 )
 
 // A sanitiser masks what traces say of people and their credentials, under whichever key such a value turns up again.
@@ -49,7 +58,7 @@ func newSanitiser(spans []*span, count *int) *sanitiser {
 func (z *sanitiser) private(key string) bool {
 	is, known := z.keys[key]
 	if !known {
-		is = privateKey().MatchString(strings.ToLower(wordStart().ReplaceAllString(key, "${1}_$2")))
+		is = privateKey().MatchString(strings.ToLower(wordStart().ReplaceAllString(key, "$1${3}_$2$4")))
 		z.keys[key] = is
 	}
 	return is
@@ -57,7 +66,7 @@ func (z *sanitiser) private(key string) bool {
 
 // unpacked returns the value that a text holds as JSON, or else the value itself.
 func unpacked(v any) any {
-	if text, _ := v.(string); hasPrefix(text, "{", "[") && valid([]byte(text)) {
+	if text, _ := v.(string); hasPrefix(strings.TrimSpace(text), "{", "[") && valid([]byte(text)) {
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.UseNumber()
 		var inner any
@@ -72,7 +81,7 @@ func (z *sanitiser) collect(v any, private bool, depth int) {
 	case map[string]any:
 		for key, inner := range v {
 			if depth < deepestValue {
-				z.collect(inner, private || z.private(key), depth+1)
+				z.collect(inner, private || z.hides(v, key), depth+1)
 			}
 		}
 	case []any:
@@ -82,15 +91,57 @@ func (z *sanitiser) collect(v any, private bool, depth int) {
 			}
 		}
 	case string, json.Number:
+		if text := fmt.Sprint(v); private {
+			z.remember(text)
+		} else {
+			z.pairs(text, z.remember)
+		}
+	}
+}
+
+// remember notes a private value, as it is and as an address has it, and the tokens in one such as a cookie.
+func (z *sanitiser) remember(value string) {
+	forms := []string{value, url.QueryEscape(value), url.PathEscape(value)}
+	for _, part := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" ;,=", r) }) {
+		if len(part) >= 2*tellingValue && strings.ContainsAny(part, "0123456789") {
+			forms = append(forms, part)
+		}
+	}
+	for _, text := range forms {
 		// A plain word, such as string or default, names nobody.
-		if text := fmt.Sprint(v); private && len(text) >= tellingValue && len(text) <= 1000 && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz") != "" {
+		if len(value) >= tellingValue && len(text) <= 1000 && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz") != "" {
 			z.values[text] = true
 		}
 	}
 }
 
+// hides reports whether a key of an object is private, or holds the value of a pair whose name is.
+func (z *sanitiser) hides(object map[string]any, key string) bool {
+	name, _ := object["name"].(string)
+	other, _ := object["key"].(string)
+	return z.private(key) || key == "value" && z.private(cmp.Or(other, name))
+}
+
+// pairs masks the values that a text gives to private keys, and passes each.
+func (z *sanitiser) pairs(text string, each func(string)) string {
+	for _, pair := range textPairs {
+		if !strings.ContainsAny(text, ":=") {
+			break
+		}
+		text = pair().ReplaceAllStringFunc(text, func(found string) string {
+			parts := pair().FindStringSubmatch(found)
+			if value := cmp.Or(parts[2:]...); z.private(parts[1]) && value != masked {
+				each(value)
+				return strings.TrimSuffix(found, value) + masked
+			}
+			return found
+		})
+	}
+	return text
+}
+
 func (z *sanitiser) text(text string) string {
-	clean := secret.Mask(z.replacer.Replace(text))
+	clean := secret.Mask(z.pairs(z.replacer.Replace(text), func(string) {}))
 	if clean != text {
 		*z.count++
 	}
@@ -106,11 +157,11 @@ func (z *sanitiser) value(v any, depth int) any {
 	case map[string]any:
 		clean := map[string]any{}
 		for key, inner := range v {
-			if z.private(key) {
-				clean[secret.Mask(key)] = masked
+			if z.hides(v, key) {
+				clean[z.text(key)] = masked
 				*z.count++
 			} else {
-				clean[secret.Mask(key)] = z.value(inner, depth+1)
+				clean[z.text(key)] = z.value(inner, depth+1)
 			}
 		}
 		return clean
