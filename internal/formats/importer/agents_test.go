@@ -116,6 +116,11 @@ func transcriptCases() map[string]transcriptCase {
 		"claude with one beside it":          {map[string]string{"s.jsonl": jsonLines(delegating...), "agent-a.jsonl": child}, withChild, ""},
 		"claude with one in its own file":    {one(slices.Insert(claudeSession(spawn, ""), 3, claudeSays(`'isSidechain': true, 'uuid': 'u'`, "3", ended, textBlock, 5))...), withChild, ""},
 		"claude without its sub-agent":       {one(delegating...), unknown, "file of a sub-agent"},
+		"claude's sub-agent stops midway":    {map[string]string{"s.jsonl": jsonLines(delegating...), "agent-a.jsonl": jsonLines(claudeSays(inChild, "3", `'tool_use'`, strings.Replace(shell, "'c'", "'d'", 1), 5))}, unknown, "stops before"},
+		"claude has only its sub-agent":      {map[string]string{"s.jsonl": jsonLines(plain[0]), "agent-a.jsonl": child}, unknown, "stops before"},
+		"claude stops before a call":         {one(plain[0], claudeSays(inSession, "1", `'tool_use'`, textBlock, 5)), unknown, "stops before"},
+		"gemini stops before a call":         {one(`{`+header+`}`, asks, strings.Replace(gemini("1", ""), "Done.", "", 1)), unknown, "stops before"},
+		"claude's stream has a broken line":  {one(slices.Concat(printed[:4], []string{"{broken", `{'type': 'result', 'session_id': 's'}`})...), unknown, "is broken"},
 		"claude stops midway":                {one(plain[:4]...), unknown, "stops before"},
 		"claude has only an opening count":   {one(append(plain[:4:4], claudeSays(inSession, "2", "null", textBlock, 1))...), "no_outcome 2 1 20 - 200 -", "at their start"},
 		"claude is upgraded":                 {one(append(plain[:5:5], `{'type': 'novel', 'sessionId': 's', 'version': '3.0'}`)...), whole, "2.0, 3.0"},
@@ -188,6 +193,16 @@ func TestAFileThatBreaksOffNeverGivesASum(t *testing.T) {
 				t.Errorf("%s gives %s", name, figures(table.Rows[0], sums))
 			}
 		}
+	}
+}
+
+func TestWhatAnEditorAddsIsNoPartOfThePrompt(t *testing.T) {
+	plain, open := claudeSession(shell, ""), claudeSession(shell, "")
+	open[0] = claudeHears(inSession, `[{'type': 'text', 'text': '<ide_opened_file>notes.md</ide_opened_file>'}, {'type': 'text', 'text': 'Go.'}]`, "")
+	_, table, err := importFiles(t, map[string]string{"a/x.jsonl": jsonLines(plain...), "b/x.jsonl": jsonLines(open...)}, Options{Paths: []string{"a", "b"}})
+	testkit.Must(t, err)
+	if table.Rows[0].Task != table.Rows[1].Task {
+		t.Errorf("the tasks are %s and %s", table.Rows[0].Task, table.Rows[1].Task)
 	}
 }
 

@@ -20,8 +20,9 @@ type claude struct {
 	seen    map[string]string // the thread of each line, by its uuid
 	owners  map[string]string // the thread of each reply, by its key
 	last    map[string]claudeReply
-	final   map[int]bool // the replies whose usage is that of their end, and not of their start
-	total   *wire.Usage  // its own count, if nothing has been asked since
+	final   map[int]bool    // the replies whose usage is that of their end, and not of their start
+	owed    map[string]bool // the threads whose last reply is to have a call, and has none yet
+	total   *wire.Usage     // its own count, if nothing has been asked since
 	cost    float64
 	spawns  []string         // the calls that start a sub-agent
 	used    map[string]int64 // by those, how many tools it says that the sub-agent called
@@ -37,7 +38,7 @@ type claudeReply struct {
 func newClaude() *claude {
 	return &claude{
 		dialogue: newDialogue("claude-code"), seen: map[string]string{}, owners: map[string]string{}, last: map[string]claudeReply{},
-		final: map[int]bool{}, used: map[string]int64{},
+		final: map[int]bool{}, owed: map[string]bool{}, used: map[string]int64{},
 	}
 }
 
@@ -77,9 +78,10 @@ func readClaudeSession(in *input, yield func(*Trial) error) error {
 		}
 		lost, err := file.lines(func(e gjson.Result) { c.sessionLine(e, thread) })
 		if thread == "" {
-			if total = c.total; lost == "" && total == nil && c.midway() {
-				lost = file.unfinished()
-			}
+			total = c.total
+		}
+		if c.owed[thread] || thread == "" && total == nil && c.midway("") {
+			lost = cmp.Or(lost, file.unfinished())
 		}
 		return lost, err
 	})
@@ -129,7 +131,7 @@ func (c *claude) line(e gjson.Result, thread string) {
 }
 
 func (c *claude) user(e gjson.Result, thread string) {
-	content, from := e.Get("message.content"), evidence.User
+	content := e.Get("message.content")
 	for _, block := range content.Get(`#(type=="tool_result")#`).Array() {
 		id := block.Get("tool_use_id").Str
 		c.result(id, wording(block.Get("content")), block.Get("is_error").Bool())
@@ -141,11 +143,15 @@ func (c *claude) user(e gjson.Result, thread string) {
 			c.used[id] = n
 		}
 	}
-	text := wording(content)
-	if e.Get("isMeta").Bool() || e.Get("isSynthetic").Bool() || e.Get("isCompactSummary").Bool() || hasPrefix(text, "<local-command-", "<system-reminder>") && !content.IsArray() {
-		from = evidence.System
+	// What the agent or the editor adds is no part of the prompt, by which trials pair up.
+	own, said := e.Get("isMeta").Bool() || e.Get("isSynthetic").Bool() || e.Get("isCompactSummary").Bool(), map[bool]string{}
+	for _, block := range content.Array() {
+		text := cmp.Or(block.Str, block.Get("text").Str)
+		added := own || hasPrefix(text, "<local-command-", "<system-reminder>", "<ide_")
+		said[added] = joined(said[added], text)
 	}
-	c.say(from, thread, timeOf(e.Get("timestamp")), text)
+	c.say(evidence.System, thread, timeOf(e.Get("timestamp")), said[true])
+	c.say(evidence.User, thread, timeOf(e.Get("timestamp")), said[false])
 }
 
 func (c *claude) assistant(e gjson.Result, thread string) {
@@ -187,6 +193,7 @@ func (c *claude) assistant(e gjson.Result, thread string) {
 			}
 		}
 	}
+	c.owed[thread] = m.Get("stop_reason").Str == "tool_use" && len(reply.Calls) == 0
 }
 
 func claudeTotal(e gjson.Result) *wire.Usage {

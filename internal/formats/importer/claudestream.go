@@ -53,7 +53,7 @@ func (c *claudeStream) event(e gjson.Result) {
 }
 
 func (c *claudeStream) end() (*dialogue, bool) {
-	c.Cut = !c.ended
+	c.Cut = c.Cut || !c.ended
 	shown := map[string]int64{}
 	for _, m := range c.Messages {
 		shown[m.Thread] += int64(len(m.Calls))

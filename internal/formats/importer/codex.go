@@ -85,7 +85,7 @@ func readCodexRollout(in *input, yield func(*Trial) error) error {
 		switch {
 		case thread != "" && meta.Get("forked_from_id").Exists() && !own.Exists():
 			lost = loss(file.path + " does not say where the copy of its parent's conversation ends")
-		case thread == "" && (r.working || d.midway() && !slices.ContainsFunc(lines, endsCodexTurn)):
+		case thread == "" && (r.working || d.midway("") && !slices.ContainsFunc(lines, endsCodexTurn)):
 			lost = cmp.Or(lost, file.unfinished())
 		}
 		if !r.counted && r.replied {

@@ -93,15 +93,23 @@ func (d *dialogue) stop(message string) {
 	}
 }
 
-// midway reports whether the last thing said in the main conversation calls for more.
-func (d *dialogue) midway() bool {
+// midway reports whether the last thing said in a conversation calls for more. A sub-agent may end by a call that hands in its result.
+func (d *dialogue) midway(thread string) bool {
 	for _, m := range slices.Backward(d.Messages) {
-		if m.Thread == "" && (m.From == evidence.User || m.Turn > 0) {
-			return len(m.Calls) > 0
+		if m.Thread == thread && (m.From == evidence.User || m.Turn > 0) {
+			handsIn := func(c evidence.Call) bool { return c.Tool == "complete_task" || c.Tool == "StructuredOutput" }
+			return len(m.Calls) > 0 && (thread == "" || !slices.ContainsFunc(m.Calls, handsIn))
 		}
 	}
 	return false
 }
+
+// answered reports whether the model has replied in a conversation.
+func (d *dialogue) answered(thread string) bool {
+	return slices.ContainsFunc(d.Messages, func(m evidence.Message) bool { return m.Thread == thread && m.Turn > 0 })
+}
+
+func (d *dialogue) lose(lost loss) { lost.mark(d.Trial) }
 
 func (in *input) unfinished() loss { return loss(in.path + " stops before the agent's end") }
 
@@ -113,6 +121,9 @@ func (d *dialogue) finish(yield func(*Trial) error) error {
 			return nil
 		}
 		d.Ending = evidence.Ending{Status: evidence.Error, Reason: evidence.ReasonAgent, Detail: "the model never replied"}
+	}
+	if d.Cut {
+		d.Ended = time.Time{}
 	}
 	type placed struct {
 		evidence.Message
@@ -142,6 +153,7 @@ func (d *dialogue) finish(yield func(*Trial) error) error {
 // A stream follows what an agent printed in one session.
 type stream interface {
 	event(gjson.Result)
+	lose(loss)
 	// end returns the trial, and whether the agent was seen to end.
 	end() (_ *dialogue, whole bool)
 }
@@ -158,11 +170,12 @@ func readStream(session func(gjson.Result) string, begin func() stream) func(*in
 			streams[id].event(e)
 		})
 		for _, id := range ids {
+			streams[id].lose(lost)
 			d, whole := streams[id].end()
 			if err != nil || id == "" && len(d.Messages) == 0 && len(ids) > 1 {
 				continue
 			}
-			if lost.mark(d.Trial); !whole && lost == "" {
+			if !whole && lost == "" {
 				in.unfinished().mark(d.Trial)
 			}
 			d.ID = id

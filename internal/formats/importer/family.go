@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -77,6 +78,9 @@ func (f *family) read(in *input, d *dialogue, each func(file *input, thread stri
 	if lost.mark(d.Trial); err != nil || main.id == "" {
 		return err == nil, err
 	}
+	if len(k.children[main.id]) > 0 && !d.answered("") && d.Detail == "" && lost == "" {
+		in.unfinished().mark(d.Trial)
+	}
 	seen = map[string]bool{main.id: true}
 	for queue := slices.Clone(k.children[main.id]); len(queue) > 0; queue = queue[1:] {
 		child := queue[0]
@@ -91,6 +95,8 @@ func (f *family) read(in *input, d *dialogue, each func(file *input, thread stri
 		}
 		if err != nil {
 			lost = loss(err.Error())
+		} else if call := d.called(d.Threads[child.id].Call); (call == nil || !call.Failed) && (d.midway(child.id) || !d.answered(child.id)) {
+			lost = cmp.Or(lost, file.unfinished())
 		}
 		lost.mark(d.Trial)
 	}

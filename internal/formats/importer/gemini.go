@@ -68,7 +68,11 @@ func readGeminiSession(in *input, yield func(*Trial) error) error {
 		for _, m := range messages {
 			d.geminiMessage(m, thread)
 		}
-		if thread == "" && d.midway() && !isGeminiSubagent(file) && d.Detail == "" {
+		bare := false // a reply is written before its calls, and again with them
+		if n := len(messages) - 1; n >= 0 && messages[n].Get("type").Str == "gemini" {
+			bare = wording(messages[n].Get("content")) == "" && !messages[n].Get("toolCalls.0").Exists()
+		}
+		if bare || thread == "" && d.midway("") && !isGeminiSubagent(file) && d.Detail == "" {
 			lost = cmp.Or(lost, file.unfinished())
 		}
 		return lost, err

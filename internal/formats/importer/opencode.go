@@ -109,7 +109,7 @@ func readOpenCodeExport(in *input, yield func(*Trial) error) error {
 		for _, m := range doc.Get("messages").Array() {
 			o.message(m.Get("info"), m.Get("parts").Array())
 		}
-		if thread == "" && !o.done && o.midway() {
+		if thread == "" && !o.done && o.midway("") {
 			lost = cmp.Or(lost, file.unfinished())
 		}
 		return lost, err
@@ -170,9 +170,7 @@ func (o *openCode) event(e gjson.Result) {
 }
 
 func (o *openCode) end() (*dialogue, bool) {
-	if o.Cut = !o.done; o.Cut {
-		o.Ended = time.Time{}
-	}
+	o.Cut = o.Cut || !o.done
 	if len(o.Threads) > 0 {
 		o.lacks("sub-agents ran, and opencode run leaves out all that they did, so the sums are unknown; export each session into one folder",
 			append([]string{experiment.MetricTurns, experiment.MetricToolCalls}, tokenMetrics...)...)

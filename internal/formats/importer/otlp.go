@@ -91,9 +91,9 @@ func readOTLP(in *input, yield func(*Trial) error) error {
 	in.run.Import.Traces = append(in.run.Import.Traces, m)
 	var notes []string
 	for _, code := range slices.Sorted(maps.Keys(m.Warnings)) {
-		notes = append(notes, fmt.Sprintf(", %d %s", m.Warnings[code], code))
+		notes = append(notes, fmt.Sprintf(", %s %d", code, m.Warnings[code]))
 	}
-	in.warn("Traces may be sampled or partial, so they are diagnostic only. %s has %d spans, in which %d values were masked%s.", in.path, m.Spans, m.Masked, strings.Join(notes, ""))
+	in.warn("Traces may be sampled or partial, so they are diagnostic only. %s has: spans %d, masked values %d%s.", in.path, m.Spans, m.Masked, strings.Join(notes, ""))
 	return err
 }
 
