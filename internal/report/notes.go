@@ -47,13 +47,14 @@ func gapNotes(run Run, id string) []note {
 
 // commonest counts an arm's trials of some kind, and words their commonest reason with its first detail.
 func commonest(t *evidence.Table, arm string, is func(*evidence.Row) bool) (found int, cause string) {
-	counts, details := map[string]int{}, map[string]string{}
+	counts, details, varied := map[string]int{}, map[string]string{}, map[string]bool{}
 	var reason string
 	for i := range t.Rows {
 		if row := &t.Rows[i]; row.Arm == arm && is(row) {
 			found++
 			counts[row.Reason]++
 			details[row.Reason] = cmp.Or(details[row.Reason], row.Detail)
+			varied[row.Reason] = varied[row.Reason] || row.Detail != "" && row.Detail != details[row.Reason]
 			if counts[row.Reason] > counts[reason] {
 				reason = row.Reason
 			}
@@ -64,6 +65,8 @@ func commonest(t *evidence.Table, arm string, is func(*evidence.Row) bool) (foun
 		return found, ""
 	case reason == "" || detail == "":
 		cause = brief(reason) + detail
+	case varied[reason]:
+		cause = brief(reason) + ", the first: " + detail
 	default:
 		cause = brief(reason) + ": " + detail
 	}

@@ -175,7 +175,10 @@ func (c *contest) exemplar(own, baseline *arm, row *evidence.Row) (*arm, *eviden
 func (d *Trajectory) Markdown() string {
 	p := d.begin("Trajectory")
 	if d.Contract {
-		p.say("Reviewed %s, and found %s. In %d, some rule has no evidence either way.", prose.Plural(len(d.Slots), "trial"), prose.Plural(len(d.Defects), "defect"), len(d.Unsettled))
+		p.say("Reviewed %s, and found %s.", prose.Plural(len(d.Slots), "trial"), prose.Plural(len(d.Defects), "defect"))
+		if len(d.Unsettled) > 0 {
+			p.say("In %d of them, some rule has no evidence either way.", len(d.Unsettled))
+		}
 	} else {
 		p.say("There is no contract, so there is no rule to break and no defect to follow. That does not show that the conduct was sound. What can be said is how the failed trials went. Of %s, %d had a failed check.",
 			prose.Plural(len(d.Slots), "trial"), len(d.Failures))

@@ -74,7 +74,7 @@ func newArticle(n int, run Run) *article {
 			done++
 		}
 	}
-	if t.State == evidence.Unfinished {
+	if t.State == evidence.Unfinished && (done < len(t.Rows) || t.Origin != evidence.Imported) { // an import may not know what it lacks
 		a.Progress = &progress{done, len(t.Rows)}
 	}
 	a.Facts = []string{prose.Plural(len(tasks), "task"), prose.Plural(len(t.Arms), "arm"), prose.Plural(len(t.Rows), "trial")}

@@ -42,12 +42,12 @@ type cell struct {
 	Count, Aside          string
 	Flip, Link            string
 
-	rows                   []int // of the table, by repeat
-	passed, graded, costed int
-	score, tokens          float64 // summed
-	scored, measured       int
-	pastCut                int    // which count in none of those
-	pair                   [2]int // the rows that its link opens; -1 for none
+	rows                      []int // of the table, by repeat
+	passed, graded, costed    int
+	score, tokens             float64 // summed
+	scored, measured, invalid int
+	pastCut                   int    // which count in none of those
+	pair                      [2]int // the rows that its link opens; -1 for none
 }
 
 // mostMarks is the most trials of a cell that each get a mark.
@@ -108,6 +108,9 @@ func (c *cell) add(i int, row *evidence.Row, pastCut bool) {
 	}
 	if row.Status == evidence.Passed {
 		c.passed++
+	}
+	if row.Status == evidence.Invalid {
+		c.invalid++
 	}
 	if row.Score != nil {
 		c.score, c.scored = c.score+*row.Score, c.scored+1
@@ -170,8 +173,10 @@ func (c *cell) describe(t *evidence.Table) {
 	if c.metered() {
 		asides = append(asides, prose.Amount(experiment.MetricTokens, c.tokens/float64(c.measured))+" tokens")
 	}
-	if others > 0 {
-		asides = append(asides, fmt.Sprint(others, " with no outcome"))
+	for i, n := range []int{others - c.invalid - (c.costed - c.graded), c.invalid, c.costed - c.graded} {
+		if n > 0 {
+			asides = append(asides, fmt.Sprint(n, []string{" missing", " invalid", " with no outcome"}[i]))
+		}
 	}
 	if c.pastCut > 0 {
 		asides = append(asides, fmt.Sprint(c.pastCut, " past the budget's cut"))

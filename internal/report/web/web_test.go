@@ -47,6 +47,22 @@ func TestFlippedTasksComeFirstAndOpenTheTrialsThatShowIt(t *testing.T) {
 	}
 }
 
+func TestAPageOfSeveralRunsListsThemAndSaysWhatEachLacks(t *testing.T) {
+	table := &evidence.Table{Origin: evidence.Imported, State: evidence.Unfinished, Arms: []evidence.TableArm{{ID: "a"}}}
+	for i, status := range []evidence.Status{evidence.Error, evidence.Invalid, evidence.NoOutcome} {
+		table.Rows = append(table.Rows, evidence.Row{Task: "t", Arm: "a", Repeat: i + 1, Status: status})
+	}
+	result, err := compare.Compare(table, compare.Options{})
+	testkit.Must(t, err)
+	var page strings.Builder
+	testkit.Must(t, Write(&page, Page{Runs: []Run{{Table: table, Result: result}, {Table: table, Result: result}}}))
+	for text, want := range map[string]bool{`href="#run-1"`: true, `id="run-1"`: true, "1 missing · 1 invalid · 1 with no outcome": true, "3 of 3 trials done": false} {
+		if strings.Contains(page.String(), text) != want {
+			t.Errorf("the page has %s: %v", text, !want)
+		}
+	}
+}
+
 func TestAPlotKeepsItsIntervalOnTheRightSideOfTheMargin(t *testing.T) {
 	all := effects([]Measure{
 		{Span: &Span{Value: 0.02, Lower: -0.099, Upper: 0.14, Margin: -0.1}},
