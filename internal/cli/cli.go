@@ -243,6 +243,9 @@ func inert(text string) string {
 	}, text)
 }
 
+// inline is inert for what has to stay on its line, such as a name.
+func inline(text string) string { return strings.ReplaceAll(inert(text), "\n", " ") }
+
 // commandLine spells the arguments as a shell takes them.
 func commandLine(args ...string) string {
 	line := "ablate"

@@ -78,7 +78,7 @@ func exportAs(format exporter.Format) func(*app, context.Context, string, bundle
 			o.Progress.Note("warning: " + warning)
 		}
 		return a.print(record, func(w io.Writer) error {
-			_, err := fmt.Fprintf(w, "Exported %d of the %d trials to %s: %s\n", record.Trials, len(table.Rows), o.Out, inert(hint.Some(record.Files, 3)))
+			_, err := fmt.Fprintf(w, "Exported %d of the %d trials to %s: %s\n", record.Trials, len(table.Rows), o.Out, inline(hint.Some(record.Files, 3)))
 			return err
 		})
 	}

@@ -51,7 +51,7 @@ func (a *app) importCommand() *cobra.Command {
 			err = a.concludeAs(run, document, func(w io.Writer, _ *evidence.Table) {
 				const most = 10
 				for _, in := range run.Import.Inputs[:min(len(run.Import.Inputs), most)] {
-					fmt.Fprintln(w, inert(fmt.Sprintf("Read: %d of the trials of %s from %s (%s)", in.Trials, in.Arm, in.Path, in.Format)))
+					fmt.Fprintln(w, inline(fmt.Sprintf("Read: %d of the trials of %s from %s (%s)", in.Trials, in.Arm, in.Path, in.Format)))
 				}
 				if more := len(run.Import.Inputs) - most; more > 0 {
 					fmt.Fprintf(w, "Read: %d more paths, which %s lists\n", more, evidence.ManifestFile)

@@ -53,7 +53,7 @@ func (d migrationDocument) write(w io.Writer) error {
 		if x.Status != migrate.Current {
 			facts = append(facts, x.Reason)
 		}
-		fmt.Fprintf(&text, "%-13s %s: %s\n", x.Status, inert(x.Path), strings.TrimPrefix(strings.Join(facts, ", "), ", "))
+		fmt.Fprintf(&text, "%-13s %s: %s\n", x.Status, inline(x.Path), strings.TrimPrefix(strings.Join(facts, ", "), ", "))
 		if x.Detail != "" {
 			fmt.Fprintf(&text, "  %s\n", indent(x.Detail))
 		}

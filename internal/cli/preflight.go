@@ -56,7 +56,7 @@ func writePreflight(w io.Writer, arms []*runner.ArmPreflight, ok bool) error {
 	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
 	row := func(cells ...string) {
 		for _, cell := range cells {
-			fmt.Fprint(table, "\t", strings.ReplaceAll(inert(cell), "\n", " "))
+			fmt.Fprint(table, "\t", inline(cell))
 		}
 		fmt.Fprintln(table)
 	}

@@ -42,7 +42,7 @@ func (a *app) tasksImportCommand() *cobra.Command {
 			return err
 		}
 		for _, text := range result.Warnings {
-			a.display.Note("warning: " + inert(text))
+			a.display.Note("warning: " + inline(text))
 		}
 		return a.print(result, func(w io.Writer) error { return printImportedTasks(w, result) })
 	}

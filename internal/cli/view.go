@@ -43,7 +43,7 @@ func (a *app) viewCommand() *cobra.Command {
 			defer context.AfterFunc(cmd.Context(), func() { server.Close() })()
 			document := viewDocument{fmt.Sprintf("http://%s/", listener.Addr())}
 			if err := a.print(document, func(w io.Writer) error {
-				_, err := fmt.Fprintf(w, "The runs in %s are at %s (Ctrl-C ends this)\n", inert(folder), document.URL)
+				_, err := fmt.Fprintf(w, "The runs in %s are at %s (Ctrl-C ends this)\n", inline(folder), document.URL)
 				return err
 			}); err != nil {
 				return err

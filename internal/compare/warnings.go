@@ -78,7 +78,11 @@ func (s *sentences) evidence(c *Comparison, p *pairing) {
 	for _, side := range []*side{p.baseline, p.candidate} {
 		if len(side.invalid) > 0 {
 			first := side.invalid[0]
-			s.add("%s has %s, so the arms cannot be compared: %s.", side.id, plural(len(side.invalid), "invalid trial"),
+			lead := ": "
+			if slices.ContainsFunc(side.invalid, func(row *evidence.Row) bool { return row.Detail != first.Detail }) {
+				lead = ". The first: "
+			}
+			s.add("%s has %s, so the arms cannot be compared%s%s.", side.id, plural(len(side.invalid), "invalid trial"), lead,
 				strings.TrimSuffix(cmp.Or(first.Detail, first.Reason, "no cause was given"), "."))
 		}
 	}

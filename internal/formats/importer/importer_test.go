@@ -71,6 +71,16 @@ func TestATableComesBackAsItWasRead(t *testing.T) {
 	}
 }
 
+func TestANameStaysOnItsLineAndFindsItsOutcome(t *testing.T) {
+	_, table, err := importFiles(t, map[string]string{
+		"job/t/result.json": harborResult("t\n::error::x", `{"a": 1, "b": 0}`, "", ""), "o.csv": "task,arm,passed\nt?::error::x,a?b,1\n",
+	}, Options{Paths: []string{"a\u202eb=job"}, Outcomes: "o.csv"})
+	testkit.Must(t, err)
+	if row := table.Rows[0]; row.Slot().String() != "t?::error::x/a?b/1" || row.Status != evidence.Passed {
+		t.Errorf("got %+v", row)
+	}
+}
+
 func TestASkillsBenchmarkHasTheArmWithoutItForBaseline(t *testing.T) {
 	_, table, err := importFiles(t, map[string]string{"benchmark.json": `{"runs": [
 		{"eval_id": 0, "configuration": "with_skill", "result": {"pass_rate": 1, "total": 2, "tokens": 900, "time_seconds": 1.5}},

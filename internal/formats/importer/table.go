@@ -28,7 +28,8 @@ func readTable(in *input, yield func(*Trial) error) error {
 	arms := map[string]evidence.TableArm{}
 	for _, arm := range table.Arms {
 		if arms[arm.ID] = arm; in.source.arm == "" && len(table.Arms) > 1 {
-			in.layouts[arm.ID], in.run.Plan.Axes = arm, table.Axes
+			arm.Name, arm.Baseline = printable(arm.Name), printable(arm.Baseline)
+			in.layouts[printable(arm.ID)], in.run.Plan.Axes = arm, table.Axes
 		}
 	}
 	for _, row := range table.Rows {
@@ -90,7 +91,7 @@ func readOutcomes(o Options) (*outcomes, error) {
 	}
 	all := &outcomes{o.Outcomes, table.Goal, map[evidence.Slot]evidence.Row{}}
 	for _, row := range table.Rows {
-		all.rows[evidence.Slot{Task: row.Task, Arm: row.Arm, Repeat: row.Repeat}] = row
+		all.rows[evidence.Slot{Task: printable(row.Task), Arm: printable(row.Arm), Repeat: row.Repeat}] = row
 	}
 	return all, nil
 }

@@ -89,10 +89,19 @@ func (w *writer) warn(format string, args ...any) {
 	}
 }
 
+// printable gives a name the form in which it comes back from the manifest, a report's CSV and the terminal.
+func printable(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return '?'
+		}
+		return r
+	}, strings.ToValidUTF8(name, "?"))
+}
+
 // place finds a trial's slot. It returns none for a copy of a trial that the arm has.
 func (w *writer) place(t *Trial, path string) (*evidence.Slot, error) {
-	// Other bytes would not come back from the manifest as they went in.
-	group := evidence.Slot{Task: strings.ToValidUTF8(t.Task, "?"), Arm: strings.ToValidUTF8(t.Arm, "?")}
+	group := evidence.Slot{Task: printable(t.Task), Arm: printable(t.Arm)}
 	here := placed{group, path}
 	here.slot.Repeat = cmp.Or(t.Repeat, w.repeats[group]+1)
 	identity := evidence.Hash(tree.Real(path), t.Task, t.Repeat, t.Started)
