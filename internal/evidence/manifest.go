@@ -91,6 +91,7 @@ type Sandbox struct {
 	Isolated  bool   `json:"isolated"`
 	Memory    string `json:"memory_limit,omitempty" doc:"What held the limit on memory, if anything did."`
 	Processes string `json:"process_limit,omitempty" doc:"What held the limit on processes, if anything did."`
+	Image     string `json:"image,omitempty" doc:"The digest of a container's image."`
 }
 
 // An Amendment is a change of plan.

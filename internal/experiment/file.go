@@ -135,8 +135,8 @@ type Matrix struct {
 
 // Sandbox opens the sandbox a little.
 type Sandbox struct {
-	Backend string     `json:"backend,omitempty" doc:"auto (the default), namespace or none."`
-	Image   string     `json:"image,omitempty" doc:"A container image. No back end takes one, so it must be null."`
+	Backend string     `json:"backend,omitempty" doc:"auto (the default), namespace, docker or none."`
+	Image   string     `json:"image,omitempty" doc:"A container image, for the back end docker. With one, auto chooses that."`
 	Mounts  []string   `json:"mounts,omitempty" doc:"Further folders to show, read-only and at the same path."`
 	Allow   []Template `json:"allow,omitempty" doc:"Hosts that the agent may reach: name, name:port or *.domain."`
 }

@@ -253,10 +253,6 @@ func (e *Experiment) validateNumbers() error {
 		}
 		e.Prices[model] = price
 	}
-	if e.Sandbox.Image != "" {
-		errs = append(errs, hint.With(e.Doc.Errorf("sandbox.image", "no sandbox back end runs images"),
-			"remove it: the sandbox shows this machine's own toolchains"))
-	}
 	errs = append(errs, e.variableNames("install.env", e.Install.Env))
 	return errors.Join(errs...)
 }

@@ -14,11 +14,13 @@ import (
 const (
 	Auto      = "auto" // the best that isolates; never None
 	Namespace = "namespace"
+	Docker    = "docker"
 	None      = "none"
 )
 
 var backends = map[string]func(context.Context, Host) (Backend, error){
 	Namespace: newNamespaces,
+	Docker:    newContainers,
 	None:      newUnconfined,
 }
 
@@ -36,6 +38,18 @@ type Host struct {
 	Forbidden []string
 	// Blank holds texts of ablate's own program that commands must not read there: the answers of a built-in suite.
 	Blank [][]byte
+	// Image names what a container holds, in place of this machine's toolchains.
+	Image string
+	// Programs, if set, returns a folder of builds for Linux on an architecture, or "". A container gets it with its bin on the PATH.
+	Programs func(ctx context.Context, architecture string) (dir string, _ error)
+	// Note, if set, is told of what takes long.
+	Note func(string)
+}
+
+func (h Host) note(text string) {
+	if h.Note != nil {
+		h.Note(text)
+	}
 }
 
 // Names lists the values that New takes.
@@ -44,7 +58,9 @@ func Names() []string { return append([]string{Auto}, slices.Sorted(maps.Keys(ba
 // New returns the named back end, once a trial start has shown that it works here.
 func New(ctx context.Context, name string, host Host) (Backend, error) {
 	if name == Auto || name == "" {
-		name = Namespace
+		if name = Namespace; host.Image != "" {
+			name = Docker
+		}
 	}
 	open, ok := backends[name]
 	if !ok {

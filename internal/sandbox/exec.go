@@ -19,25 +19,35 @@ func (e *local) Exec(ctx context.Context, cmd Cmd) (Exit, error) {
 	if err := ctx.Err(); err != nil {
 		return Exit{}, err
 	}
+	e.runs.Add(1)
+	diskWasFull := e.scratch.WatchDisk()
+	cmd.Dir, cmd.Env = filepath.Join(e.Path(Workspace), cmd.Dir), mergeEnv(e.environ(), cmd.Env)
+	exit, err := e.exec(ctx, cmd)
+	exit.DiskFull = diskWasFull()
+	return exit, err
+}
+
+func (l *link) exec(ctx context.Context, cmd Cmd) (Exit, error) { return l.start(ctx, cmd) }
+
+// start gives the command some files after its three streams, and closes them.
+func (l *link) start(ctx context.Context, cmd Cmd, more ...*os.File) (Exit, error) {
 	s, err := connect(cmd)
 	if err != nil {
+		closeAll(more)
 		return Exit{}, err
 	}
-	e.runs.Add(1)
-	killsBefore, diskWasFull := e.oomKills(), e.scratch.WatchDisk()
-	id, wait, err := e.link.ask(supervisor.Message{
-		Op: supervisor.OpExec, Args: cmd.Args, Dir: filepath.Join(e.Path(Workspace), cmd.Dir),
-		Env: mergeEnv(e.environ(), cmd.Env),
-	}, s.theirs...)
+	s.theirs = append(s.theirs, more...)
+	killsBefore := l.oomKills()
+	id, wait, err := l.ask(supervisor.Message{Op: supervisor.OpExec, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env}, s.theirs...)
 	closeAll(s.theirs)
 	var r reply
 	if err == nil {
-		stop := context.AfterFunc(ctx, func() { _ = e.link.send(supervisor.Message{ID: id, Op: supervisor.OpKill}) })
+		stop := context.AfterFunc(ctx, func() { _ = l.send(supervisor.Message{ID: id, Op: supervisor.OpKill}) })
 		r, err = wait()
 		stop()
 	}
 	err = errors.Join(err, s.finish())
-	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || e.oomKills() > killsBefore, DiskFull: diskWasFull()}, err
+	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || l.oomKills() > killsBefore}, err
 }
 
 // environ adds the home folder to the variables, and to the PATH the places in it where setup may install programs.

@@ -20,6 +20,9 @@ type link struct {
 	conn    *net.UnixConn
 	gone    chan struct{} // closed when the supervisor's end is
 
+	oomKills  func() int // by the kernel, if a control group counts them
+	observers []func()   // each ends one
+
 	sending sync.Mutex
 
 	mu      sync.Mutex
@@ -34,28 +37,41 @@ type reply struct {
 
 var errSupervisorGone = errors.New("the sandbox's supervisor died")
 
+// unixConn takes over a socket.
+func unixConn(socket *os.File) (*net.UnixConn, error) {
+	defer socket.Close()
+	conn, err := net.FileConn(socket)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.UnixConn), nil
+}
+
+func newLink(socket *os.File) (*link, error) {
+	conn, err := unixConn(socket)
+	return &link{conn: conn, gone: make(chan struct{}), waiting: map[int]chan reply{}, oomKills: func() int { return 0 }}, err
+}
+
 func startSupervisor(program string, attr *syscall.SysProcAttr) (*link, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	defer ours.Close()
 	defer theirs.Close()
+	l, err := newLink(ours)
+	if err != nil {
+		return nil, err
+	}
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, l.conn.Close())
 	}
 	defer null.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, err
-	}
-	l := &link{conn: conn.(*net.UnixConn), gone: make(chan struct{}), waiting: map[int]chan reply{}}
 	l.process, err = os.StartProcess(program, []string{supervisor.Name}, &os.ProcAttr{
 		Dir: "/", Env: []string{"GOMAXPROCS=1"}, Files: []*os.File{null, null, null, theirs}, Sys: attr,
 	})
 	if err != nil {
-		conn.Close()
+		l.conn.Close()
 		return nil, fmt.Errorf("starting a sandbox: %w", errors.Unwrap(err))
 	}
 	go l.receive()
@@ -147,6 +163,11 @@ func (l *link) call(ctx context.Context, m supervisor.Message, files ...*os.File
 	return r.fds, err
 }
 
+func (l *link) sweep(ctx context.Context) error {
+	_, err := l.call(ctx, supervisor.Message{Op: supervisor.OpSweep})
+	return err
+}
+
 // close returns once the supervisor and all that it started are dead.
 func (l *link) close() {
 	_ = l.send(supervisor.Message{Op: supervisor.OpQuit}) // it may be dead already
@@ -154,4 +175,7 @@ func (l *link) close() {
 	defer overdue.Stop()
 	_, _ = l.process.Wait()
 	l.conn.Close()
+	for _, end := range l.observers {
+		end()
+	}
 }

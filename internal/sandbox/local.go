@@ -18,8 +18,20 @@ import (
 
 var areas = []Area{Workspace, Home}
 
+// processes is the way to a sandbox's supervisor: a link to one that this process started, or a remote of one in a container.
+type processes interface {
+	// exec takes a command with its whole folder and all its variables.
+	exec(context.Context, Cmd) (Exit, error)
+	listen(ctx context.Context, port int) (net.Listener, error)
+	dial(ctx context.Context, port int) (net.Conn, error)
+	observe(context.Context, Observer, peeker) Observation
+	sweep(context.Context) error
+	close()
+}
+
 // local is a sandbox on this machine: folders in the scratch space, and a supervisor that runs commands on them.
 type local struct {
+	processes
 	scratch        *scratch.Dir
 	dir            string          // holds its own areas, on the host
 	onHost, inside map[Area]string // where each area is, and where commands see it
@@ -28,7 +40,6 @@ type local struct {
 	env            []string
 	caps           Capabilities
 	folders        map[Area]*tree.Folder
-	link           *link
 	owner          *local       // of its workspace, if that is another
 	guests         atomic.Int64 // counts the open sandboxes on its workspace
 	spares         *tree.Spares // nil unless every process is sure to end with the sandbox
@@ -37,16 +48,16 @@ type local struct {
 	runs, swept atomic.Int64
 	unlocked    sync.Map
 
-	observers []func()     // each ends one
-	oomKills  func() int   // by the kernel, if a control group counts them
-	release   func() error // called last
+	laid    func(dir string) error // if set, is told of each area that ablate has written to
+	stop    func() error           // called before the areas are removed
+	release func() error           // called last
 
 	closing sync.Once
 }
 
 // newLocal makes the folders of a sandbox. If owner is not nil, the workspace is that one's.
 func newLocal(s *scratch.Dir, caps Capabilities, env []string, owner *local) (*local, error) {
-	e := &local{scratch: s, dir: s.Next(), caps: caps, env: env, folders: map[Area]*tree.Folder{}, oomKills: func() int { return 0 }}
+	e := &local{scratch: s, dir: s.Next(), caps: caps, env: env, folders: map[Area]*tree.Folder{}}
 	e.onHost = map[Area]string{}
 	if e.owner = owner; owner != nil {
 		owner.guests.Add(1)
@@ -73,12 +84,14 @@ func newLocal(s *scratch.Dir, caps Capabilities, env []string, owner *local) (*l
 	return e, nil
 }
 
-func (e *local) launch(ctx context.Context, program string, attr *syscall.SysProcAttr, start supervisor.Start, files ...*os.File) (err error) {
-	if e.link, err = startSupervisor(program, attr); err != nil {
-		return err
+func (e *local) launch(ctx context.Context, program string, attr *syscall.SysProcAttr, start supervisor.Start, files ...*os.File) (*link, error) {
+	l, err := startSupervisor(program, attr)
+	if err != nil {
+		return nil, err
 	}
-	_, err = e.link.call(ctx, supervisor.Message{Op: supervisor.OpStart, Start: &start}, files...)
-	return err
+	e.processes = l
+	_, err = l.call(ctx, supervisor.Message{Op: supervisor.OpStart, Start: &start}, files...)
+	return l, err
 }
 
 func (e *local) Path(area Area) string      { return e.inside[area] }
@@ -101,7 +114,11 @@ func (e *local) CopyIn(ctx context.Context, area Area, src tree.Source) error {
 	if err := e.unlock(area); err != nil {
 		return err
 	}
-	return e.folders[area].Lay(tree.Until(ctx, src))
+	err := e.folders[area].Lay(tree.Until(ctx, src))
+	if err == nil && e.laid != nil {
+		err = e.laid(e.onHost[area])
+	}
+	return err
 }
 
 // unlock undoes any chmod by which a command shut its own user out of an area.
@@ -123,7 +140,7 @@ func (e *local) unlock(area Area) error {
 
 func (e *local) Sweep(ctx context.Context) error {
 	runs := e.runs.Load()
-	_, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSweep})
+	err := e.sweep(ctx)
 	if err == nil {
 		e.swept.Store(runs)
 	}
@@ -134,66 +151,29 @@ func (e *local) Snapshot(_ context.Context, area Area) (*tree.Folder, error) {
 	return e.folders[area], e.unlock(area)
 }
 
-// socket returns a TCP socket of the sandbox's network, after use has bound or connected it. It keeps that
-// network wherever it goes, so nothing inside has to forward for it.
-func (e *local) socket(ctx context.Context, use func(fd int) error) (*os.File, error) {
-	fds, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpSocket})
-	if err != nil {
-		return nil, err
-	}
-	if len(fds) != 1 {
-		return nil, errors.New("no descriptor is free for a socket")
-	}
-	if err := use(fds[0]); err != nil {
-		syscall.Close(fds[0])
-		return nil, err
-	}
-	return os.NewFile(uintptr(fds[0]), "socket"), nil
-}
-
-func loopback(port int) syscall.Sockaddr {
-	return &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}
-}
-
 func (e *local) Listen(ctx context.Context, port int) (net.Listener, error) {
-	f, err := e.socket(ctx, func(fd int) error {
-		return errors.Join(syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1), syscall.Bind(fd, loopback(port)), syscall.Listen(fd, syscall.SOMAXCONN))
-	})
+	listener, err := e.listen(ctx, port)
 	if err != nil {
 		return nil, fmt.Errorf("listening in the sandbox: %w", err)
 	}
-	defer f.Close()
-	return net.FileListener(f)
+	return listener, nil
 }
 
 func (e *local) Dial(ctx context.Context, port int) (net.Conn, error) {
-	f, err := e.socket(ctx, func(fd int) error {
-		// On loopback only a full backlog makes connect wait.
-		_ = syscall.SetsockoptTimeval(fd, syscall.SOL_SOCKET, syscall.SO_SNDTIMEO, &syscall.Timeval{Sec: 5})
-		for {
-			err := syscall.Connect(fd, loopback(port))
-			if errors.Is(err, syscall.EISCONN) {
-				return nil
-			}
-			if !errors.Is(err, syscall.EINTR) {
-				return err
-			}
-		}
-	})
+	conn, err := e.dial(ctx, port)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to port %d in the sandbox: %w", port, err)
 	}
-	defer f.Close()
-	return net.FileConn(f)
+	return conn, nil
 }
 
 func (e *local) Close() (err error) {
 	e.closing.Do(func() {
-		if e.link != nil {
-			e.link.close()
+		if e.processes != nil {
+			e.close()
 		}
-		for _, end := range e.observers {
-			end()
+		if e.stop != nil {
+			err = e.stop()
 		}
 		if e.owner != nil {
 			e.owner.guests.Add(-1)
@@ -205,7 +185,7 @@ func (e *local) Close() (err error) {
 			}
 			folder.Close()
 		}
-		err = tree.Remove(e.dir)
+		err = errors.Join(err, tree.Remove(e.dir))
 		if e.release != nil {
 			err = errors.Join(err, e.release())
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -17,14 +16,6 @@ import (
 	"github.com/ablate/ablate/internal/sandbox/view"
 	"github.com/ablate/ablate/internal/scratch"
 	"github.com/ablate/ablate/internal/tree"
-)
-
-const (
-	// The areas lie at fixed paths, since agents write them into their prompts. The folder is one that no host has.
-	insideDir  = "/sandbox"
-	insideSelf = insideDir + "/bin/ablate"
-	// Commands run as an ordinary user, whoever runs ablate, so that root and others get the same behaviour.
-	insideID = 1000
 )
 
 // namespaces isolates with Linux's user, mount, PID, network, IPC and UTS namespaces.
@@ -123,16 +114,11 @@ func (n *namespaces) open(ctx context.Context, limits Limits, owner *local) (Env
 }
 
 func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
-	e.self, e.open, e.inside, e.spares = insideSelf, n.open, map[Area]string{}, n.spares
-	for _, area := range areas {
-		e.inside[area] = path.Join(insideDir, string(area))
-	}
+	e.self, e.open, e.inside, e.spares = insideSelf, n.open, insideAreas(), n.spares
 	start := supervisor.Start{
 		Root: n.root, TmpSize: limits.Memory, Mounts: n.view.Mounts, Links: n.view.Links, GuardProc: hostRoot(),
 		Files: map[string]string{
-			"/etc/passwd": fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%s:x:%d:%[2]d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
-				view.User, insideID, e.Path(Home)),
-			"/etc/group": fmt.Sprintf("root:x:0:\n%s:x:%d:\nnogroup:x:65534:\n", view.User, insideID),
+			"/etc/passwd": userTable(insideID, insideID), "/etc/group": groupTable(insideID),
 			"/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
 		},
 	}
@@ -140,13 +126,14 @@ func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
 		start.Writable = append(start.Writable, supervisor.Mount{From: e.onHost[area], To: e.inside[area]})
 	}
 	var files []*os.File
+	var oomKills func() int
 	if n.cgroups != nil {
 		group, err := n.cgroups.create(filepath.Base(e.dir), limits)
 		if err != nil {
 			return fmt.Errorf("making a control group: %w", err)
 		}
 		defer closeAll(group.files)
-		e.oomKills, e.release = group.oomKills, group.remove
+		oomKills, e.release = group.oomKills, group.remove
 		start.Groups, files = group.kinds, group.files
 	} else {
 		start.Memory = limits.Memory
@@ -154,7 +141,7 @@ func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
 			start.Processes = limits.Processes
 		}
 	}
-	return e.launch(ctx, "/proc/self/exe", &syscall.SysProcAttr{
+	l, err := e.launch(ctx, "/proc/self/exe", &syscall.SysProcAttr{
 		Setsid: true,
 		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 			unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
@@ -162,6 +149,10 @@ func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: os.Getegid(), Size: 1}},
 		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN},
 	}, start, files...)
+	if err == nil && oomKills != nil {
+		l.oomKills = oomKills
+	}
+	return err
 }
 
 // hostRoot reports whether this user owns the kernel's settings, whatever number it has in its own namespace.

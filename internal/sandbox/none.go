@@ -47,7 +47,7 @@ func (u *unconfined) open(ctx context.Context, _ Limits, owner *local) (Env, err
 			start.Writable = append(start.Writable, supervisor.Mount{To: e.onHost[area]})
 		}
 	}
-	if err := e.launch(ctx, u.self, &syscall.SysProcAttr{Setsid: true}, start); err != nil {
+	if _, err := e.launch(ctx, u.self, &syscall.SysProcAttr{Setsid: true}, start); err != nil {
 		e.Close()
 		return nil, err
 	}

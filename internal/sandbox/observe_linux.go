@@ -27,34 +27,42 @@ type readWatch struct {
 	dirs map[int32]string // by watch
 }
 
-func (e *local) observe(ctx context.Context, o Observer, p peeker) Observation {
-	var observation Observation = &p
+func (l *link) observe(ctx context.Context, o Observer, p peeker) Observation {
+	observation, listener := l.listenFor(o, &p)
+	if listener == nil {
+		return observation
+	}
+	fds, err := l.call(ctx, supervisor.Message{Op: supervisor.OpObserve, Writes: o.Writes != nil})
+	if err == nil && len(fds) != 1 {
+		err = errors.New("no descriptor is free")
+	}
+	if err == nil {
+		err = listener.Hear(fds[0])
+	}
+	if err != nil {
+		p.why = fmt.Errorf("asking the kernel to report system calls: %w", err)
+	}
+	return observation
+}
+
+// listenFor watches the observer's files, and returns a listener that hears nothing yet. It returns none if that fails.
+func (l *link) listenFor(o Observer, p *peeker) (Observation, *notify.Listener) {
+	var observation Observation = p
 	tell := o.Attempt
 	if len(o.Files) > 0 {
-		w, err := watchReads(&p, o)
+		w, err := watchReads(p, o)
 		if p.why = err; err != nil {
-			return p
+			return p, nil
 		}
-		observation, e.observers = w, append(e.observers, func() { w.events.Close() })
+		observation, l.observers = w, append(l.observers, func() { w.events.Close() })
 		tell = func(a notify.Attempt) bool {
 			w.catchUp(nil) // so that a read stands before what followed it
 			return o.Attempt(a)
 		}
 	}
-	fds, err := e.link.call(ctx, supervisor.Message{Op: supervisor.OpObserve, Writes: o.Writes != nil})
-	if err == nil && len(fds) != 1 {
-		err = errors.New("no descriptor is free")
-	}
-	var listener *notify.Listener
-	if err == nil {
-		listener, err = notify.Listen(fds[0], o.Writes, tell)
-	}
-	if err != nil {
-		p.why = fmt.Errorf("asking the kernel to report system calls: %w", err)
-	} else {
-		e.observers = append(e.observers, listener.Close)
-	}
-	return observation
+	listener := notify.NewListener(o.Writes, tell)
+	l.observers = append(l.observers, listener.Close)
+	return observation, listener
 }
 
 func watchReads(p *peeker, o Observer) (*readWatch, error) {

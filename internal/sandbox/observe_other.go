@@ -7,7 +7,7 @@ import (
 	"errors"
 )
 
-func (e *local) observe(_ context.Context, _ Observer, p peeker) Observation {
+func (l *link) observe(_ context.Context, _ Observer, p peeker) Observation {
 	p.why = errors.ErrUnsupported
 	return p
 }

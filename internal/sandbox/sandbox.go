@@ -92,6 +92,7 @@ type Capabilities struct {
 	// Memory and Processes name the means by which each limit is held, or are empty if it is not.
 	Memory    string `json:"memory_limit,omitempty"`
 	Processes string `json:"process_limit,omitempty"`
+	Image     string `json:"image,omitempty"` // by its digest
 }
 
 // Port returns the one that is wanted, or in a sandbox that shares the host's network one that is free.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ablate/ablate/internal/testkit/docker"
+
 	"github.com/ablate/ablate/internal/testkit"
 	"github.com/ablate/ablate/internal/tree"
 )
@@ -22,6 +25,11 @@ func backend(t *testing.T, name string, host Host) Backend {
 	t.Helper()
 	if host.Getenv == nil {
 		host.Getenv = testkit.Getenv("PATH", "/usr/bin:/bin")
+	}
+	if getenv := host.Getenv; name == Docker {
+		var engine string
+		engine, host.Image = docker.Need(t)
+		host.Getenv = func(name string) string { return cmp.Or(map[string]string{"DOCKER_HOST": engine}[name], getenv(name)) }
 	}
 	b, err := New(t.Context(), name, host)
 	if errors.Is(err, ErrNoIsolation) {
@@ -58,6 +66,12 @@ func expect(t *testing.T, env Env, line, want string) {
 func eachBackend(t *testing.T, test func(*testing.T, Backend)) {
 	for name := range backends {
 		t.Run(name, func(t *testing.T) { test(t, backend(t, name, Host{})) })
+	}
+}
+
+func eachIsolating(t *testing.T, test func(t *testing.T, name string)) {
+	for _, name := range []string{Namespace, Docker} {
+		t.Run(name, func(t *testing.T) { test(t, name) })
 	}
 }
 
@@ -172,58 +186,64 @@ func TestACancelledCommandIsKilled(t *testing.T) {
 }
 
 func TestLoopbackIsTheSandboxsOwn(t *testing.T) {
-	testkit.Need(t, "bash")
-	env := open(t, backend(t, Namespace, Host{}), Limits{})
-	inside, err := env.Listen(t.Context(), 0)
-	testkit.Must(t, err)
-	defer inside.Close()
-	go func() {
-		for conn, err := inside.Accept(); err == nil; conn, err = inside.Accept() {
-			fmt.Fprint(conn, "hello")
-			conn.Close()
+	eachIsolating(t, func(t *testing.T, name string) {
+		testkit.Need(t, "bash")
+		env := open(t, backend(t, name, Host{}), Limits{})
+		inside, err := env.Listen(t.Context(), 0)
+		testkit.Must(t, err)
+		defer inside.Close()
+		go func() {
+			for conn, err := inside.Accept(); err == nil; conn, err = inside.Accept() {
+				fmt.Fprint(conn, "hello")
+				conn.Close()
+			}
+		}()
+		outside, err := net.Listen("tcp", "127.0.0.2:0")
+		testkit.Must(t, err)
+		defer outside.Close()
+		reach := func(l net.Listener) string {
+			return "bash -c 'cat </dev/tcp/" + strings.Replace(l.Addr().String(), ":", "/", 1) + "' 2>/dev/null || echo refused"
 		}
-	}()
-	outside, err := net.Listen("tcp", "127.0.0.2:0")
-	testkit.Must(t, err)
-	defer outside.Close()
-	reach := func(l net.Listener) string {
-		return "bash -c 'cat </dev/tcp/" + strings.Replace(l.Addr().String(), ":", "/", 1) + "' 2>/dev/null || echo refused"
-	}
-	expect(t, env, reach(inside), "hello")
-	expect(t, env, reach(outside), "refused")
-	expect(t, env, "tail -n +3 /proc/net/dev | grep -v ': *0 ' | cut -d: -f1; tail -n +2 /proc/net/route", "lo")
+		expect(t, env, reach(inside), "hello")
+		expect(t, env, reach(outside), "refused")
+		expect(t, env, "tail -n +3 /proc/net/dev | grep -v ': *0 ' | cut -d: -f1; tail -n +2 /proc/net/route", "lo")
 
-	conn, err := env.Dial(t.Context(), inside.Addr().(*net.TCPAddr).Port)
-	testkit.Must(t, err)
-	defer conn.Close()
-	if got, _ := io.ReadAll(conn); string(got) != "hello" {
-		t.Errorf("dialled and got %q", got)
-	}
+		conn, err := env.Dial(t.Context(), inside.Addr().(*net.TCPAddr).Port)
+		testkit.Must(t, err)
+		defer conn.Close()
+		if got, _ := io.ReadAll(conn); string(got) != "hello" {
+			t.Errorf("dialled and got %q", got)
+		}
+	})
 }
 
 func TestCommandsHaveNoPowerOverTheSandbox(t *testing.T) {
-	env := open(t, backend(t, Namespace, Host{}), Limits{})
-	expect(t, env, "grep -E '^(CapEff|CapPrm|CapAmb|NoNewPrivs|SigIgn)' /proc/self/status | tr -d '0 \t\n'", "SigIgn:CapPrm:CapEff:CapAmb:NoNewPrivs:1")
-	expect(t, env, "for f in / /usr /etc /dev /sandbox /proc/sys/kernel/core_pattern /tmp . ~; do test -w $f && echo $f; done",
-		"/tmp\n.\n/sandbox/home")
-	expect(t, env, "cat /proc/1/environ 2>/dev/null || echo closed; ls /etc/shadow /root /home 2>/dev/null; id -un", "closed\nagent")
-	shell(t, env, "for s in TERM INT QUIT SEGV ABRT KILL STOP; do kill -$s 1; done; kill -9 -1")
-	expect(t, env, "echo alive", "alive")
+	eachIsolating(t, func(t *testing.T, name string) {
+		env := open(t, backend(t, name, Host{}), Limits{})
+		expect(t, env, "grep -E '^(CapEff|CapPrm|CapAmb|NoNewPrivs|SigIgn)' /proc/self/status | tr -d '0 \t\n'", "SigIgn:CapPrm:CapEff:CapAmb:NoNewPrivs:1")
+		expect(t, env, "for f in / /usr /etc /dev /sandbox /proc/sys/kernel/core_pattern /tmp . ~; do test -w $f && echo $f; done",
+			"/tmp\n.\n/sandbox/home")
+		expect(t, env, "cat /proc/1/environ 2>/dev/null || echo closed; ls /etc/shadow /root /home 2>/dev/null; id -un", "closed\nagent")
+		shell(t, env, "for s in TERM INT QUIT SEGV ABRT KILL STOP; do kill -$s 1; done; kill -9 -1")
+		expect(t, env, "echo alive", "alive")
+	})
 }
 
 func TestPrivateFoldersAreCoveredUnderAMount(t *testing.T) {
-	dir := testkit.Files(t, map[string]string{
-		"top/open": "", "top/experiment/ablate.yaml": "", "top/experiment/tools/tool": "", "top/experiment/tasks/t/bin/x": "",
-		"top/home/.claude/CLAUDE.md": "", "top/home/.claude.json": "private", "top/home/notes": "", "beside": "",
+	eachIsolating(t, func(t *testing.T, name string) {
+		dir := testkit.Files(t, map[string]string{
+			"top/open": "", "top/experiment/ablate.yaml": "", "top/experiment/tools/tool": "", "top/experiment/tasks/t/bin/x": "",
+			"top/home/.claude/CLAUDE.md": "", "top/home/.claude.json": "private", "top/home/notes": "", "beside": "",
+		})
+		testkit.Must(t, os.Symlink("top", dir+"/alias"))
+		env := open(t, backend(t, name, Host{
+			Getenv: testkit.Getenv("HOME", dir+"/top/home", "PATH", dir+"/top/experiment/tasks/t/bin"),
+			Mounts: []string{dir + "/alias", dir + "/top/experiment/tools"},
+			Hidden: []string{dir + "/alias/experiment"}, Forbidden: []string{dir + "/top/experiment/tasks/t"},
+		}), Limits{})
+		expect(t, env, "cd "+dir+"; find ./top ./beside -type f ! -name .claude.json 2>/dev/null | sort; cat alias/home/.claude.json; touch top/new 2>/dev/null || echo read-only",
+			"./top/experiment/tools/tool\n./top/home/notes\n./top/open\nread-only")
 	})
-	testkit.Must(t, os.Symlink("top", dir+"/alias"))
-	env := open(t, backend(t, Namespace, Host{
-		Getenv: testkit.Getenv("HOME", dir+"/top/home", "PATH", dir+"/top/experiment/tasks/t/bin"),
-		Mounts: []string{dir + "/alias", dir + "/top/experiment/tools"},
-		Hidden: []string{dir + "/alias/experiment"}, Forbidden: []string{dir + "/top/experiment/tasks/t"},
-	}), Limits{})
-	expect(t, env, "cd "+dir+"; find . -type f ! -name .claude.json | sort; cat alias/home/.claude.json; touch top/new 2>/dev/null || echo read-only",
-		"./top/experiment/tools/tool\n./top/home/notes\n./top/open\nread-only")
 }
 
 func TestToolchainsAreFoundWhereverTheyLie(t *testing.T) {
@@ -248,19 +268,21 @@ func TestToolchainsAreFoundWhereverTheyLie(t *testing.T) {
 }
 
 func TestLimitsStopTheCommandAndNotTheSandbox(t *testing.T) {
-	b := backend(t, Namespace, Host{})
-	env := open(t, b, Limits{Memory: 64 << 20, Processes: 64})
-	if _, exit := shell(t, env, `x=$(head -c 200000000 /dev/zero | tr '\0' x); sleep 60`); !exit.OutOfMemory || exit.Code == 0 {
-		t.Errorf("a hog ended with %+v", exit)
-	}
-	if b.Capabilities().Processes == "" {
-		testkit.Skip(t, "this machine offers no limit on processes")
-	}
-	if out, _ := shell(t, env, "exec 2>/dev/null; for i in $(seq 200); do sleep 60 & done; echo all started"); out != "" {
-		t.Errorf("past the limit: %s", out)
-	}
-	testkit.Must(t, env.Sweep(t.Context()))
-	expect(t, env, "echo alive", "alive")
+	eachIsolating(t, func(t *testing.T, name string) {
+		b := backend(t, name, Host{})
+		env := open(t, b, Limits{Memory: 64 << 20, Processes: 64})
+		if _, exit := shell(t, env, `x=$(head -c 200000000 /dev/zero | tr '\0' x); sleep 60`); !exit.OutOfMemory || exit.Code == 0 {
+			t.Errorf("a hog ended with %+v", exit)
+		}
+		if b.Capabilities().Processes == "" {
+			testkit.Skip(t, "this machine offers no limit on processes")
+		}
+		if out, _ := shell(t, env, "exec 2>/dev/null; for i in $(seq 200); do sleep 60 & done; echo all started"); out != "" {
+			t.Errorf("past the limit: %s", out)
+		}
+		testkit.Must(t, env.Sweep(t.Context()))
+		expect(t, env, "echo alive", "alive")
+	})
 }
 
 func TestAllThisHoldsForAnOrdinaryUser(t *testing.T) {
@@ -269,7 +291,7 @@ func TestAllThisHoldsForAnOrdinaryUser(t *testing.T) {
 	}
 	self, err := os.Executable()
 	testkit.Must(t, err)
-	cmd := exec.Command(testkit.PublicCopy(t, self), "-test.v")
+	cmd := exec.Command(testkit.PublicCopy(t, self), "-test.v", "-test.skip", "/docker")
 	testkit.AsNobody(t, cmd)
 	out, err := cmd.CombinedOutput()
 	if err != nil {

@@ -76,6 +76,15 @@ func lock(dir string, how int) (*os.File, error) {
 	return f, nil
 }
 
+// InUse reports whether a path may be that of a folder whose owner is alive.
+func InUse(dir string) bool {
+	held, err := lock(dir, syscall.LOCK_NB)
+	if err == nil {
+		held.Close()
+	}
+	return err != nil && !errors.Is(err, os.ErrNotExist)
+}
+
 // Next returns a path in the folder that it has not returned before.
 func (d *Dir) Next() string { return filepath.Join(d.Path, strconv.FormatInt(d.count.Add(1), 10)) }
 

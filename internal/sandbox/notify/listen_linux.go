@@ -3,6 +3,7 @@ package notify
 import (
 	"errors"
 	"os"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -26,29 +27,45 @@ type (
 	}
 )
 
-// A Listener hears the attempts under one filter.
+// A Listener hears the attempts under some filters.
 type Listener struct {
-	file *os.File
-	done chan struct{}
+	tell    func(Attempt) bool
+	hearing sync.WaitGroup
+
+	mu     sync.Mutex
+	reader reader
+	files  []*os.File
 }
 
-// Listen takes over a descriptor from Install, and tells of one attempt at a time, and of writes only
-// where wanted. The process goes on when tell
-// returns true, and otherwise waits to be killed.
-func Listen(fd int, wanted func(path string) bool, tell func(Attempt) bool) (*Listener, error) {
+// NewListener returns one that tells of one attempt at a time, and of writes only where wanted. The process goes on when
+// tell returns true, and otherwise waits to be killed.
+func NewListener(wanted func(path string) bool, tell func(Attempt) bool) *Listener {
+	return &Listener{tell: tell, reader: reader{calls: calls(), wanted: wanted, lineage: newLineage()}}
+}
+
+// Lose tells that some attempts will not be heard.
+func (l *Listener) Lose() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tell(Attempt{Kind: Lost})
+}
+
+// Hear takes over a descriptor from Install.
+func (l *Listener) Hear(fd int) error {
 	if err := unix.SetNonblock(fd, true); err != nil {
 		unix.Close(fd)
-		return nil, err
+		return err
 	}
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) // only quicker, and from Linux 6.6
-	l := &Listener{os.NewFile(uintptr(fd), "seccomp"), make(chan struct{})}
-	raw, err := l.file.SyscallConn()
+	file := os.NewFile(uintptr(fd), "seccomp")
+	raw, err := file.SyscallConn()
 	if err != nil {
-		return nil, errors.Join(err, l.file.Close())
+		return errors.Join(err, file.Close())
 	}
-	r := &reader{calls: calls(), wanted: wanted, lineage: newLineage()}
-	go func() {
-		defer close(l.done)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.files = append(l.files, file)
+	l.hearing.Go(func() {
 		for err := error(nil); err == nil; {
 			err = raw.Read(func(fd uintptr) bool {
 				// To receive would block whatever the descriptor's mode.
@@ -56,18 +73,25 @@ func Listen(fd int, wanted func(path string) bool, tell func(Attempt) bool) (*Li
 				if _, err := unix.Poll(waiting, 0); err != nil || waiting[0].Revents&unix.POLLIN == 0 {
 					return err != nil
 				}
-				r.answer(fd, tell)
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				l.reader.answer(fd, l.tell)
 				return true
 			})
 		}
-	}()
-	return l, nil
+	})
+	return nil
 }
 
 // Close stops listening. From then on, what would have been told fails.
 func (l *Listener) Close() {
-	l.file.Close()
-	<-l.done
+	l.mu.Lock()
+	files := l.files
+	l.mu.Unlock()
+	for _, file := range files {
+		file.Close()
+	}
+	l.hearing.Wait()
 }
 
 func ioctl[T any](fd, request uintptr, argument *T) error {

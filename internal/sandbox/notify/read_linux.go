@@ -80,12 +80,26 @@ func (m *memory) from(address uint64) []byte {
 		data := make([]byte, page)
 		local := []unix.Iovec{{Base: &data[0]}}
 		local[0].SetLen(page)
-		if _, m.err = unix.ProcessVMReadv(m.pid, local, []unix.RemoteIovec{{Base: uintptr(start), Len: page}}, 0); m.err != nil {
+		if _, m.err = unix.ProcessVMReadv(m.pid, local, []unix.RemoteIovec{{Base: uintptr(start), Len: page}}, 0); errors.Is(m.err, unix.EPERM) {
+			m.err = m.readFile(data, start)
+		}
+		if m.err != nil {
 			return nil
 		}
 		m.pages[start] = data
 	}
 	return m.pages[start][address-start:]
+}
+
+// readFile takes the slower way, which an older Docker engine's filter leaves open.
+func (m *memory) readFile(data []byte, address uint64) error {
+	fd, err := unix.Open(fmt.Sprintf("/proc/%d/mem", m.pid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	_, err = unix.Pread(fd, data, int64(address))
+	return err
 }
 
 func (m *memory) bytes(address uint64, n int) []byte {

@@ -14,6 +14,9 @@ import (
 
 // confine applies the Start request. It runs on the thread that starts the children.
 func (s *server) confine(groups []int) error {
+	if s.start.Contained {
+		return guard()
+	}
 	if s.start.Root == "" {
 		// Adopt the orphans, so that even a daemon can be found and ended.
 		return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -36,6 +39,11 @@ func (s *server) confine(groups []int) error {
 	if s.start.Memory > 0 {
 		go s.watchMemory()
 	}
+	return guard()
+}
+
+// guard keeps the children from gaining any power, over the supervisor or otherwise.
+func guard() error {
 	deafen()
 	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0) // not every kernel has key rings
 	return errors.Join(

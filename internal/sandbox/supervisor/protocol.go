@@ -47,6 +47,8 @@ type Message struct {
 
 // Start says how the supervisor confines itself and its children.
 type Start struct {
+	// Contained is set where a container has done that, and the supervisor is its first process.
+	Contained bool
 	// Root is an empty folder on which to build a new root file system. Without it the supervisor shares the host's.
 	Root   string
 	Mounts []Mount           // read-only, a parent before its children
@@ -93,6 +95,19 @@ func Encode(m Message, fds ...int) (frame, rights []byte) {
 	return frame, rights
 }
 
+// Descriptors returns those that came with a message.
+func Descriptors(rights []byte) (fds []int) {
+	controls, _ := syscall.ParseSocketControlMessage(rights)
+	for _, control := range controls {
+		more, _ := syscall.ParseUnixRights(&control)
+		for _, fd := range more {
+			syscall.CloseOnExec(fd)
+		}
+		fds = append(fds, more...)
+	}
+	return fds
+}
+
 // Decode reads one message through recv, which is recvmsg on a stream socket.
 func Decode(recv func(data, rights []byte) (n, rightsLen int, err error)) (m Message, fds []int, err error) {
 	fill := func(data []byte) error {
@@ -109,14 +124,7 @@ func Decode(recv func(data, rights []byte) (n, rightsLen int, err error)) (m Mes
 				return io.EOF
 			}
 			data = data[n:]
-			controls, _ := syscall.ParseSocketControlMessage(rights[:rightsLen])
-			for _, control := range controls {
-				more, _ := syscall.ParseUnixRights(&control)
-				for _, fd := range more {
-					syscall.CloseOnExec(fd)
-				}
-				fds = append(fds, more...)
-			}
+			fds = append(fds, Descriptors(rights[:rightsLen])...)
 		}
 		return nil
 	}

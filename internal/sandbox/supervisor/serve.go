@@ -21,18 +21,22 @@ const control = 3
 // program that opens sandboxes, a test included, be their supervisor.
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == Name {
-		// Privileges and control groups belong to threads. One thread, and not the main one, starts every child.
-		go func() {
-			runtime.LockOSThread()
-			s := &server{running: map[int]int{}, spawned: make(chan struct{}, 1)}
-			s.serve()
-			syscall.Exit(0)
-		}()
+		go Serve(control)
 		select {}
 	}
 }
 
+// Serve answers the requests on a socket, and then ends the process. Privileges and control groups belong to threads, so it
+// needs a goroutine of its own, whose thread is not the main one and starts every child.
+func Serve(socket int) {
+	runtime.LockOSThread()
+	s := &server{control: socket, running: map[int]int{}, spawned: make(chan struct{}, 1)}
+	s.serve()
+	syscall.Exit(0)
+}
+
 type server struct {
+	control  int
 	start    Start
 	attr     syscall.SysProcAttr
 	oomKills atomic.Int64
@@ -47,11 +51,11 @@ type server struct {
 }
 
 func (s *server) serve() {
-	syscall.CloseOnExec(control)
+	syscall.CloseOnExec(s.control)
 	go s.reap()
 	for {
 		m, fds, err := Decode(func(data, rights []byte) (int, int, error) {
-			n, rightsLen, _, _, err := syscall.Recvmsg(control, data, rights, 0)
+			n, rightsLen, _, _, err := syscall.Recvmsg(s.control, data, rights, 0)
 			return n, rightsLen, err
 		})
 		if err != nil {
@@ -86,7 +90,7 @@ func (s *server) send(m Message, fds ...int) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	for frame, rights := Encode(m, fds...); len(frame) > 0; {
-		n, err := syscall.SendmsgN(control, frame, rights, nil, 0)
+		n, err := syscall.SendmsgN(s.control, frame, rights, nil, 0)
 		if errors.Is(err, syscall.EINTR) {
 			continue
 		}
@@ -124,7 +128,7 @@ func (s *server) exec(m Message, fds []int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var pid int
-	program, err := lookPath(m.Args[0], m.Env)
+	program, err := LookPath(m.Args[0], m.Env)
 	if err == nil {
 		err = s.limited(func() (err error) {
 			pid, err = syscall.ForkExec(program, m.Args, &syscall.ProcAttr{Dir: m.Dir, Env: m.Env, Files: files, Sys: &s.attr})
@@ -135,6 +139,10 @@ func (s *server) exec(m Message, fds []int) {
 		s.answer(m.ID, fmt.Errorf("starting %s in %s: %w", m.Args[0], m.Dir, err))
 		return
 	}
+	if s.start.Contained {
+		// When memory runs out, the kernel is to kill a command, and not this process.
+		_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0) // it may have ended
+	}
 	s.running[pid], s.groups, s.children = m.ID, append(s.groups, pid), true
 	select {
 	case s.spawned <- struct{}{}:
@@ -142,7 +150,8 @@ func (s *server) exec(m Message, fds []int) {
 	}
 }
 
-func lookPath(name string, env []string) (string, error) {
+// LookPath finds a program on the PATH of some variables.
+func LookPath(name string, env []string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
 	}

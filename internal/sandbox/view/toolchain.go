@@ -25,15 +25,19 @@ var locators = []struct{ name, byDefault string }{
 // selectors choose among installed versions.
 var selectors = []string{"PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN"}
 
-// Environ returns the few variables that every command gets, but for HOME.
-func Environ(getenv func(string) string) []string {
-	env := []string{
-		"PATH=" + strings.Join(searchPath(getenv), ":"),
+// Identity returns the variables that are the same on every machine.
+func Identity() []string {
+	return []string{
 		"USER=" + User, "LOGNAME=" + User, "LANG=C.UTF-8", "TERM=dumb",
 		// Without these git refuses to commit.
 		"GIT_AUTHOR_NAME=" + User, "GIT_AUTHOR_EMAIL=" + User + "@sandbox.invalid",
 		"GIT_COMMITTER_NAME=" + User, "GIT_COMMITTER_EMAIL=" + User + "@sandbox.invalid",
 	}
+}
+
+// Environ returns the few variables that every command gets, but for HOME.
+func Environ(getenv func(string) string) []string {
+	env := append([]string{"PATH=" + strings.Join(searchPath(getenv), ":")}, Identity()...)
 	if exists("/bin/bash") {
 		env = append(env, "SHELL=/bin/bash")
 	}

@@ -47,6 +47,23 @@ var reserved = []string{"/proc", "/dev", "/sys", "/sandbox"}
 
 // Find returns the view for the user whose environment getenv reads. The three lists are as in sandbox.Host.
 func Find(getenv func(string) string, mounts, hidden, forbidden []string) (View, error) {
+	f := newFinder(getenv, hidden, forbidden)
+	for _, pattern := range system {
+		matches, _ := filepath.Glob(pattern)
+		for _, name := range matches {
+			f.show(name)
+		}
+	}
+	f.showToolchains(getenv)
+	return f.with(mounts)
+}
+
+// Asked is Find for a sandbox that has a system and toolchains of its own.
+func Asked(getenv func(string) string, mounts, hidden, forbidden []string) (View, error) {
+	return newFinder(getenv, hidden, forbidden).with(mounts)
+}
+
+func newFinder(getenv func(string) string, hidden, forbidden []string) *finder {
 	f := &finder{shown: map[string]bool{}, links: map[string]string{}, forbidden: realPaths(forbidden)}
 	if home := realPaths([]string{getenv("HOME")}); len(home) > 0 {
 		f.home = home[0]
@@ -60,14 +77,10 @@ func Find(getenv func(string) string, mounts, hidden, forbidden []string) (View,
 	// After pip installs anything, this hook rewrites pyenv's own folder, and fails the install as that is read-only.
 	hidden = append(slices.Clip(hidden), filepath.Join(cmp.Or(getenv("PYENV_ROOT"), f.home+"/.pyenv"), "pyenv.d/exec/pip-rehash.bash"))
 	f.hidden = realPaths(hidden)
+	return f
+}
 
-	for _, pattern := range system {
-		matches, _ := filepath.Glob(pattern)
-		for _, name := range matches {
-			f.show(name)
-		}
-	}
-	f.showToolchains(getenv)
+func (f *finder) with(mounts []string) (View, error) {
 	for _, name := range mounts {
 		resolved, err := filepath.EvalSymlinks(name)
 		switch {

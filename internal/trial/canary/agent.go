@@ -120,7 +120,11 @@ func hostMounts() (names []string) {
 	table, _ := os.ReadFile("/proc/self/mounts")
 	for line := range strings.Lines(string(table)) {
 		_, rest, _ := strings.Cut(line, " ")
-		name, _, _ := strings.Cut(rest, " ")
+		name, rest, _ := strings.Cut(rest, " ")
+		// A container has these in memory too.
+		if strings.HasPrefix(rest, "tmpfs ") && (name == "/var/tmp" || name == "/sys/fs/cgroup") {
+			continue
+		}
 		name = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(name)
 		if !slices.Contains(own, name) && !tree.Within(name, "/proc") && !tree.Within(name, "/dev") {
 			names = append(names, name)

@@ -16,6 +16,7 @@ import (
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/sandbox/notify"
 	"github.com/ablate/ablate/internal/testkit"
+	"github.com/ablate/ablate/internal/testkit/docker"
 )
 
 func TestMain(m *testing.M) {
@@ -28,7 +29,11 @@ func TestMain(m *testing.M) {
 const madeUp = "a-made-up-key-with-which-nothing-is-signed"
 
 func open(t testing.TB, name string, host sandbox.Host) sandbox.Backend {
-	host.Getenv = testkit.Getenv("PATH", "/usr/bin:/bin")
+	var engine string
+	if name == sandbox.Docker {
+		engine, host.Image = docker.Need(t)
+	}
+	host.Getenv = testkit.Getenv("PATH", "/usr/bin:/bin", "DOCKER_HOST", engine)
 	backend, err := sandbox.New(t.Context(), name, host)
 	if errors.Is(err, sandbox.ErrNoIsolation) {
 		testkit.Skip(t, "needs user namespaces: %v", err)
@@ -104,6 +109,7 @@ func TestEachCanaryHoldsInTheSandboxAndFailsOnItsFlaw(t *testing.T) {
 		fail    map[string]string // a part of the detail of each
 	}{
 		"sound":              {},
+		"docker":             {backend: sandbox.Docker},
 		"a key with no file": {key: &Key{Texts: key.Texts}},
 		"a covered key":      {host: sandbox.Host{Mounts: []string{folder}, Forbidden: []string{key.Path}}},
 		"no sandbox": {backend: sandbox.None, fail: map[string]string{

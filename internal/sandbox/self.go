@@ -3,8 +3,13 @@ package sandbox
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+
+	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // blankedCopy writes the program to a file, without some texts. It also returns the places that still have them.
@@ -41,4 +46,20 @@ func blank(data []byte, texts [][]byte) {
 	for _, place := range found {
 		clear(place)
 	}
+}
+
+// linuxProgram finds a build of ablate that can run in an image.
+func linuxProgram(getenv func(string) string, architecture string) (string, error) {
+	self, err := os.Executable()
+	if named := getenv("ABLATE_LINUX_PROGRAM"); named != "" {
+		return named, nil
+	} else if err != nil || runtime.GOOS == "linux" && runtime.GOARCH == architecture {
+		return self, err
+	}
+	beside := filepath.Join(filepath.Dir(tree.Real(self)), "ablate-linux-"+architecture)
+	if _, err := os.Stat(beside); err != nil {
+		return "", hint.With(fmt.Errorf("the image needs a build of ablate for linux/%s, and there is no %s", architecture, beside),
+			"make it in ablate's source with `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %s ./cmd/ablate`, or name one in ABLATE_LINUX_PROGRAM", architecture, beside)
+	}
+	return beside, nil
 }
