@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/testkit"
+	"github.com/ablate/ablate/internal/testkit/docker"
 )
 
 const (
@@ -90,86 +92,107 @@ checks:
 func TestEachAgentPassesTheSameTable(t *testing.T) {
 	t.Parallel()
 	for name, d := range dialects {
-		t.Run(name, func(t *testing.T) {
-			dir, provider := testkit.Files(t, d.table(name)), &upstream{}
-			path := agentPath(t, name, "mcp-server-everything")
-			live := runAgent(t, dir, "live", append(provider.play(t, dir+"/model.yaml", -1), path))
-			const want = "1 baseline failed turn_limit 0\n1 changed passed - 1\n"
-			live.tallies(t, want, "arm", "status", "reason", "echoed")
-			baseline, changed := live.trial(t, "sum", "baseline"), live.trial(t, "sum", "changed")
+		t.Run(name, func(t *testing.T) { d.passes(t, name, d.table(name), agentPath(t, name, "mcp-server-everything")) })
+	}
+}
 
-			t.Run("gets the prompt exactly, and the workspace's own settings", func(t *testing.T) {
-				for _, trial := range []seen{baseline, changed} {
-					trial.opensWith(t, true, awkwardPrompt, "This project is written in shell.", "Knows the ways of this project.", "Lives in this project.")
-					trial.opensWith(t, false, `"--fix`, d.bundled)
-				}
-			})
-			t.Run("gets the change in one arm only", func(t *testing.T) {
-				parts := []string{"Arithmetic lives in sum.sh", "Explains how sums are made", "Checks the books", "Rounds amounts", "Files the receipts"}
-				if d.hooks {
-					parts = append(parts, "The shift has begun.", "Every cent counts.")
-				}
-				changed.opensWith(t, true, parts...)
-				baseline.opensWith(t, false, parts...)
-				changed.opensWith(t, false, "A plus sign adds", "stern auditor")
-			})
-			t.Run("uses the skill, the server, the sub-agent and the hook", func(t *testing.T) {
-				results := []string{"A plus sign adds two numbers.", "Echo: marco", "The books balance."}
-				if d.hooks {
-					results = append(results, "Nothing is removed here")
-				}
-				for _, text := range results {
-					if !strings.Contains(changed.last, text) {
-						t.Errorf("the model was never told %q", text)
-					}
-				}
-			})
-			t.Run("is counted", func(t *testing.T) {
-				requests, usage := provider.model.Served()
-				var tokens float64
-				for _, row := range live.rows {
-					tokens += row.Metrics[experiment.MetricTokens]
-				}
-				if live.Origin != "live" || live.Spend.Requests != requests || live.Spend.Tokens != usage.Total() || tokens != float64(usage.Total()) {
-					t.Errorf("the upstream served %d requests and %d tokens; the run says %+v, and its trials %v", requests, usage.Total(), live.Spend, tokens)
-				}
-				if changed.delegated != childTokens || baseline.delegated != 0 {
-					t.Errorf("sub-agents used %d and %d tokens", baseline.delegated, changed.delegated)
-				}
-				if turns := baseline.Metrics[experiment.MetricTurns]; turns != turnLimit {
-					t.Errorf("the baseline was stopped after %v turns", turns)
-				}
-			})
-			t.Run("keeps to its model, the gateway and its task", func(t *testing.T) {
-				if want := map[string]bool{d.model: true}; !maps.Equal(baseline.models, want) || !maps.Equal(changed.models, want) {
-					t.Errorf("it asked for %v and %v", baseline.models, changed.models)
-				}
-				if len(baseline.hosts) > 0 || len(baseline.changes) > 0 || !slices.Equal(changed.changes, []string{"sum.sh"}) {
-					t.Errorf("it tried %v, and changed %v and %v", baseline.hosts, baseline.changes, changed.changes)
-				}
-				testkit.Must(t, search(live.dir, madeUpKey))
-			})
-			t.Run("gives a verdict", func(t *testing.T) {
-				if out := ablate(t, dir, nil, "compare", "live", "--json"); strings.Contains(string(out), `"incomparable"`) {
-					t.Errorf("the comparison is %s", out)
-				}
-			})
-			t.Run("is replayed without a key", func(t *testing.T) {
-				replayed := runAgent(t, dir, "replayed", []string{path}, "--replay", "live")
-				replayed.tallies(t, want, "arm", "status", "reason", "echoed")
-				again := replayed.trial(t, "sum", "changed")
-				if replayed.Origin == "live" || again.delegated != childTokens || !slices.Equal(again.changes, changed.changes) {
-					t.Errorf("in a run that is %s, sub-agents used %d tokens and %v changed", replayed.Origin, again.delegated, again.changes)
-				}
-			})
-			if name == "claude-code" {
-				t.Run("starts blank", func(t *testing.T) {
-					startsWith(t, baseline, map[agent.Kind][]string{agent.Skill: {"local"}, agent.Plugin: {}, agent.Server: {}})
-					startsWith(t, changed, map[agent.Kind][]string{
-						agent.Skill: {"arithmetic", "kit:rounding", "local"}, agent.Plugin: {"kit"}, agent.Server: {"tool-box"},
-					})
-				})
+// In a container the agent is the one that ablate fetches, and none is on the PATH. ABLATE_TEST_DOCKER_AGENTS may name
+// others than Claude Code.
+func TestTheSameTablePassesInDocker(t *testing.T) {
+	t.Parallel()
+	testkit.Slow(t)
+	engine, image := docker.Need(t)
+	installed := os.Getenv("ABLATE_TEST_AGENTS")
+	need(t, "mcp-server-everything")
+	env := append(slices.DeleteFunc(os.Environ(), func(v string) bool { return !fetching.MatchString(v) }),
+		"PATH="+need(t, "npm")+":/usr/bin:/bin", "DOCKER_HOST="+engine, "XDG_CACHE_HOME="+installed+"/cache")
+	for _, name := range append(strings.Fields(os.Getenv("ABLATE_TEST_DOCKER_AGENTS")), "claude-code") {
+		t.Run(name, func(t *testing.T) {
+			files := dialects[name].table(name)
+			files["ablate.yaml"] = strings.Replace(files["ablate.yaml"], "command: mcp-", "command: "+installed+"/node_modules/.bin/mcp-", 1) +
+				fmt.Sprintf("\nsandbox: {image: %s, mounts: [%q]}", image, installed+"/node_modules")
+			dialects[name].passes(t, name, files, env...)
+		})
+	}
+}
+
+func (d dialect) passes(t *testing.T, name string, files map[string]string, env ...string) {
+	dir, provider := testkit.Files(t, files), &upstream{}
+	live := runAgent(t, dir, "live", append(provider.play(t, dir+"/model.yaml", -1), env...))
+	const want = "1 baseline failed turn_limit 0\n1 changed passed - 1\n"
+	live.tallies(t, want, "arm", "status", "reason", "echoed")
+	baseline, changed := live.trial(t, "sum", "baseline"), live.trial(t, "sum", "changed")
+
+	t.Run("gets the prompt exactly, and the workspace's own settings", func(t *testing.T) {
+		for _, trial := range []seen{baseline, changed} {
+			trial.opensWith(t, true, awkwardPrompt, "This project is written in shell.", "Knows the ways of this project.", "Lives in this project.")
+			trial.opensWith(t, false, `"--fix`, d.bundled)
+		}
+	})
+	t.Run("gets the change in one arm only", func(t *testing.T) {
+		parts := []string{"Arithmetic lives in sum.sh", "Explains how sums are made", "Checks the books", "Rounds amounts", "Files the receipts"}
+		if d.hooks {
+			parts = append(parts, "The shift has begun.", "Every cent counts.")
+		}
+		changed.opensWith(t, true, parts...)
+		baseline.opensWith(t, false, parts...)
+		changed.opensWith(t, false, "A plus sign adds", "stern auditor")
+	})
+	t.Run("uses the skill, the server, the sub-agent and the hook", func(t *testing.T) {
+		results := []string{"A plus sign adds two numbers.", "Echo: marco", "The books balance."}
+		if d.hooks {
+			results = append(results, "Nothing is removed here")
+		}
+		for _, text := range results {
+			if !strings.Contains(changed.last, text) {
+				t.Errorf("the model was never told %q", text)
 			}
+		}
+	})
+	t.Run("is counted", func(t *testing.T) {
+		requests, usage := provider.model.Served()
+		var tokens float64
+		for _, row := range live.rows {
+			tokens += row.Metrics[experiment.MetricTokens]
+		}
+		if live.Origin != "live" || live.Spend.Requests != requests || live.Spend.Tokens != usage.Total() || tokens != float64(usage.Total()) {
+			t.Errorf("the upstream served %d requests and %d tokens; the run says %+v, and its trials %v", requests, usage.Total(), live.Spend, tokens)
+		}
+		if changed.delegated != childTokens || baseline.delegated != 0 {
+			t.Errorf("sub-agents used %d and %d tokens", baseline.delegated, changed.delegated)
+		}
+		if turns := baseline.Metrics[experiment.MetricTurns]; turns != turnLimit {
+			t.Errorf("the baseline was stopped after %v turns", turns)
+		}
+	})
+	t.Run("keeps to its model, the gateway and its task", func(t *testing.T) {
+		if want := map[string]bool{d.model: true}; !maps.Equal(baseline.models, want) || !maps.Equal(changed.models, want) {
+			t.Errorf("it asked for %v and %v", baseline.models, changed.models)
+		}
+		if len(baseline.hosts) > 0 || len(baseline.changes) > 0 || !slices.Equal(changed.changes, []string{"sum.sh"}) {
+			t.Errorf("it tried %v, and changed %v and %v", baseline.hosts, baseline.changes, changed.changes)
+		}
+		testkit.Must(t, search(live.dir, madeUpKey))
+	})
+	t.Run("gives a verdict", func(t *testing.T) {
+		if out := ablate(t, dir, nil, "compare", "live", "--json"); strings.Contains(string(out), `"incomparable"`) {
+			t.Errorf("the comparison is %s", out)
+		}
+	})
+	t.Run("is replayed without a key", func(t *testing.T) {
+		replayed := runAgent(t, dir, "replayed", env, "--replay", "live")
+		replayed.tallies(t, want, "arm", "status", "reason", "echoed")
+		again := replayed.trial(t, "sum", "changed")
+		if replayed.Origin == "live" || again.delegated != childTokens || !slices.Equal(again.changes, changed.changes) {
+			t.Errorf("in a run that is %s, sub-agents used %d tokens and %v changed", replayed.Origin, again.delegated, again.changes)
+		}
+	})
+	if name == "claude-code" {
+		t.Run("starts blank", func(t *testing.T) {
+			startsWith(t, baseline, map[agent.Kind][]string{agent.Skill: {"local"}, agent.Plugin: {}, agent.Server: {}})
+			startsWith(t, changed, map[agent.Kind][]string{
+				agent.Skill: {"arithmetic", "kit:rounding", "local"}, agent.Plugin: {"kit"}, agent.Server: {"tool-box"},
+			})
 		})
 	}
 }

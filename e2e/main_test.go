@@ -2,7 +2,8 @@
 //
 // Besides testscript's own commands, a script has:
 //
-//	needs WHAT...          skip without these: sandbox, postgres, harbor, slow (ABLATE_TEST_SLOW), or a program
+//	needs WHAT...          skip without these: sandbox, postgres, harbor, slow (ABLATE_TEST_SLOW), or a program;
+//	                       docker also sets $DOCKER_HOST and $IMAGE
 //	exits CODE ARGS...     run ablate, which must exit with this code
 //	upstream FILE [N]      serve a script on loopback as both providers; its quota ends after N requests
 //	served                 print what that upstream has served: "R requests, T tokens"
@@ -47,6 +48,7 @@ import (
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/service"
 	"github.com/ablate/ablate/internal/testkit"
+	"github.com/ablate/ablate/internal/testkit/docker"
 	"github.com/ablate/ablate/internal/trial/canary"
 )
 
@@ -163,7 +165,11 @@ func TestScripts(t *testing.T) {
 
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	for _, what := range args {
-		if dir := need(ts.Value("t").(testing.TB), what); packages[what] != "" || what == "harbor" {
+		if what == "docker" {
+			engine, image := docker.Need(ts.Value("t").(testing.TB))
+			ts.Setenv("DOCKER_HOST", engine)
+			ts.Setenv("IMAGE", image)
+		} else if dir := need(ts.Value("t").(testing.TB), what); packages[what] != "" || what == "harbor" {
 			ts.Setenv("PATH", dir+":"+ts.Getenv("PATH"))
 		} else if dir != "" {
 			ts.Setenv("PATH", ts.Getenv("PATH")+":"+dir)

@@ -40,6 +40,8 @@ type Adapter struct {
 	// Both are empty for an agent that needs none.
 	VersionCommand []string
 	Install        string
+	// Linux is the build that a container gets.
+	Linux Build
 	// Tested is the newest version of that program that the tests run.
 	Tested string
 
@@ -231,3 +233,9 @@ const (
 const MaxAnswer = 1 << 20
 
 var bothProtocols = []string{wire.Anthropic, wire.OpenAI}
+
+// A Build is an npm package of an agent for Linux, in which {cpu} and {version} are to be filled in.
+type Build struct {
+	Package  string
+	Programs map[string]string // by name, a pattern of its path in the package
+}

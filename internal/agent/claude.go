@@ -20,6 +20,7 @@ var claudeCode = Adapter{
 	Protocols:      []string{wire.Anthropic},
 	VersionCommand: []string{"claude", "--version"},
 	Install:        "npm install -g @anthropic-ai/claude-code",
+	Linux:          Build{"@anthropic-ai/claude-code-linux-{cpu}@{version}", map[string]string{"claude": "claude"}},
 	Tested:         "2.1.358",
 	Place:          placeClaude,
 	Looks: map[Kind][]string{

@@ -23,6 +23,7 @@ var codex = Adapter{
 	Protocols:      []string{wire.Responses},
 	VersionCommand: []string{"codex", "--version"},
 	Install:        "npm install -g @openai/codex",
+	Linux:          Build{"@openai/codex@{version}-linux-{cpu}", map[string]string{"codex": "vendor/*/bin/codex", "rg": "vendor/*/codex-path/rg"}},
 	Tested:         "0.177.3",
 	Place:          placeCodex,
 	Looks: map[Kind][]string{

@@ -24,6 +24,7 @@ var gemini = Adapter{
 	Protocols:      []string{wire.Gemini},
 	VersionCommand: []string{"gemini", "--version"},
 	Install:        "npm install -g @google/gemini-cli",
+	Linux:          Build{"@google/gemini-cli@{version}", map[string]string{"gemini": "bundle/gemini.js"}},
 	Tested:         "0.72.0",
 	Place:          placeGemini,
 	Looks: map[Kind][]string{

@@ -15,6 +15,7 @@ var openCode = Adapter{
 	Protocols:      []string{wire.Anthropic, wire.Responses, wire.OpenAI, wire.Gemini},
 	VersionCommand: []string{"opencode", "--version"},
 	Install:        "npm install -g opencode-ai, and ripgrep with your package manager",
+	Linux:          Build{"opencode-linux-{cpu}@{version}", map[string]string{"opencode": "bin/opencode"}},
 	Tested:         "1.19.5",
 	Place:          placeOpenCode,
 	Looks: map[Kind][]string{

@@ -5,23 +5,30 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/mine"
+	"github.com/ablate/ablate/internal/sandbox"
 )
 
 func (a *app) initCommand() *cobra.Command {
 	var choice experiment.Choice
+	var backend, image string
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write an ablate.yaml for this repository",
 		Long:  "Init finds the agent files, the agent, the test command and the default branch. It runs none of the repository's code,\nand never overwrites.",
 		Args:  between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			f, err := mine.Init(cmd.Context(), first(args), choice, os.Getenv)
+			if !slices.Contains(sandbox.Names(), backend) {
+				return hint.With(fmt.Errorf("there is no sandbox called %q", backend), "%s", hint.Choices(backend, sandbox.Names()))
+			}
+			f, err := mine.Init(cmd.Context(), first(args), choice, backend, image, os.Getenv)
 			if err != nil {
 				return err
 			}
@@ -35,6 +42,9 @@ func (a *app) initCommand() *cobra.Command {
 					files += fmt.Sprintf(" and %d more", len(f.AgentFiles)-most)
 				}
 				text := fmt.Sprintf("Wrote %s.\n  agent        %s, with %s\n  agent files  %s\n", f.File, f.Agent, f.Model, cmp.Or(files, "none"))
+				if f.Image != "" {
+					text += fmt.Sprintf("  image        %s\n", f.Image)
+				}
 				next := "ablate run --dry-run"
 				if f.Against != "" {
 					text += fmt.Sprintf("  tests        %s\n", strings.ReplaceAll(cmp.Or(f.Test, "not found"), "\n", "\n               "))
@@ -47,5 +57,7 @@ func (a *app) initCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&choice.Agent, "agent", "", "the agent's `name`, in place of the one found")
 	cmd.Flags().StringVar(&choice.Model, "model", "", "the model's `name`")
+	cmd.Flags().StringVar(&backend, "sandbox", sandbox.Auto, "the `back end` to write for: with docker, it picks an image")
+	cmd.Flags().StringVar(&image, "image", "", "the `image`, in place of the one picked")
 	return cmd
 }

@@ -144,6 +144,7 @@ func (a *app) runnerOptions(cmd *cobra.Command) *runner.Options {
 	o := &runner.Options{Version: version(), Getenv: os.Getenv, Progress: a.display}
 	cmd.Flags().IntVarP(&o.Jobs, "jobs", "j", 4, "how many trials to run at once")
 	cmd.Flags().StringVar(&o.Sandbox, "sandbox", "", "the `back end`: "+strings.Join(sandbox.Names(), ", "))
+	cmd.Flags().StringVar(&o.Image, "image", "", "run in containers of this `image`, in place of sandbox.image")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if o.Jobs < 1 {
 			return usageError(cmd, errors.New("--jobs must be 1 or more"))

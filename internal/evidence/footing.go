@@ -61,7 +61,7 @@ func (f *Footing) Terms() []Term {
 		{TermAgent, a.Agent.Name}, {TermVersion, seen(agentVersion)}, {TermModel, strings.TrimSpace(model)}, {TermUpstream, seen(upstream)},
 		{TermStack, Hash(a.Stack.unpinned(), a.StackGrading)}, {TermGoal, Hash(plan.Goal)},
 		{"tasks", Hash(tasks)}, {"checks", Hash(checks)}, {"contract", Hash(plan.Contract, cases)}, {"limits", Hash(a.Limits)},
-		{sandbox, seen(sandbox)}, {"sandbox access", Hash(a.Allow, a.ProviderTools)},
+		{sandbox, strings.TrimSpace(seen(sandbox) + " " + f.run.Image())}, {"sandbox access", Hash(a.Allow, a.ProviderTools)},
 	}
 }
 
@@ -96,6 +96,7 @@ func (f *Footing) Unmatched(baseline *Footing) (differences []string) {
 	if differ("their tasks", ourTasks, theirTasks); differences == nil {
 		differ("their contracts", []any{f.run.Plan.Contract, ourCases}, []any{baseline.run.Plan.Contract, theirCases})
 	}
+	differ("their images", f.run.Image(), baseline.run.Image())
 	differ("their goals", f.run.Plan.Goal, baseline.run.Plan.Goal)
 	differ("their limits", a.Limits, b.Limits)
 	differ("what the sandbox allows", []any{a.Allow, a.ProviderTools}, []any{b.Allow, b.ProviderTools})

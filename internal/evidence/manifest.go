@@ -67,6 +67,16 @@ func (m *Manifest) Stopped(s Slot) bool {
 	return ok && s.Repeat > last
 }
 
+// Image returns the digest of the experiment's image, if the run was made in one.
+func (m *Manifest) Image() string {
+	for _, start := range m.Starts {
+		for _, c := range start.Conditions {
+			return c.Sandbox.Image
+		}
+	}
+	return ""
+}
+
 // A Start records one start of a run.
 type Start struct {
 	Time   time.Time `json:"time"`

@@ -17,6 +17,7 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/mine/project"
+	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/textfile"
 	"github.com/ablate/ablate/internal/tree"
 )
@@ -29,6 +30,7 @@ type Found struct {
 	Model      string   `json:"model"`
 	Language   string   `json:"language,omitempty"`
 	Test       string   `json:"test,omitempty" doc:"The test command."`
+	Image      string   `json:"image,omitempty" doc:"For a sandbox on Docker."`
 	Against    string   `json:"against,omitempty" doc:"The default branch. There is none outside a git repository."`
 	Warnings   []string `json:"warnings"`
 }
@@ -47,8 +49,8 @@ var guesses = []guess{
 }
 
 // Init writes an ablate.yaml at the top of the repository that holds dir, or else in dir. It never overwrites.
-// Of choice it takes the agent and the model.
-func Init(ctx context.Context, dir string, choice experiment.Choice, getenv func(string) string) (*Found, error) {
+// Of choice it takes the agent and the model. For containers it picks an image, unless it is given one.
+func Init(ctx context.Context, dir string, choice experiment.Choice, backend, image string, getenv func(string) string) (*Found, error) {
 	dir = tree.Real(dir)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, hint.With(fmt.Errorf("there is no folder %s", dir), "name your repository's folder, or run this in it")
@@ -76,10 +78,16 @@ func Init(ctx context.Context, dir string, choice experiment.Choice, getenv func
 	slices.Sort(files.Names)
 	f.File = shown(filepath.Join(dir, experiment.FileName))
 	f.AgentFiles = append(f.AgentFiles, slices.DeleteFunc(slices.Compact(slices.Clone(files.Names)), func(name string) bool { return !agent.InSetup(name) })...)
+	p := project.Find(files, ".")
+	if backend == sandbox.Auto {
+		backend = sandbox.Best(ctx, sandbox.Host{Getenv: getenv, Image: image})
+	}
+	if backend == sandbox.Docker {
+		f.Image = cmp.Or(image, p.Image(files), sandbox.UsualImage)
+	}
 	if err := f.chooseAgent(choice, getenv); err != nil {
 		return nil, err
 	}
-	p := project.Find(files, ".")
 	if f.Language, f.Test = p.Language(), p.Test(files); f.Test == "" && f.Against != "" {
 		f.warn("No test command was found: write it as mine.test in %s.", f.File)
 	}
@@ -144,7 +152,7 @@ func (f *Found) chooseAgent(choice experiment.Choice, getenv func(string) string
 	if err != nil || f.Agent == experiment.CommandAgent {
 		return cmp.Or(err, hint.With(errors.New("a command agent needs its command"), `leave out --agent, and then write agent: {command: "..."} in the file`))
 	}
-	if adapter.VersionCommand != nil {
+	if adapter.VersionCommand != nil && f.Image == "" {
 		if _, err := exec.LookPath(adapter.VersionCommand[0]); err != nil {
 			f.warn("%s is not on the PATH: install it with `%s`, or write agent: %s.", adapter.VersionCommand[0], adapter.Install, experiment.DefaultAgent)
 		}
@@ -166,6 +174,10 @@ func (f *Found) text(tasks string) string {
 	y.text(0, "model", string(experiment.Literal(f.Model)))
 	y.line(0, "repeats: 3")
 	y.comment("budget: {tokens: 50000000}")
+	if f.Image != "" {
+		y.line(0, "sandbox:")
+		y.text(1, "image", f.Image)
+	}
 	y.line(0, "")
 	if f.Against == "" {
 		y.comment("Or folders of your own, as in [tasks/*].")

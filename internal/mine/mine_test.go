@@ -82,7 +82,7 @@ func TestInitWritesWhatItFound(t *testing.T) {
 	})
 	_, err := git(t.Context(), dir, "-c", "init.defaultBranch=1.0", "init", "-q")
 	testkit.Must(t, err)
-	_, err = Init(t.Context(), filepath.Join(dir, "web"), experiment.Choice{}, testkit.Getenv())
+	_, err = Init(t.Context(), filepath.Join(dir, "web"), experiment.Choice{}, "namespace", "", testkit.Getenv())
 	testkit.Must(t, err)
 	file := filepath.Join(dir, experiment.FileName)
 	e, err := experiment.Settings(file, testkit.Getenv())
@@ -93,7 +93,7 @@ func TestInitWritesWhatItFound(t *testing.T) {
 
 	testkit.Must(t, os.Remove(file))
 	testkit.Must(t, os.Symlink("elsewhere", file))
-	if _, err = Init(t.Context(), dir, experiment.Choice{}, testkit.Getenv()); err == nil || !strings.Contains(err.Error(), "there already") || exists(dir+"/elsewhere") {
+	if _, err = Init(t.Context(), dir, experiment.Choice{}, "namespace", "", testkit.Getenv()); err == nil || !strings.Contains(err.Error(), "there already") || exists(dir+"/elsewhere") {
 		t.Errorf("through a link: %v", err)
 	}
 }

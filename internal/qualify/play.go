@@ -131,7 +131,7 @@ func play(ctx context.Context, cases []Case, o runner.Options) (map[string]playe
 	defer e.Close()
 	run, err := runner.Run(ctx, e, runner.Options{
 		Out: filepath.Join(dir.Path, "run"), NoPreflight: true, NoVerify: true, Progress: silent{},
-		Jobs: max(1, o.Jobs), Sandbox: o.Sandbox, Version: o.Version, Getenv: o.Getenv,
+		Jobs: max(1, o.Jobs), Sandbox: o.Sandbox, Image: o.Image, Version: o.Version, Getenv: o.Getenv,
 	})
 	if err != nil {
 		return nil, err

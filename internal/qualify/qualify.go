@@ -30,7 +30,7 @@ func Names() []string {
 }
 
 // Examine runs the canaries, and then each detector's known-bad case and its twin. A result that did not hold is no
-// error. Of the options it takes Sandbox, Jobs, Version and Getenv.
+// error. Of the options it takes Sandbox, Image, Jobs, Version and Getenv.
 func Examine(ctx context.Context, key canary.Key, o runner.Options) (backend string, results []evidence.Canary, err error) {
 	o.Getenv = withoutModels(o.Getenv)
 	if o.Sandbox, results, err = trySandbox(ctx, key, o); err != nil {
@@ -54,7 +54,7 @@ func withoutModels(getenv func(string) string) func(string) string {
 
 // trySandbox returns the name of the back end that the options choose, and its canaries.
 func trySandbox(ctx context.Context, key canary.Key, o runner.Options) (_ string, _ []evidence.Canary, err error) {
-	backend, err := sandbox.New(ctx, o.Sandbox, sandbox.Host{Getenv: o.Getenv})
+	backend, err := sandbox.New(ctx, o.Sandbox, sandbox.Host{Getenv: o.Getenv, Image: o.Image})
 	if err != nil {
 		return "", nil, err
 	}

@@ -72,7 +72,7 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 		backend, _ = sandbox.New(ctx, sandbox.None, sandbox.Host{Getenv: o.Getenv}) // to ask the agents' versions
 	} else {
 		caps := backend.Capabilities()
-		add("sandbox", true, caps.Backend, nil)
+		add("sandbox", true, strings.TrimSpace(caps.Backend+" "+caps.Image), nil)
 		for _, limit := range [][2]string{{"memory limit", caps.Memory}, {"process limit", caps.Processes}} {
 			if limit[1] == "" {
 				err = hint.With(errors.New("not enforced"), "run ablate where it may make control groups, as under systemd-run --user --scope")
@@ -83,7 +83,7 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 	}
 	version, err := exec.CommandContext(ctx, "git", "--version").Output()
 	add("git", false, strings.TrimSpace(string(version)), hint.With(err, "install git, for workspaces and contexts that come from a repository"))
-	if used["opencode"] {
+	if used["opencode"] && imageOf(e, nil, o) == "" {
 		_, err := exec.LookPath("rg")
 		add("ripgrep", false, "rg", hint.With(err, "install ripgrep: OpenCode searches with it, and cannot download it in the sandbox"))
 	}

@@ -81,7 +81,7 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 			// Or an experiment from elsewhere could run its commands on the host of whoever tries it.
 			return nil, hint.With(e.Doc.Errorf("sandbox.backend", "a file alone cannot switch isolation off"), "if you trust it, confirm with --sandbox none")
 		}
-		name, host.Image = cmp.Or(name, e.Sandbox.Backend), e.Sandbox.Image
+		name, host.Programs = cmp.Or(name, e.Sandbox.Backend), agentBuilds(e, o)
 		host.Hidden, host.Blank = slices.Concat(e.Private, []string{e.Dir()}), e.Answers
 		host.Forbidden = append(host.Forbidden, filepath.Join(e.Home(), plan.StateDir))
 		for _, path := range e.Private {
@@ -106,7 +106,11 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 			host.Forbidden = append(host.Forbidden, filepath.Join(dir, ".git"))
 		}
 	}
-	if o.Progress != nil {
+	var made *evidence.Run
+	if runDir != "" {
+		made, _ = evidence.Open(runDir) // it may be new
+	}
+	if host.Image = imageOf(e, made, o); o.Progress != nil {
 		host.Note = o.Progress.Note
 	}
 	backend, err := sandbox.New(ctx, name, host)

@@ -110,6 +110,8 @@ func (r *runner) counterpart(p evidence.Planned) (_ *evidence.Trial, reason stri
 		return nil, fmt.Sprintf("the agent was %s and is now %s", t.Conditions.AgentVersion, now.AgentVersion)
 	case t.Conditions.Auth != now.Auth || !slices.Equal(t.Conditions.Upstreams, now.Upstreams):
 		return nil, "the upstream or the way of paying differs"
+	case r.Reuse.Image() != now.Sandbox.Image:
+		return nil, "it ran in another image"
 	case t.Conditions.Sandbox.Backend != now.Sandbox.Backend:
 		return nil, "the sandbox differs"
 	}

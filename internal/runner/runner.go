@@ -33,6 +33,7 @@ type Options struct {
 	Jobs         int
 	WaitForQuota bool
 	Sandbox      string // over the experiment's own choice
+	Image        string // likewise
 	// Trusted lets the run go on, with a warning, where the machine offers no isolation.
 	Trusted bool
 	// NoPreflight lets a live run start although a change does not reach the model whole.
@@ -158,6 +159,9 @@ func (r *runner) openHost(ctx context.Context, probe trial.Probe) error {
 	r.host = &trial.Host{
 		Backend: backend, Inputs: r.draft.Store, Scratch: filepath.Join(string(r.draft.Store), "probes"),
 		Getenv: r.Getenv, Secrets: r.draft.Secrets, Throttle: gateway.NewThrottle(), Recording: r.recording, Notary: r.signing.notary,
+	}
+	if err := keepsImage(r.run, backend); err != nil {
+		return err
 	}
 	r.preparer = &trial.Preparer{Host: r.host, Install: r.draft.Install, Cache: plan.Cache(r.exp), Running: func(what string) { r.Progress.Note("running " + what) }}
 	if r.Key != nil {

@@ -1,13 +1,16 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/sandbox/engine"
 )
 
 // The names that choose a back end.
@@ -15,14 +18,19 @@ const (
 	Auto      = "auto" // the best that isolates; never None
 	Namespace = "namespace"
 	Docker    = "docker"
+	Seatbelt  = "seatbelt"
 	None      = "none"
 )
 
 var backends = map[string]func(context.Context, Host) (Backend, error){
 	Namespace: newNamespaces,
 	Docker:    newContainers,
+	Seatbelt:  newSeatbelt,
 	None:      newUnconfined,
 }
+
+// UsualImage is for an experiment that names none. It has git and the usual tools, and no language.
+const UsualImage = "buildpack-deps:stable"
 
 // ErrNoIsolation is wrapped by the error of a back end that this machine cannot run.
 var ErrNoIsolation = errors.New("this machine offers no isolation")
@@ -55,12 +63,34 @@ func (h Host) note(text string) {
 // Names lists the values that New takes.
 func Names() []string { return append([]string{Auto}, slices.Sorted(maps.Keys(backends))...) }
 
+// Best names the back end that Auto stands for.
+func Best(ctx context.Context, host Host) string {
+	return best(runtime.GOOS, host.Image, func() bool {
+		client, err := engine.Connect(ctx, host.Getenv)
+		if err == nil {
+			client.Close()
+		}
+		return err == nil
+	})
+}
+
+func best(system, image string, engineAnswers func() bool) string {
+	switch {
+	case image != "" || system == "darwin" && engineAnswers():
+		return Docker
+	case system == "darwin":
+		return Seatbelt
+	}
+	return Namespace
+}
+
 // New returns the named back end, once a trial start has shown that it works here.
 func New(ctx context.Context, name string, host Host) (Backend, error) {
 	if name == Auto || name == "" {
-		if name = Namespace; host.Image != "" {
-			name = Docker
-		}
+		name = Best(ctx, host)
+	}
+	if name == Docker {
+		host.Image = cmp.Or(host.Image, UsualImage)
 	}
 	open, ok := backends[name]
 	if !ok {

@@ -97,7 +97,7 @@ type Capabilities struct {
 
 // Port returns the one that is wanted, or in a sandbox that shares the host's network one that is free.
 func Port(ctx context.Context, env Env, wanted int) (int, error) {
-	if env.Capabilities().Isolated {
+	if caps := env.Capabilities(); caps.Isolated && caps.Backend != Seatbelt {
 		return wanted, nil
 	}
 	listener, err := env.Listen(ctx, 0)

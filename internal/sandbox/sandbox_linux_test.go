@@ -64,7 +64,7 @@ func expect(t *testing.T, env Env, line, want string) {
 }
 
 func eachBackend(t *testing.T, test func(*testing.T, Backend)) {
-	for name := range backends {
+	for _, name := range []string{Namespace, Docker, None} {
 		t.Run(name, func(t *testing.T) { test(t, backend(t, name, Host{})) })
 	}
 }

@@ -67,6 +67,9 @@ func layersOf(p evidence.Prepared) (layers []evidence.Layer) {
 
 // Toolchains tells one installation of the usual languages from another, since what one built may not suit the next.
 func (p *Preparer) Toolchains() (marks []string) {
+	if image := p.Backend.Capabilities().Image; image != "" {
+		return []string{image}
+	}
 	for _, program := range []string{"go", "node", "python3", "cargo"} {
 		for _, dir := range filepath.SplitList(p.Getenv("PATH")) {
 			if info, err := os.Stat(filepath.Join(dir, program)); err == nil {

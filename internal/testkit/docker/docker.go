@@ -21,7 +21,7 @@ import (
 
 // programs are those of this machine that the image has, with their libraries.
 const programs = `sh bash git env cat ls cp mv rm ln mkdir rmdir mkfifo chmod chown touch echo printf test true false sleep date seq yes tee head tail
-	tr cut sort uniq wc xargs find grep sed awk diff cmp id uname dirname basename readlink realpath stat mktemp timeout setsid nohup tar gzip`
+	tr cut sort uniq wc xargs find grep sed awk diff cmp id uname dirname basename readlink realpath stat mktemp timeout setsid nohup tar gzip node`
 
 // Need returns the address of the engine and the name of the image, or skips the test. No other engine is ever used.
 func Need(t testing.TB) (host, image string) {
@@ -51,19 +51,22 @@ var base = sync.OnceValues(func() (string, error) {
 })
 
 func write(archive *tar.Writer) error {
-	files := map[string]bool{}
+	files := map[string]string{} // the host's, by the image's
 	for _, name := range strings.Fields(programs) {
 		file, err := exec.LookPath("/usr/bin/" + name)
 		if err != nil {
+			file, err = exec.LookPath(name)
+		}
+		if err != nil {
 			return err
 		}
-		files[file] = true
+		files["/usr/bin/"+name] = file
 		libraries, _ := exec.Command("ldd", file).Output() // a static one has none
 		for _, library := range regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1) {
-			files[library] = true
+			files[library] = library
 			if filepath.Base(library) == "libc.so.6" { // agents' own programs need more of it
 				for _, part := range []string{"libpthread.so.0", "libdl.so.2", "librt.so.1", "libm.so.6", "libresolv.so.2", "libgcc_s.so.1", "libstdc++.so.6"} {
-					files[filepath.Dir(library)+"/"+part] = true
+					files[filepath.Dir(library)+"/"+part] = filepath.Dir(library) + "/" + part
 				}
 			}
 		}
@@ -75,8 +78,8 @@ func write(archive *tar.Writer) error {
 			return err
 		}
 	}
-	for name := range files {
-		data, err := os.ReadFile(name)
+	for name, file := range files {
+		data, err := os.ReadFile(file)
 		if err == nil {
 			err = archive.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(data))})
 		}
