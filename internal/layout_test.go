@@ -20,7 +20,7 @@ var rows = [][]string{
 	{"gateway", "agent", "check", "service", "scripted", "replay", "compare", "contract", "attest", "formats"},
 	{"trial", "gate"},
 	{"runner", "report"},
-	{"bundle", "mine", "prune", "workflow", "qualify", "ci"},
+	{"bundle", "mine", "prune", "workflow", "qualify", "ci", "fleet"},
 	{"migrate"},
 	{"cli"},
 	{"testkit"},

@@ -39,6 +39,8 @@ type Notary struct {
 	Observer evidence.Observer
 	key      *Key
 	signing  string
+	workers  []PublicKey
+	helpers  sync.Map // the workers that have answered, as observers
 	*roll
 }
 
@@ -59,13 +61,14 @@ func (n *Notary) Attach(run *evidence.Run) (err error) {
 		// Nothing that a manifest says beside no trials is worth keeping, and none of it is vouched for.
 		run.Manifest = evidence.NewManifest(run.Plan)
 		run.Observer = own[0].Fingerprint()
-		n.roll = &roll{run: run, keys: own, trials: map[string]string{}, attempts: map[string]string{}}
+		n.roll = &roll{run: run, keys: with(own, n.workers...), trials: map[string]string{}, attempts: map[string]string{}}
 		return errors.Join(n.forgetSetup(), os.RemoveAll(filepath.Join(run.Dir, evidence.LedgerFile)), run.Save())
 	}
-	if n.roll, err = readRoll(run, own); errors.Is(err, ErrWrongKey) {
+	if n.roll, err = readRoll(run, own, true); errors.Is(err, ErrWrongKey) {
 		return hint.With(fmt.Errorf("%s is signed with another key than this one, %s", run.Dir, own[0].Fingerprint()), "give the key that it was made with, or another --out")
 	}
 	if err == nil {
+		n.keys = with(n.keys, n.workers...)
 		err = n.takeUp()
 	}
 	return hint.With(err, "a signed run goes on only as it was left: restore it from a copy, or start afresh with another --out")
@@ -130,7 +133,8 @@ func (n *Notary) SignTrial(t *evidence.Trial) ([]byte, error) {
 
 // SignRun signs the manifest and the roll. No trial may be in progress.
 func (n *Notary) SignRun(run *evidence.Run, manifest []byte, open bool) ([]byte, error) {
-	n.record = RunRecord{run.ID, n.signing, open, with(n.record.Observers, n.Observer), provenance(&run.Manifest)}
+	observers, workers := n.witnesses()
+	n.record = RunRecord{run.ID, n.signing, open, observers, workers, provenance(&run.Manifest)}
 	digests, names := map[string]string{evidence.ManifestFile: evidence.Sum(manifest)}, run.SetupFiles()
 	if !open {
 		names = append(names, evidence.LedgerFile)
@@ -161,7 +165,7 @@ func (n *Notary) SignRun(run *evidence.Run, manifest []byte, open bool) ([]byte,
 
 // Admit makes a run yield only the trials that this notary's key signed, so that they can be reused.
 func (n *Notary) Admit(from *evidence.Run) error {
-	r, err := readRoll(from, []PublicKey{n.key.Public()})
+	r, err := readRoll(from, []PublicKey{n.key.Public()}, true)
 	if err == nil {
 		err = r.checkFiles()
 	}
@@ -169,7 +173,7 @@ func (n *Notary) Admit(from *evidence.Run) error {
 		return hint.With(err, "a signed run reuses only trials that the same key signed; leave out --reuse")
 	}
 	r.catchUp()
-	from.Checker = r
+	from.Checker, n.workers = r, with(n.workers, r.keys...)
 	return r.checkListed(nil)
 }
 

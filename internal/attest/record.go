@@ -20,6 +20,7 @@ type RunRecord struct {
 	Signing   string              `json:"signing" doc:"Random, and new for each process that writes to the run."`
 	Open      bool                `json:"open,omitempty" doc:"That process has not ended, so trials with this signing count although they are not listed."`
 	Observers []evidence.Observer `json:"observers" doc:"All that have written to it."`
+	Workers   []string            `json:"workers,omitempty" doc:"The further keys that its writer trusted to sign trials. A verifier believes none for being here."`
 	// The provenance repeats the manifest, for those who read only the statement.
 	Provenance Provenance `json:"provenance"`
 }

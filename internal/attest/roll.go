@@ -30,8 +30,8 @@ type roll struct {
 }
 
 // readRoll reads a run's signature. With no keys it takes those that the signature names, which shows only that the
-// run is whole.
-func readRoll(run *evidence.Run, keys []PublicKey) (*roll, error) {
+// run is whole. With own, the keys are a writer's, who stands by the workers that it has trusted before.
+func readRoll(run *evidence.Run, keys []PublicKey, own bool) (*roll, error) {
 	data, err := evidence.ReadFile(filepath.Join(run.Dir, evidence.RunSignatureFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -47,6 +47,13 @@ func readRoll(run *evidence.Run, keys []PublicKey) (*roll, error) {
 	for _, observer := range r.record.Observers {
 		if key, ok := spelled(observer.Key); ok && keys == nil {
 			r.keys = append(r.keys, key)
+		}
+	}
+	if _, err := o.signer(r.keys); err == nil && (own || keys == nil) {
+		for _, worker := range r.record.Workers {
+			if key, ok := spelled(worker); ok {
+				r.keys = with(r.keys, key)
+			}
 		}
 	}
 	if err := r.vouches(&o.Envelope, r.record.Observers); err != nil {

@@ -135,7 +135,7 @@ func Verify(run *evidence.Run, trust Trust, judge evidence.Judge, now time.Time)
 			keys = append(keys, key)
 		}
 	}
-	r, err := readRoll(run, keys)
+	r, err := readRoll(run, keys, false)
 	if err != nil {
 		return nil, nil, err
 	}

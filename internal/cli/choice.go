@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,7 +43,7 @@ func taskFlags(cmd *cobra.Command, choice *experiment.Choice) {
 
 // load reads an experiment with its arms, whether written or worked out from a git ref.
 func (a *app) load(ctx context.Context, file string, choice experiment.Choice) (*experiment.Experiment, error) {
-	e, changed, err := against.Load(ctx, file, choice, os.Getenv)
+	e, changed, err := against.Load(ctx, file, choice, a.getenv)
 	if most := 8; len(changed) > most {
 		changed = append(changed[:most], fmt.Sprintf("and %d more", len(changed)-most))
 	}

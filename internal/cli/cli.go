@@ -23,6 +23,7 @@ import (
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/agent/builtin"
 	"github.com/ablate/ablate/internal/check/listener"
+	"github.com/ablate/ablate/internal/fleet"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/trial/canary"
 )
@@ -42,6 +43,9 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // An app is one invocation.
 type app struct {
+	name           string              // of the program
+	drivers        *fleet.Drivers      // nil but for ablate-fleet
+	getenv         func(string) string // for the variables of experiments
 	args           []string
 	stdout, stderr io.Writer
 	display        *display
@@ -50,7 +54,12 @@ type app struct {
 }
 
 // Main runs the program and returns its exit code.
-func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return (&app{name: "ablate", args: args, stdout: stdout, stderr: stderr}).main(stdin)
+}
+
+func (a *app) main(stdin io.Reader) (code int) {
+	args, stdout, stderr := a.args, a.stdout, a.stderr
 	if len(args) > 0 && args[0] == agent.BuiltinCommand {
 		return builtin.Main(args[1:], stdin, stdout, stderr)
 	}
@@ -74,7 +83,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 
-	a := &app{args: args, stdout: stdout, stderr: stderr, display: newDisplay(stderr)}
+	a.display, a.getenv = newDisplay(stderr), os.Getenv
 	root := a.root()
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -96,7 +105,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 func (a *app) root() *cobra.Command {
 	var showVersion bool
 	root := &cobra.Command{
-		Use:   "ablate",
+		Use:   a.name,
 		Short: "Did this change to your coding agent's set-up help, hurt, or only cost money?",
 		Long: "Ablate runs real coding agents on real tasks, with and without a change to their set-up,\n" +
 			"and says whether the change helped, hurt, or only cost money.",
@@ -109,7 +118,7 @@ func (a *app) root() *cobra.Command {
 				return cmd.Help()
 			}
 			return a.print(map[string]string{"version": version()}, func(w io.Writer) error {
-				_, err := fmt.Fprintln(w, "ablate", version())
+				_, err := fmt.Fprintln(w, a.name, version())
 				return err
 			})
 		},
@@ -121,6 +130,10 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(), a.runCommand(), a.pruneCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.gateCommand(), a.observerCommand(), a.reportCommand(),
 		a.viewCommand(), a.doctorCommand(), a.schemaCommand(), a.migrateCommand(), a.tasksCommand(), a.workflowCommand(), a.ciCommand(), a.importCommand(), a.exportCommand(), a.callCommand(),
 	)
+	if a.drivers != nil {
+		root.AddCommand(a.workerCommand())
+		root.Example = "  ablate-fleet worker --temporal HOST:PORT --store STORE\n  ablate-fleet run --temporal HOST:PORT --store STORE"
+	}
 	return root
 }
 
@@ -199,7 +212,7 @@ func (a *app) fail(err error) {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		err = hint.With(err, "free some room on the disk")
 	}
-	a.complain("ablate: ", err)
+	a.complain(a.name+": ", err)
 	if (a.json || slices.Contains(a.args, "--json")) && !a.printed { // a bad flag stops the parsing of the rest
 		_ = writeJSON(a.stdout, failure{message(err), append([]string{}, hint.Of(err)...)}) // there is nobody left to tell
 	}
@@ -247,8 +260,10 @@ func inert(text string) string {
 func inline(text string) string { return strings.ReplaceAll(inert(text), "\n", " ") }
 
 // commandLine spells the arguments as a shell takes them.
-func commandLine(args ...string) string {
-	line := "ablate"
+func commandLine(args ...string) string { return commandLineOf("ablate", args) }
+
+func commandLineOf(program string, args []string) string {
+	line := program
 	for _, arg := range args {
 		if arg == "" || strings.ContainsFunc(arg, func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./=:,@+", r)

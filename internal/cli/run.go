@@ -92,6 +92,9 @@ func (a *app) runCommand() *cobra.Command {
 			}
 		}))
 	}
+	if a.drivers != nil {
+		a.onFleet(cmd, o)
+	}
 	return cmd
 }
 
@@ -136,7 +139,7 @@ func (a *app) execute(ctx context.Context, e *experiment.Experiment, o runner.Op
 	if a.display.end(); run == nil {
 		return nil, cause
 	}
-	return run, hint.With(cause, "finished trials are kept; resume with: %s", commandLine(a.args...))
+	return run, hint.With(cause, "finished trials are kept; resume with: %s", commandLineOf(a.name, a.args))
 }
 
 // runnerOptions gives a command the flags of all that open sandboxes.

@@ -21,6 +21,8 @@ type LedgerEntry struct {
 	Time     time.Time `json:"time"`
 	Slot     *Slot     `json:"slot,omitempty"`
 	Attempt  int       `json:"attempt,omitempty"`
+	Ticket   string    `json:"ticket,omitempty" doc:"Names an attempt on a fleet's worker."`
+	Request  int       `json:"request,omitempty" doc:"From 1, among that attempt's."`
 	Reserved *Charge   `json:"reserved,omitempty"`
 	Settled  *Charge   `json:"settled,omitempty"`
 }
@@ -60,27 +62,34 @@ func (t *Tally) Add(c Charge) {
 
 // Spent sums the ledger.
 func (r *Run) Spent() (Tally, error) {
-	tally, _, err := r.readLedger()
+	tally, _, _, err := r.readLedger(nil)
 	return tally, err
 }
 
-func (r *Run) readLedger() (tally Tally, lastID int, err error) {
-	open := map[int]Charge{}
+func (r *Run) readLedger(tickets []Ticket) (tally Tally, lastID int, ticketed map[int]*LedgerEntry, err error) {
+	open, out, ticketed := map[int]Charge{}, map[string]bool{}, map[int]*LedgerEntry{}
+	for _, t := range tickets {
+		out[t.ID] = true
+	}
 	err = readLines(filepath.Join(r.Dir, LedgerFile), func(e LedgerEntry) {
 		lastID = max(lastID, e.ID)
-		if e.Reserved != nil {
+		if e.Reserved != nil && out[e.Ticket] {
+			ticketed[e.ID] = new(e)
+		} else if e.Reserved != nil {
 			open[e.ID] = *e.Reserved
 		}
 		if e.Settled != nil {
 			delete(open, e.ID)
-			tally.Add(*e.Settled)
+			if tally.Add(*e.Settled); ticketed[e.ID] != nil {
+				ticketed[e.ID].Settled = e.Settled
+			}
 		}
 	})
 	for _, c := range open {
 		c.Estimated = true
 		tally.Add(c)
 	}
-	return tally, lastID, err
+	return tally, lastID, ticketed, err
 }
 
 // An Account is what the ledger has for one attempt at a trial.
@@ -110,27 +119,31 @@ func (r *Run) Accounts() (map[Account]*Tally, error) {
 	return accounts, err
 }
 
-// OpenLedger opens a locked run's ledger for writing, and returns what it holds so far.
-func (r *Run) OpenLedger() (*Ledger, Tally, error) {
-	tally, lastID, err := r.readLedger()
+// OpenLedger opens a locked run's ledger for writing, and returns what it holds so far. The requests of the tickets
+// are returned too, each as one entry, and the tally leaves out those of them that are not settled.
+func (r *Run) OpenLedger(tickets ...Ticket) (*Ledger, Tally, map[int]*LedgerEntry, error) {
+	tally, lastID, ticketed, err := r.readLedger(tickets)
 	if err != nil {
-		return nil, tally, err
+		return nil, tally, nil, err
 	}
 	f, err := openLines(filepath.Join(r.Dir, LedgerFile))
-	return &Ledger{file: f, lastID: lastID}, tally, err
+	return &Ledger{file: f, lastID: lastID}, tally, ticketed, err
 }
 
-// Reserve records a request that is about to be sent, and returns the function that records its cost.
-func (l *Ledger) Reserve(trial Slot, attempt int, estimate Charge) (settle func(Charge) error, err error) {
+// Reserve records a request that is about to be sent, and returns the ID that it gives the entry.
+func (l *Ledger) Reserve(e LedgerEntry) (id int, _ error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastID++
-	id := l.lastID
-	return func(actual Charge) error {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		return appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Settled: &actual}))
-	}, appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Slot: &trial, Attempt: attempt, Reserved: &estimate}))
+	e.ID, e.Time = l.lastID, time.Now().UTC()
+	return e.ID, appendLine(l.file, encode(e))
+}
+
+// Settle records a request's cost.
+func (l *Ledger) Settle(id int, actual Charge) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return appendLine(l.file, encode(LedgerEntry{ID: id, Time: time.Now().UTC(), Settled: &actual}))
 }
 
 // Close closes the ledger's file.

@@ -33,13 +33,18 @@ type Checker interface {
 	Check(*Trial) error
 }
 
+// A Signer returns a trial's envelope.
+type Signer interface {
+	SignTrial(*Trial) ([]byte, error)
+}
+
 // A Notary signs all that is written to one run. It signs what this process made or has checked, and never what it
 // finds on the disk.
 type Notary interface {
 	Checker
+	Signer
 	// Attach takes up a run that has just been locked, with its staged trials. It fails for one that it cannot vouch for.
 	Attach(*Run) error
-	SignTrial(*Trial) ([]byte, error)
 	// SignRun signs a manifest with the list of trials. An open list may yet gain some.
 	SignRun(r *Run, manifest []byte, open bool) ([]byte, error)
 }
@@ -57,7 +62,7 @@ func (t *Trial) Digests() map[string]string {
 }
 
 // SignWith signs the trial now, and again after each grade or search that is added. The notary may be nil.
-func (t *Trial) SignWith(n Notary) error {
+func (t *Trial) SignWith(n Signer) error {
 	if t.notary = n; n == nil {
 		return nil
 	}

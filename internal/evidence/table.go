@@ -49,6 +49,7 @@ const (
 	ReasonServer   = "mcp_server"
 	ReasonPrepare  = "prepare"
 	ReasonService  = "service"
+	ReasonWorker   = "worker"
 	ReasonParent   = "parent"   // it has no earlier trial to start from, or cannot be set up on that one's work
 	ReasonDeparted = "departed" // from the recording that it replays
 

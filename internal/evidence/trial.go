@@ -34,7 +34,7 @@ type Trial struct {
 	Observers []Observer
 
 	stored map[string][]byte // the files that the seal, grades and searches were read from, which are those that are signed
-	notary Notary
+	notary Signer
 }
 
 // ErrDamaged is wrapped by the error for a trial that does not match its seal.

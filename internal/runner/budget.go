@@ -80,33 +80,50 @@ func (p *purse) hasRoom() bool {
 	return !exhausted(p.budget, expected)
 }
 
-// A lease is one trial's right to draw on the purse.
-type lease struct {
+// A Lease is one attempt's right to draw on the purse.
+type Lease struct {
 	*purse
 	slot    evidence.Slot
 	attempt int
 }
 
 // Reserve implements gateway.Budget.
-func (l lease) Reserve(ctx context.Context, estimate gateway.Charge) (func(gateway.Charge) error, error) {
-	if l.budget.USD > 0 && estimate.USD == nil {
+func (l Lease) Reserve(ctx context.Context, estimate gateway.Charge) (func(gateway.Charge) error, error) {
+	flight, err := l.board(ctx, estimate)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := l.ledger.Reserve(evidence.LedgerEntry{Trial: &l.slot, Attempt: l.attempt, Reserved: &estimate})
+	if err != nil {
+		l.land(flight, gateway.Charge{})
+		return nil, err
+	}
+	return func(actual gateway.Charge) error {
+		defer l.land(flight, actual)
+		return l.ledger.Settle(entry, actual)
+	}, nil
+}
+
+// board waits until a request may join those in flight.
+func (p *purse) board(ctx context.Context, estimate gateway.Charge) (*amount, error) {
+	if p.budget.USD > 0 && estimate.USD == nil {
 		return nil, hint.With(errors.New("the agent asked for a model that has no price, so the budget in dollars cannot be held"),
 			"add that model, which the trial's events name, to prices; or set the budget in tokens")
 	}
 	flight := new(amountOf(estimate))
 	for {
-		if err := l.check(); err != nil {
+		if err := p.check(); err != nil {
 			return nil, err
 		}
-		l.mu.Lock()
-		room, settled := l.hasRoom(), l.settled
+		p.mu.Lock()
+		room, settled := p.hasRoom(), p.settled
 		if room {
-			l.flights[flight] = true
+			p.flights[flight] = true
 		}
-		idle := len(l.flights) == 0
-		l.mu.Unlock()
+		idle := len(p.flights) == 0
+		p.mu.Unlock()
 		if room {
-			break
+			return flight, nil
 		}
 		if idle {
 			continue // it ran out just now
@@ -117,25 +134,28 @@ func (l lease) Reserve(ctx context.Context, estimate gateway.Charge) (func(gatew
 			return nil, ctx.Err()
 		}
 	}
-	record, err := l.ledger.Reserve(l.slot, l.attempt, estimate)
-	if err != nil {
-		l.land(flight, gateway.Charge{})
-		return nil, err
-	}
-	return func(actual gateway.Charge) error {
-		defer l.land(flight, actual)
-		return record(actual)
-	}, nil
 }
 
 func (p *purse) land(flight *amount, actual gateway.Charge) {
 	p.mu.Lock()
+	if actual.Tokens > 0 {
+		p.saw(actual)
+	}
+	p.mu.Unlock()
+	p.abandon(flight, actual)
+}
+
+// saw learns what a request can cost. The caller holds the lock.
+func (p *purse) saw(actual gateway.Charge) {
+	p.largest = new(amountOf(actual).atLeast(*cmp.Or(p.largest, &amount{})))
+}
+
+// abandon ends a flight at a cost from which there is nothing to learn.
+func (p *purse) abandon(flight *amount, cost gateway.Charge) {
+	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.flights, flight)
-	p.spent.Add(actual)
-	if actual.Tokens > 0 {
-		p.largest = new(amountOf(actual).atLeast(*cmp.Or(p.largest, &amount{})))
-	}
+	p.spent.Add(cost)
 	close(p.settled)
 	p.settled = make(chan struct{})
 }

@@ -77,7 +77,7 @@ func (k checkReview) command(ctx context.Context, line string) (warning string, 
 	program, script := plan.Needs(line)
 	installs := k.task.Setup+k.task.Shared.Run != "" || slices.ContainsFunc(k.arms, func(a inspected) bool { return a.arm.Setup != "" || a.arm.Stack != nil })
 	if program != "" && !installs {
-		if found, err := k.host.Finds(ctx, program); err != nil || !found {
+		if found, err := k.site.Finds(ctx, program); err != nil || !found {
 			return "", cmp.Or(err, hint.With(fmt.Errorf("the check needs the program %s, which the sandbox does not have", program),
 				"put it on the PATH, or install it in the task's setup; the line is run by sh, and not by bash"))
 		}
@@ -149,7 +149,7 @@ func (r *runner) headStarts(ctx context.Context, task *evidence.Task, arms []ins
 	}
 	passing := make([][]string, len(files.Checks))
 	for _, a := range arms {
-		grade, err := r.host.GradeFiles(ctx, &files, a.Layers, nil, nil)
+		grade, err := r.site.GradeUntouched(ctx, &files, a.Layers, nil)
 		if err != nil {
 			return nil, err
 		}

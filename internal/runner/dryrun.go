@@ -9,7 +9,6 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/trial"
 )
 
 // A Preview says what a run would do.
@@ -61,11 +60,11 @@ func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview,
 		}
 	}
 	p.Forecast = r.forecast(reusable)
-	p.Obstacles = obstacles(e, draft, w.arms(), trial.NoProbe)
+	p.Obstacles = obstacles(e, draft, w.arms(), r.Fleet == nil)
 	sought := map[string]bool{}
 	for _, arm := range draft.Arms {
 		for _, program := range cmp.Or(arm.Stack, &evidence.Stack{}).Needs {
-			if _, err := exec.LookPath(program); err != nil && !sought[program] {
+			if _, err := exec.LookPath(program); err != nil && !sought[program] && r.Fleet == nil {
 				p.Obstacles = append(p.Obstacles, hint.With(fmt.Errorf("the stack %s needs the program %s", arm.Stack.Name, program), "install it, and put it on the PATH"))
 			}
 			sought[program] = true

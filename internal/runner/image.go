@@ -37,12 +37,18 @@ func keepsImage(run *evidence.Run, backend sandbox.Backend) error {
 	return hint.With(err, "to start afresh, give run another --out")
 }
 
-// agentBuilds gives a container the programs of an experiment's agents.
-func agentBuilds(e *experiment.Experiment, o Options) func(context.Context, string) (string, error) {
-	r := builds.Request{Agents: map[string]string{}, Getenv: o.Getenv, Note: func(string) {}}
+// agentsOf returns an experiment's agents, each with the version that it asks for in a container.
+func agentsOf(e *experiment.Experiment) map[string]string {
+	agents := map[string]string{}
 	for _, arm := range e.Arms {
-		r.Agents[arm.Agent.Name] = e.Sandbox.Agents[arm.Agent.Name]
+		agents[arm.Agent.Name] = e.Sandbox.Agents[arm.Agent.Name]
 	}
+	return agents
+}
+
+// agentBuilds gives a container the programs of those agents.
+func agentBuilds(agents map[string]string, o Options) func(context.Context, string) (string, error) {
+	r := builds.Request{Agents: agents, Getenv: o.Getenv, Note: func(string) {}}
 	if o.Progress != nil {
 		r.Note = o.Progress.Note
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/ablate/ablate/internal/version"
 )
 
-// obstacles lists what the environment lacks for these arms: variables, and but for a probe keys.
-func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm, probe trial.Probe) (errs []error) {
+// obstacles lists what the environment lacks for these arms: variables, and if wanted keys.
+func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm, keys bool) (errs []error) {
 	getenv := draft.Getenv
 	add := func(err error) {
 		if err != nil && !slices.ContainsFunc(errs, func(known error) bool { return known.Error() == err.Error() }) {
@@ -53,7 +53,7 @@ func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm
 				add(e.Doc.Errorf(e.Key(written, "mcp"), "for the servers of arm %s: %w", arm.Name, err))
 			}
 		}
-		if _, err := trial.FindAccess(arm.Setting, getenv); whole && probe == trial.NoProbe {
+		if _, err := trial.FindAccess(arm.Setting, getenv); whole && keys {
 			add(err)
 		}
 	}
@@ -63,6 +63,15 @@ func obstacles(e *experiment.Experiment, draft *plan.Draft, arms []*evidence.Arm
 // openBackend returns the sandbox that the options or the experiment choose, with the experiment and the run
 // folder out of its sight. There may be no experiment.
 func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string, runDir string, o Options) (sandbox.Backend, error) {
+	host, name, err := sightOf(e, mounts, runDir, o)
+	if err != nil {
+		return nil, err
+	}
+	return newBackend(ctx, name, host, o)
+}
+
+// sightOf returns what that sandbox shows and hides, and its name.
+func sightOf(e *experiment.Experiment, mounts []string, runDir string, o Options) (sandbox.Host, string, error) {
 	host, name := sandbox.Host{Getenv: o.Getenv, Mounts: mounts}, o.Sandbox
 	if abs, err := filepath.Abs(runDir); err == nil && runDir != "" {
 		host.Forbidden = []string{abs}
@@ -79,9 +88,9 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 	if e != nil {
 		if name == "" && e.Sandbox.Backend == sandbox.None {
 			// Or an experiment from elsewhere could run its commands on the host of whoever tries it.
-			return nil, hint.With(e.Doc.Errorf("sandbox.backend", "a file alone cannot switch isolation off"), "if you trust it, confirm with --sandbox none")
+			return host, "", hint.With(e.Doc.Errorf("sandbox.backend", "a file alone cannot switch isolation off"), "if you trust it, confirm with --sandbox none")
 		}
-		name, host.Programs = cmp.Or(name, e.Sandbox.Backend), agentBuilds(e, o)
+		name, host.Programs = cmp.Or(name, e.Sandbox.Backend), agentBuilds(agentsOf(e), o)
 		host.Hidden, host.Blank = slices.Concat(e.Private, []string{e.Dir()}), e.Answers
 		host.Forbidden = append(host.Forbidden, filepath.Join(e.Home(), plan.StateDir))
 		for _, path := range e.Private {
@@ -110,7 +119,12 @@ func openBackend(ctx context.Context, e *experiment.Experiment, mounts []string,
 	if runDir != "" {
 		made, _ = evidence.Open(runDir) // it may be new
 	}
-	if host.Image = imageOf(e, made, o); o.Progress != nil {
+	host.Image = imageOf(e, made, o)
+	return host, name, nil
+}
+
+func newBackend(ctx context.Context, name string, host sandbox.Host, o Options) (sandbox.Backend, error) {
+	if o.Progress != nil {
 		host.Note = o.Progress.Note
 	}
 	backend, err := sandbox.New(ctx, name, host)

@@ -88,7 +88,7 @@ func Preflight(ctx context.Context, e *experiment.Experiment, o Options) ([]*Arm
 	if r.work, err = survey(nil, &r.draft.Plan); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(obstacles(e, r.draft, r.work.arms(), trial.ProbeAgent)...); err != nil {
+	if err := errors.Join(obstacles(e, r.draft, r.work.arms(), false)...); err != nil {
 		return nil, err
 	}
 	if err := r.openHost(ctx, trial.ProbeAgent); err != nil {
@@ -156,7 +156,7 @@ func (r *runner) preflight(ctx context.Context, how func(*evidence.Arm) trial.Pr
 	group.SetLimit(r.Jobs)
 	for i, spec := range specs {
 		group.Go(func() (err error) {
-			trials[i], _, err = r.host.Run(running, spec, nil)
+			trials[i], _, err = r.site.Run(running, spec, nil)
 			return err
 		})
 	}

@@ -84,7 +84,7 @@ func (r *runner) canStart(ctx context.Context, task *evidence.Task, a inspected)
 		if need == "" || need == script && !path.IsAbs(need) {
 			continue
 		}
-		if found, err := r.host.Finds(ctx, need); err != nil || !found {
+		if found, err := r.site.Finds(ctx, need); err != nil || !found {
 			return cmp.Or(err, hint.With(fmt.Errorf("the command of %s needs %s, which the sandbox does not have", a, need),
 				"put the program on the PATH, or add its folder to sandbox.mounts; a script beside %s can be named by its relative path", path.Base(r.exp.Path)))
 		}

@@ -51,6 +51,9 @@ type Options struct {
 	// Key, if set, signs the run. Qualification may name the file that is to cover it.
 	Key           *attest.Key
 	Qualification string
+	// Fleet, if set, does all that takes a sandbox. A signed run takes work that is signed with WorkerKeys, or with Key.
+	Fleet      Fleet
+	WorkerKeys []attest.PublicKey
 	// Forecast, if set, is told what is about to be spent.
 	Forecast func(*Forecast)
 	// Size, if set, gives the size of the question that the run is for, where that is not one of its own comparisons.
@@ -120,6 +123,7 @@ type runner struct {
 	run      *evidence.Run
 	host     *trial.Host
 	preparer *trial.Preparer
+	site     Site
 	work     work
 	signing  signing
 
@@ -152,27 +156,17 @@ func (r *runner) noteOnce(text string) {
 
 // openHost opens the sandbox, and sees that each arm's agent starts in it.
 func (r *runner) openHost(ctx context.Context, probe trial.Probe) error {
-	backend, err := openBackend(ctx, r.exp, r.exp.Sandbox.Mounts, r.Out, r.Options)
-	if err != nil {
-		return err
-	}
 	r.host = &trial.Host{
-		Backend: backend, Inputs: r.draft.Store, Scratch: filepath.Join(string(r.draft.Store), "probes"),
+		Inputs: r.draft.Store, Scratch: filepath.Join(string(r.draft.Store), "probes"),
 		Getenv: r.Getenv, Secrets: r.draft.Secrets, Throttle: gateway.NewThrottle(), Recording: r.recording, Notary: r.signing.notary,
 	}
-	if err := keepsImage(r.run, backend); err != nil {
-		return err
-	}
-	r.preparer = &trial.Preparer{Host: r.host, Install: r.draft.Install, Cache: plan.Cache(r.exp), Running: func(what string) { r.Progress.Note("running " + what) }}
-	if r.Key != nil {
-		r.preparer.Cache = "" // nobody vouches for what is in it
-	}
-	if r.canaries, err = r.signing.tryCanaries(ctx, backend); err != nil {
+	r.preparer = &trial.Preparer{Host: r.host, Install: r.draft.Install, Running: func(what string) { r.Progress.Note("running " + what) }}
+	if err := r.openSite(ctx); err != nil {
 		return err
 	}
 	r.conditions = map[string]evidence.Conditions{}
 	for _, arm := range r.work.arms() {
-		c, err := r.host.Conditions(ctx, arm, probe)
+		c, err := r.site.Conditions(ctx, arm, probe)
 		if r.conditions[arm.ID] = c; err != nil {
 			return err
 		}
@@ -191,8 +185,8 @@ func (r *runner) warn(format string, args ...any) {
 }
 
 func (r *runner) close() {
-	if r.host != nil {
-		if err := r.host.Close(); err != nil {
+	if r.site != nil {
+		if err := r.site.Close(); err != nil {
 			r.Progress.Note("cleaning up: " + err.Error())
 		}
 	}
@@ -244,7 +238,9 @@ func (r *runner) open(ctx context.Context) (err error) {
 	}
 	existing, err := evidence.Peek(r.Out)
 	if err == nil && existing != nil {
-		r.run, err = evidence.Lock(r.Out, r.signing.notary)
+		if r.run, err = evidence.Lock(r.Out, r.signing.notary); err == nil {
+			err = r.redeem(ctx)
+		}
 	}
 	if err != nil {
 		return err
@@ -252,7 +248,7 @@ func (r *runner) open(ctx context.Context) (err error) {
 	if r.work, err = survey(r.run, &r.draft.Plan); err != nil {
 		return err
 	}
-	if err := errors.Join(obstacles(r.exp, r.draft, r.work.arms(), trial.NoProbe)...); err != nil {
+	if err := errors.Join(obstacles(r.exp, r.draft, r.work.arms(), r.Fleet == nil)...); err != nil {
 		return err
 	}
 	if len(r.work.todo) == 0 {

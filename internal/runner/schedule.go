@@ -48,13 +48,16 @@ type scheduler struct {
 }
 
 func newScheduler(r *runner) (*scheduler, error) {
-	ledger, spent, err := r.run.OpenLedger()
+	p, _, err := openPurse(r.run, r.draft.Budget, nil)
 	if err != nil {
 		return nil, err
 	}
-	p := &purse{budget: r.draft.Budget, ledger: ledger, spent: spent, flights: map[*amount]bool{}, settled: make(chan struct{})}
 	r.work.table = roundsOf(r.run)
-	return &scheduler{runner: r, purse: p, execute: r.host.Run, commit: r.run.Commit}, nil
+	s := &scheduler{runner: r, purse: p, commit: r.run.Commit}
+	if r.site != nil { // as it is where there is anything to do
+		s.execute = r.site.Run
+	}
+	return s, nil
 }
 
 // drain returns why it did not get through all the jobs, or nil.
@@ -161,7 +164,7 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 				err = trial.Search(t, j.Arm, s.starts[startKey{j.Slot.Task, j.Slot.Arm}].pieces)
 			}
 			if j.grade && err == nil {
-				err = s.host.Regrade(ctx, j.Task, j.Arm, t)
+				err = s.site.Regrade(ctx, j.Task, j.Arm, t)
 			}
 			return err
 		})
@@ -185,7 +188,7 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 		}
 		s.Progress.Started(j.Slot)
 		spec.Attempt = s.run.Attempts(j.Slot) + 1
-		t, stop, err := s.execute(ctx, spec, lease{s.purse, j.Slot, spec.Attempt})
+		t, stop, err := s.execute(ctx, spec, Lease{s.purse, j.Slot, spec.Attempt})
 		if err == nil {
 			err = s.commit(t)
 		}

@@ -29,6 +29,9 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 		return nil, err
 	}
 	defer run.Close()
+	if err := noneOut(run); err != nil {
+		return nil, err
+	}
 	e, err := experimentOf(run, o.Getenv)
 	if e != nil {
 		defer e.Close()

@@ -26,6 +26,7 @@ import (
 // signing is what a run needs to be signed. The zero value is for one that is not.
 type signing struct {
 	notary     evidence.Notary
+	signer     *attest.Notary // the same
 	key        *attest.Key
 	observer   evidence.Observer
 	credential *attest.Credential
@@ -39,13 +40,13 @@ func newSigning(o Options) (s signing, err error) {
 		return s, hint.With(errors.New("with no sandbox, an agent or a check could read the signing key"), "leave out --sandbox none, or --sign")
 	}
 	notary, err := attest.NewNotary(o.Key, o.Version)
-	if err == nil && o.Reuse != nil {
+	if notary.Trust(o.WorkerKeys); err == nil && o.Reuse != nil {
 		err = notary.Admit(o.Reuse)
 	}
 	if err != nil {
 		return s, err
 	}
-	s = signing{notary: notary, key: o.Key, observer: notary.Observer}
+	s = signing{notary: notary, signer: notary, key: o.Key, observer: notary.Observer}
 	if o.Qualification != "" {
 		credential, err := attest.ReadCredential(o.Qualification, o.Getenv)
 		s.credential = &credential

@@ -88,10 +88,10 @@ func (r *runner) inspect(ctx context.Context, task *evidence.Task, contexts map[
 			continue
 		}
 		a := inspected{arm: arm, paths: map[string]tree.Kind{".": tree.Dir}, setup: &delivery.Setup{Arm: arm}}
-		if a.Start, err = r.preparer.Start(ctx, task, arm); err != nil {
+		if a.Start, err = r.site.Start(ctx, task, arm); err != nil {
 			return nil, err
 		}
-		if a.setup.Scaffold, err = r.preparer.Scaffold(ctx, arm); err != nil {
+		if a.setup.Scaffold, err = r.site.Scaffold(ctx, arm); err != nil {
 			return nil, err
 		}
 		a.setup.Prompt, _ = arm.Prompt.Expand(r.Getenv) // obstacles has reported any error
@@ -163,7 +163,7 @@ func (r *runner) load(ctx context.Context) (err error) {
 			continue
 		}
 		s := r.starts[key]
-		if s.Start, err = r.preparer.Prepare(ctx, first.Task, j.Arm, s.Start); err != nil {
+		if s.Start, err = r.site.Prepare(ctx, first.Task, j.Arm, s.Start); err != nil {
 			return err
 		}
 		for _, text := range s.Warnings {

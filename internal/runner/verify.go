@@ -164,7 +164,7 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 		return v, nil
 	}
 	limits := cmp.Or(r.exp.Limits, experiment.DefaultLimits)
-	start, err := r.preparer.Start(ctx, whole, &evidence.Arm{
+	start, err := r.site.Start(ctx, whole, &evidence.Arm{
 		Setting: evidence.Setting{Limits: limits, Stack: whole.Stack}, StackGrading: experiment.StackGrading{Reinstall: whole.Reinstall},
 	})
 	if err != nil {
@@ -189,7 +189,7 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 	}
 	if !needsAgent && !idle(task) && len(task.Checks) > 0 {
 		if v.Nothing, err = repeat(evidence.Failed, func() (evidence.Grade, error) {
-			return r.host.GradeFiles(ctx, task, start.Layers, nil, new(""))
+			return r.site.GradeUntouched(ctx, task, start.Layers, new(""))
 		}); err != nil {
 			return v, err
 		}
@@ -201,7 +201,7 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 		v.Warning = "has only tool checks, which take an agent to try"
 	default:
 		if v.Reference, err = repeat(evidence.Passed, func() (evidence.Grade, error) {
-			return r.host.GradeReference(ctx, withOwnReference(task, whole), limits, start.Layers)
+			return r.site.GradeReference(ctx, withOwnReference(task, whole), limits, start.Layers)
 		}); err != nil {
 			return v, err
 		}

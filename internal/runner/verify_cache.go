@@ -12,7 +12,7 @@ func (r *runner) verificationKey(task *evidence.Task, more ...any) string {
 	if task.Earlier != nil {
 		more = append(more, task.Earlier)
 	}
-	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, task.Stack, r.draft.Mounts, r.preparer.Toolchains(), more)
+	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, task.Stack, r.draft.Mounts, r.site.Toolchains(), more)
 }
 
 func (r *runner) verifiedFile(key string) string {

@@ -92,7 +92,7 @@ func (r *runner) verifyArms(ctx context.Context, whole *evidence.Task, v *Verifi
 		if arm.Skipped() || !sameStack(arm.Stack, whole.Stack) || !brings && arm.Setup == "" || r.remembers(key) {
 			continue
 		}
-		grade, err := r.host.GradeFiles(ctx, task, s.Layers, nil, new(""))
+		grade, err := r.site.GradeUntouched(ctx, task, s.Layers, new(""))
 		if err != nil {
 			return err
 		}

@@ -37,8 +37,8 @@ var ErrNoIsolation = errors.New("this machine offers no isolation")
 
 // Host says what a back end shows of this machine, beyond its toolchains, and what it must keep from view.
 type Host struct {
-	Getenv func(string) string
-	Mounts []string // further folders or files to show, read-only
+	Getenv func(string) string `json:"-"`
+	Mounts []string            // further folders or files to show, read-only
 	// Hidden paths are covered where they lie under a mount. A folder on the PATH, or in Mounts, that lies inside
 	// one is still shown.
 	Hidden []string
@@ -49,9 +49,9 @@ type Host struct {
 	// Image names what a container holds, in place of this machine's toolchains.
 	Image string
 	// Programs, if set, returns a folder of builds for Linux on an architecture, or "". A container gets it with its bin on the PATH.
-	Programs func(ctx context.Context, architecture string) (dir string, _ error)
+	Programs func(ctx context.Context, architecture string) (dir string, _ error) `json:"-"`
 	// Note, if set, is told of what takes long.
-	Note func(string)
+	Note func(string) `json:"-"`
 }
 
 func (h Host) note(text string) {

@@ -136,6 +136,11 @@ func (h *Host) GradeFiles(ctx context.Context, task *evidence.Task, layers []evi
 	return grade.Redacted(h.Secrets), err
 }
 
+// GradeUntouched grades a start as if an agent had left it so.
+func (h *Host) GradeUntouched(ctx context.Context, task *evidence.Task, layers []evidence.Placed, answer *string) (evidence.Grade, error) {
+	return h.GradeFiles(ctx, task, layers, nil, answer)
+}
+
 // Search looks for pieces in a sealed trial's requests, and adds what it finds to the trial.
 func Search(t *evidence.Trial, arm *evidence.Arm, pieces []delivery.Piece) error {
 	adapter, err := agent.Lookup(arm.Agent.Name)

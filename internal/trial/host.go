@@ -36,7 +36,7 @@ type Host struct {
 	Getenv   func(string) string
 	Secrets  *secret.Set
 	Throttle *gateway.Throttle
-	Notary   evidence.Notary // signs each trial, if set
+	Notary   evidence.Signer // signs each trial, if set
 	// Recording returns the trial whose replies a replay serves in a slot, or nil.
 	Recording func(evidence.Slot) (*evidence.Trial, error)
 

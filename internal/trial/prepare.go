@@ -21,10 +21,10 @@ import (
 
 // loaded is what an arm's prepare left behind, for the trials that follow it to start from.
 type loaded struct {
-	on        string // the workspace that it ran on
-	workspace []evidence.Placed
-	homes     map[string][]evidence.Placed
-	warnings  []string
+	On        string // the workspace that it ran on
+	Workspace []evidence.Placed
+	Homes     map[string][]evidence.Placed
+	Warnings  []string
 }
 
 // Prepare runs an arm's prepare, unless that is for each trial or has run already. What it leaves in the local
@@ -38,24 +38,26 @@ func (p *Preparer) Prepare(ctx context.Context, task *evidence.Task, arm *eviden
 		key += workspace
 	}
 	l, err := p.loads.get(key, func() (loaded, error) {
-		if p.Running != nil {
-			p.Running(fmt.Sprintf("the prepare of arm %s", arm.Name))
-		}
-		l, err := p.load(ctx, arm, start)
-		l.on = workspace
-		return l, err
+		return once(p.Arbiter, loadPrefix+key, func() (loaded, error) {
+			if p.Running != nil {
+				p.Running(fmt.Sprintf("the prepare of arm %s", arm.Name))
+			}
+			l, err := p.load(ctx, arm, start)
+			l.On = workspace
+			return l, err
+		})
 	})
 	if err != nil {
 		return start, fmt.Errorf("arm %s: %w", arm.Name, err)
 	}
-	start.Servers, start.Warnings = maps.Clone(start.Servers), l.warnings
-	for name, layers := range l.homes {
+	start.Servers, start.Warnings = maps.Clone(start.Servers), l.Warnings
+	for name, layers := range l.Homes {
 		start.Servers[name] = slices.Concat(start.Servers[name], layers)
 	}
-	if l.on != workspace || len(l.workspace) == 0 {
+	if l.On != workspace || len(l.Workspace) == 0 {
 		return start, nil
 	}
-	start.Layers = slices.Concat(start.Layers, l.workspace)
+	start.Layers = slices.Concat(start.Layers, l.Workspace)
 	if task.Git == evidence.OneCommit {
 		folded, err := p.run(ctx, start.Layers, step{what: "committing what prepare made for task " + task.ID, line: gitFold}, arm.Limits)
 		start.Layers = append(start.Layers, folded...)
@@ -80,23 +82,23 @@ func (p *Preparer) load(ctx context.Context, arm *evidence.Arm, start Start) (l 
 		return l, err
 	}
 	defer all.close()
-	if _, l.warnings, err = p.runPrepare(ctx, env, arm, start, all, nil); err != nil {
+	if _, l.Warnings, err = p.runPrepare(ctx, env, arm, start, all, nil); err != nil {
 		return l, err
 	}
 	if err := all.stop(ctx, farewell); err != nil {
 		return l, err
 	}
-	l.homes = map[string][]evidence.Placed{}
+	l.Homes = map[string][]evidence.Placed{}
 	for _, s := range all.list {
 		if s.Remote() {
 			continue
 		}
-		if l.homes[s.Name], err = p.keep(ctx, s.Env, sandbox.Home, s.filled); err != nil {
+		if l.Homes[s.Name], err = p.keep(ctx, s.Env, sandbox.Home, s.filled); err != nil {
 			return l, err
 		}
 	}
-	l.workspace, err = p.keep(ctx, env, sandbox.Workspace, filled)
-	if s := called.Load(); err == nil && s != nil && len(l.workspace)+len(l.homes[s.Name]) == 0 {
+	l.Workspace, err = p.keep(ctx, env, sandbox.Workspace, filled)
+	if s := called.Load(); err == nil && s != nil && len(l.Workspace)+len(l.Homes[s.Name]) == 0 {
 		err = hint.With(fmt.Errorf("prepare called the MCP server %s, which saved nothing, so each trial would find it empty", s.Name),
 			"have it keep its state in its home folder or the workspace, or write per: trial")
 	}

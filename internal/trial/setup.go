@@ -44,6 +44,8 @@ type Preparer struct {
 	Cache evidence.Store
 	// Running is told of each set-up command of the user's that has to run.
 	Running func(what string)
+	// Arbiter, if set, keeps the results in place of the inputs and the Cache.
+	Arbiter Arbiter
 
 	results  memo[[]evidence.Placed]
 	removals memo[evidence.Layer]
@@ -184,10 +186,13 @@ func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, li
 // kept makes some layers once in a run.
 func (p *Preparer) kept(key, what string, lasting bool, execute func() (evidence.Prepared, error)) ([]evidence.Placed, error) {
 	return p.results.get(key, func() ([]evidence.Placed, error) {
-		if kept, ok := p.Inputs.Prepared(key); ok {
+		if kept, ok := p.Inputs.Prepared(key); ok && p.Arbiter == nil {
 			return kept.Layers, nil
 		}
-		made, err := p.cached(key, lasting, execute)
+		made, err := once(p.Arbiter, key, func() (evidence.Prepared, error) { return p.cached(key, lasting, execute) })
+		if err == nil && p.Arbiter != nil {
+			return made.Layers, nil
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", what, err)
 		}

@@ -75,7 +75,7 @@ func (b *builder) arm(ctx context.Context, arm experiment.Arm) (a evidence.Arm, 
 		return a, err
 	}
 	variables := experiment.Variables(slices.Concat(slices.Collect(maps.Values(arm.Templates())), a.Allow, a.ServerTemplates())...)
-	a.Hash = evidence.Hash(a.Setting, secret.Fingerprint(variables, b.getenv), b.hostProgram(arm))
+	a.Hash = evidence.Hash(a.Setting, secret.Fingerprint(variables, b.getenv), HostProgram(arm.Agent, b.getenv))
 	return a, nil
 }
 
@@ -112,12 +112,12 @@ func (b *builder) agentFiles(arm experiment.Arm) (evidence.Layer, error) {
 	return b.Store.Put(tree.Plain(tree.Of(entries...)), evidence.Plain, b.Secrets)
 }
 
-// hostProgram returns the digest of a command agent's own program or script where the sandbox sees that on the host,
+// HostProgram returns the digest of a command agent's own program or script where the sandbox sees that on the host,
 // or "". Editing it makes a new arm. The system's programs are not the agent's own.
-func (b *builder) hostProgram(arm experiment.Arm) string {
-	line, _ := arm.Agent.Command.Expand(b.getenv)
+func HostProgram(a experiment.Agent, getenv func(string) string) string {
+	line, _ := a.Command.Expand(getenv)
 	program, file := Needs(line)
-	for _, dir := range filepath.SplitList(b.getenv("PATH")) {
+	for _, dir := range filepath.SplitList(getenv("PATH")) {
 		if info, err := os.Stat(filepath.Join(dir, program)); file == "" && err == nil && info.Mode().IsRegular() {
 			file = filepath.Join(dir, program)
 		}

@@ -1,0 +1,249 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/runner"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/trial"
+)
+
+// A site is the fleet as one start of a run has it. The first worker that answers sets the terms, and those that
+// differ from it take no part.
+type site struct {
+	*Client
+	runner.Commission
+	brief      string
+	machine    *machine
+	toolchains string
+
+	footings sync.Map // by the arm's ID and the probe
+	found    sync.Map // by name, a function that asks once
+	made     sync.Map // by the key of a set-up step, a function that has it made once
+}
+
+// Open implements [runner.Fleet].
+func (c *Client) Open(ctx context.Context, order runner.Commission) (runner.Site, []evidence.Canary, error) {
+	p := order.Plan
+	b := brief{
+		ID: newID(), Version: c.Version, Sandbox: order.Sandbox, Sight: order.Sight,
+		Install: p.Install, Variables: p.Variables, Keys: p.Keys, Budgeted: p.Budget != experiment.Budget{},
+	}
+	for _, paths := range pathsOf(&b.Sight) {
+		*paths = slices.Clone(*paths)
+		for i, path := range *paths {
+			(*paths)[i] = order.Host.Secrets.Text(path)
+		}
+	}
+	if order.Notary != nil {
+		b.Signing, b.Trusted = order.Notary.Signing(), order.Notary.Workers()
+	}
+	var err error
+	if b.Marks, err = c.marks(p); err != nil {
+		return nil, nil, err
+	}
+	s := &site{Client: c, Commission: order}
+	if s.brief, err = putBytes(ctx, c.Store, encode(b)); err != nil {
+		return nil, nil, err
+	}
+	a, err := s.ask(ctx, request{Op: opOpen})
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.machine, s.toolchains = &a.Machine, a.Toolchains; !a.Machine.Sandbox.Isolated {
+		c.Note("warning: the workers have no sandbox, so agents and checks can read and change all that they can")
+	}
+	return s, a.Canaries, nil
+}
+
+func pathsOf(h *sandbox.Host) []*[]string { return []*[]string{&h.Mounts, &h.Hidden, &h.Forbidden} }
+
+// write gives a request an ID and the terms of the start, and puts its layers in the store.
+func (s *site) write(ctx context.Context, q *request) (*letter, error) {
+	q.ID, q.Brief, q.Machine = newID(), s.brief, s.machine
+	l := &letter{Body: encode(q)}
+	return l, s.ferry.send(ctx, l, s.Host.Inputs)
+}
+
+// backOff waits before a request that has been declined so often is sent again.
+func backOff(ctx context.Context, declined int) bool {
+	return pause(ctx, min(time.Duration(declined)*30*time.Millisecond, 2*time.Second))
+}
+
+// ask has some worker answer a request, and fetches the layers that it has made.
+func (s *site) ask(ctx context.Context, q request) (*answer, error) {
+	// Until a worker has agreed to the terms, there may be none that will.
+	const patience = 12
+	lane, opening := workLane, q.Op == opOpen || q.Op == opConditions
+	if opening || q.Op == opFinds {
+		lane = quickLane
+	}
+	for declined := 1; ; declined++ {
+		l, err := s.write(ctx, &q)
+		if err != nil {
+			return nil, err
+		}
+		a, err := s.call(ctx, lane, &q, l, s.Notary)
+		switch {
+		case err != nil:
+			return nil, err
+		case a.Declined == nil && a.Failed != nil:
+			return nil, a.Failed.err()
+		case a.Declined == nil:
+			return a, s.ferry.receive(ctx, &a.letter, s.Host.Inputs)
+		case opening && declined == patience:
+			return nil, a.refusal()
+		case !opening:
+			s.noteOnce("warning: " + a.refusal().Error())
+		}
+		if !backOff(ctx, declined) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (s *site) footing(ctx context.Context, arm *evidence.Arm, probe trial.Probe) (*footing, error) {
+	key := [2]string{arm.ID, string(probe)}
+	if f, ok := s.footings.Load(key); ok {
+		return f.(*footing), nil
+	}
+	// Arms with the same agent must have the same version of it, though two workers were to answer for them.
+	q := request{Op: opConditions, Arm: arm, Probe: probe}
+	s.footings.Range(func(key, f any) bool {
+		if other := s.Plan.Arm(key.([2]string)[0]); other.Agent == arm.Agent {
+			q.Footing = f.(*footing)
+		}
+		return q.Footing == nil
+	})
+	a, err := s.ask(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	f, _ := s.footings.LoadOrStore(key, &a.Footing)
+	return f.(*footing), nil
+}
+
+func (s *site) Conditions(ctx context.Context, arm *evidence.Arm, probe trial.Probe) (evidence.Conditions, error) {
+	f, err := s.footing(ctx, arm, probe)
+	if err != nil {
+		return evidence.Conditions{}, err
+	}
+	return f.Conditions, nil
+}
+
+func (s *site) Finds(ctx context.Context, name string) (bool, error) {
+	ask, _ := s.found.LoadOrStore(name, sync.OnceValues(func() (*answer, error) {
+		return s.ask(ctx, request{Op: opFinds, Name: s.Host.Secrets.Text(name)})
+	}))
+	a, err := ask.(func() (*answer, error))()
+	return err == nil && a.Found, err
+}
+
+func (s *site) Toolchains() []string { return []string{s.toolchains} }
+
+func (s *site) Scaffold(ctx context.Context, arm *evidence.Arm) ([]evidence.Placed, error) {
+	if arm.Stack == nil {
+		return nil, nil
+	}
+	start, err := s.setUp(ctx, request{Op: opScaffold, Arm: arm})
+	return start.Layers, err
+}
+
+func (s *site) Start(ctx context.Context, task *evidence.Task, arm *evidence.Arm) (trial.Start, error) {
+	return s.setUp(ctx, request{Op: opStart, Task: task, Arm: arm})
+}
+
+func (s *site) Prepare(ctx context.Context, task *evidence.Task, arm *evidence.Arm, start trial.Start) (trial.Start, error) {
+	if arm.Prepare == nil {
+		return start, nil
+	}
+	return s.setUp(ctx, request{Op: opPrepare, Task: task, Arm: arm, Start: start})
+}
+
+// setUp has workers go through the steps of a set-up. A worker stops at the first whose result it has not been given,
+// so each step runs once in the whole fleet, and all arms start from the same result of it.
+func (s *site) setUp(ctx context.Context, q request) (trial.Start, error) {
+	for q.Made = map[string]json.RawMessage{}; ; {
+		a, err := s.ask(ctx, q)
+		if err != nil {
+			return trial.Start{}, err
+		}
+		if a.Needs == "" {
+			return a.Start, nil
+		}
+		if q.Made[a.Needs] != nil || trial.Lasts(a.Needs) && !isDigest(a.Needs) {
+			return trial.Start{}, fmt.Errorf("worker %s asks for a step that there cannot be", a.Worker)
+		}
+		step, _ := s.made.LoadOrStore(a.Needs, sync.OnceValues(func() (json.RawMessage, error) { return s.step(ctx, q, a.Needs) }))
+		made, err := step.(func() (json.RawMessage, error))()
+		if q.Made[a.Needs] = made; err != nil {
+			return trial.Start{}, err
+		}
+	}
+}
+
+// step returns the result of a step from the run's inputs, or else from a worker.
+func (s *site) step(ctx context.Context, q request, key string) (json.RawMessage, error) {
+	if kept, ok := s.Host.Inputs.Prepared(key); ok && trial.Lasts(key) {
+		return encode(kept), nil
+	}
+	q.Make = key
+	a, err := s.ask(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	for _, what := range a.Ran {
+		s.Note(fmt.Sprintf("%s ran %s", a.Worker, what))
+	}
+	var made evidence.Prepared
+	if json.Unmarshal(a.Made, &made) != nil {
+		return nil, errors.New("two workers do not agree on the steps of a set-up")
+	}
+	if !trial.Lasts(key) {
+		return a.Made, nil
+	}
+	return encode(made), s.Host.Inputs.KeepPrepared(key, made)
+}
+
+func (s *site) GradeUntouched(ctx context.Context, task *evidence.Task, layers []evidence.Placed, text *string) (evidence.Grade, error) {
+	return s.grade(ctx, request{Op: opUntouched, Task: task, Start: trial.Start{Layers: layers}, Answer: text})
+}
+
+func (s *site) GradeReference(ctx context.Context, task *evidence.Task, limits experiment.Limits, layers []evidence.Placed) (evidence.Grade, error) {
+	return s.grade(ctx, request{Op: opReference, Task: task, Start: trial.Start{Layers: layers}, Limits: limits})
+}
+
+func (s *site) grade(ctx context.Context, q request) (evidence.Grade, error) {
+	a, err := s.ask(ctx, q)
+	if err != nil {
+		return evidence.Grade{}, err
+	}
+	return a.Grade, nil
+}
+
+// Regrade adds a worker's grade to a trial. In a signed run the client then signs it, and names that worker too: a worker
+// signs no bundle that it has not made.
+func (s *site) Regrade(ctx context.Context, task *evidence.Task, arm *evidence.Arm, t *evidence.Trial) error {
+	b, err := putTrial(ctx, s.Store, t, s.Host.Scratch)
+	if err != nil {
+		return err
+	}
+	a, err := s.ask(ctx, request{Op: opRegrade, Task: task, Arm: arm, Trial: b, Start: trial.Start{Layers: t.Layers}})
+	if err != nil {
+		return err
+	}
+	if s.Notary != nil && !slices.Contains(t.Observers, a.signer) {
+		t.Observers = append(slices.Clip(t.Observers), a.signer)
+	}
+	return t.AddGrade(a.Grade, s.Host.Secrets)
+}
+
+func (s *site) Close() error { return nil }

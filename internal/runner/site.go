@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/ablate/ablate/internal/attest"
+	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/trial"
+)
+
+// A Site does all of a run that takes a sandbox or a model's key. On this machine it is a [trial.Preparer], whose
+// methods these are.
+type Site interface {
+	Conditions(context.Context, *evidence.Arm, trial.Probe) (evidence.Conditions, error)
+	Finds(ctx context.Context, name string) (bool, error)
+	Toolchains() []string
+	Scaffold(context.Context, *evidence.Arm) ([]evidence.Placed, error)
+	Start(context.Context, *evidence.Task, *evidence.Arm) (trial.Start, error)
+	Prepare(context.Context, *evidence.Task, *evidence.Arm, trial.Start) (trial.Start, error)
+	GradeUntouched(ctx context.Context, task *evidence.Task, layers []evidence.Placed, answer *string) (evidence.Grade, error)
+	GradeReference(context.Context, *evidence.Task, experiment.Limits, []evidence.Placed) (evidence.Grade, error)
+	// Run gets a [Lease] for its budget, or none for a probe.
+	Run(context.Context, trial.Spec, gateway.Budget) (*evidence.Trial, *gateway.Stop, error)
+	Regrade(context.Context, *evidence.Task, *evidence.Arm, *evidence.Trial) error
+	Close() error
+}
+
+// A Fleet is other machines that work for a run.
+type Fleet interface {
+	// Open returns their site, with the canaries of a signed run.
+	Open(context.Context, Commission) (Site, []evidence.Canary, error)
+	// Redeem waits for an attempt that an earlier process sent out, and enters what it has spent. It returns the trial in
+	// the run's staging folder, or nil if it never began or is no longer wanted.
+	Redeem(context.Context, Redemption) (*evidence.Trial, error)
+}
+
+// A Commission is a run as a fleet gets it.
+type Commission struct {
+	Plan *evidence.Plan
+	// Host has the folders, the variables and the recordings, and no sandbox. Its folders change once the run has one.
+	Host    *trial.Host
+	Sandbox string
+	Sight   sandbox.Host
+	Notary  *attest.Notary // nil unless the run is signed
+}
+
+// A Redemption is a ticket with what it takes to redeem it.
+type Redemption struct {
+	Ticket evidence.Ticket
+	Run    *evidence.Run
+	Tab    *Tab
+	Notary *attest.Notary
+}
+
+// openSite opens a sandbox here, or has the fleet's workers open theirs.
+func (r *runner) openSite(ctx context.Context) (err error) {
+	sight, name, err := sightOf(r.exp, r.exp.Sandbox.Mounts, r.Out, r.Options)
+	if err != nil {
+		return err
+	}
+	if r.Fleet != nil {
+		r.site, r.canaries, err = r.Fleet.Open(ctx, Commission{&r.draft.Plan, r.host, name, sight, r.signing.signer})
+		return err
+	}
+	if r.host.Backend, err = newBackend(ctx, name, sight, r.Options); err != nil {
+		return err
+	}
+	if r.site = r.preparer; r.Key == nil { // with one, nobody vouches for what is in it
+		r.preparer.Cache = plan.Cache(r.exp)
+	}
+	if err := keepsImage(r.run, r.host.Backend); err != nil {
+		return err
+	}
+	r.canaries, err = r.signing.tryCanaries(ctx, r.host.Backend)
+	return err
+}
+
+// OpenSandbox opens the sandbox in which a worker serves a run. With a key, that has to pass the quick canaries, and
+// any qualification has to cover it.
+func OpenSandbox(ctx context.Context, sight sandbox.Host, o Options) (sandbox.Backend, []evidence.Canary, error) {
+	signing, err := newSigning(o)
+	if err != nil {
+		return nil, nil, err
+	}
+	backend, err := newBackend(ctx, o.Sandbox, sight, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	canaries, err := signing.tryCanaries(ctx, backend)
+	if err != nil {
+		backend.Close()
+		return nil, nil, err
+	}
+	return backend, canaries, nil
+}
