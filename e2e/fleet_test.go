@@ -192,7 +192,7 @@ func outages(f *fleet) {
 	f.worker(nil)
 	f.free.Store(0)
 	temporal, cutTemporal := relay(f, f.Temporal, nil)
-	first := f.client("--temporal", temporal)
+	first := f.client("--temporal", temporal, "--worker-timeout", "8s")
 	f.awaitRequests(2)
 	cutTemporal()
 	first.ends(1, "cannot use Temporal at "+temporal, "resume with")

@@ -71,3 +71,22 @@ func TestWhatReadsEvidenceCannotRunAnything(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheFleetsProgramLinksTemporalAndS3(t *testing.T) {
+	foreign := func(program string) (found []string) {
+		out, err := exec.Command(testkit.Need(t, "go"), "list", "-deps", "../cmd/"+program).Output()
+		testkit.Must(t, err)
+		for _, part := range []string{"go.temporal.io/", "google.golang.org/grpc", "github.com/aws/", "/fleet/s3"} {
+			if strings.Contains(string(out), part) {
+				found = append(found, part)
+			}
+		}
+		return found
+	}
+	if found := foreign("ablate"); found != nil {
+		t.Errorf("ablate links %v", found)
+	}
+	if found := foreign("ablate-fleet"); len(found) != 4 {
+		t.Errorf("ablate-fleet links only %v, so this test looks for the wrong names", found)
+	}
+}

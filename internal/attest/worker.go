@@ -48,12 +48,12 @@ func (n *Notary) Workers() []string {
 // Signing returns the text that the trials of this process have to be signed with.
 func (n *Notary) Signing() string { return n.signing }
 
-// Continue has the notary sign as the run's last process did, for the sake of the trials that that one sent out, until
+// Continue has the notary sign and trust as the run's last process did, for the sake of the trials that that one sent out, until
 // the function that it returns is called.
 func (n *Notary) Continue() (done func()) {
-	own := n.signing
-	n.signing = n.record.Signing
-	return func() { n.signing = own }
+	signing, workers := n.signing, n.workers
+	n.signing, n.workers = n.record.Signing, n.keys
+	return func() { n.signing, n.workers = signing, workers }
 }
 
 // CheckAnswer returns the trusted worker that signed an answer, which is from then on among the run's observers.

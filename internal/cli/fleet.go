@@ -34,7 +34,7 @@ type connection struct {
 }
 
 // connectionFlags gives a command the flags that say where the fleet is, and returns the function that connects to it.
-func (a *app) connectionFlags(cmd *cobra.Command) func(ctx context.Context, identity string) (connection, error) {
+func (a *app) connectionFlags(cmd *cobra.Command) func(ctx context.Context, identity string, patience time.Duration) (connection, error) {
 	var address fleet.Address
 	var secure fleet.TLS
 	var store string
@@ -48,10 +48,10 @@ func (a *app) connectionFlags(cmd *cobra.Command) func(ctx context.Context, iden
 	flags.StringVar(&secure.Cert, "tls-cert", "", "show Temporal the certificate in this `file`")
 	flags.StringVar(&secure.Key, "tls-key", "", "the `file` with that certificate's key")
 	flags.StringVar(&secure.ServerName, "tls-server-name", "", "the `name` in Temporal's certificate, if that is not its host")
-	return func(ctx context.Context, identity string) (c connection, err error) {
+	return func(ctx context.Context, identity string, patience time.Duration) (c connection, err error) {
 		address.HostPort, store = cmp.Or(address.HostPort, os.Getenv("TEMPORAL_ADDRESS")), cmp.Or(store, os.Getenv("ABLATE_STORE"))
 		address.Namespace = cmp.Or(address.Namespace, os.Getenv("TEMPORAL_NAMESPACE"), "default")
-		address.APIKey, address.Identity = os.Getenv("TEMPORAL_API_KEY"), identity
+		address.APIKey, address.Identity, address.Patience = os.Getenv("TEMPORAL_API_KEY"), identity, patience
 		switch host, port, _ := net.SplitHostPort(address.HostPort); {
 		case host == "" || port == "" || strings.Contains(address.HostPort, "/"):
 			return c, usageError(cmd, errors.New("say where Temporal is, with --temporal HOST:PORT"))
@@ -82,7 +82,7 @@ func processName() string {
 func (a *app) onFleet(cmd *cobra.Command, o *runner.Options) {
 	c := &fleet.Client{Version: version(), Environment: os.Getenv, Note: a.display.Note}
 	connect, flags, run := a.connectionFlags(cmd), cmd.Flags(), cmd.RunE
-	flags.TextVar((*experiment.Duration)(&c.Silence), "worker-timeout", experiment.Duration(30*time.Second), "count a worker as lost after this `time` without a heartbeat")
+	flags.TextVar((*experiment.Duration)(&c.Silence), "worker-timeout", experiment.Duration(30*time.Second), "count a worker, or Temporal, as lost after this `time` out of touch")
 	trusted := flags.StringArray("trusted-observer-key", nil, "with --sign, take the work of workers that sign with this public `key`; may be repeated")
 	jobs := flags.Lookup("jobs")
 	jobs.Usage, jobs.DefValue = "how many trials to have out at once (default as many as the workers take)", "0"
@@ -98,7 +98,7 @@ func (a *app) onFleet(cmd *cobra.Command, o *runner.Options) {
 		if err != nil {
 			return err
 		}
-		link, err := connect(cmd.Context(), processName())
+		link, err := connect(cmd.Context(), processName(), max(c.Silence, 5*time.Second))
 		if err != nil {
 			return err
 		}
@@ -151,7 +151,7 @@ func (a *app) workerCommand() *cobra.Command {
 			return os.Getenv(name)
 		}
 		w.Options, w.Name = *o, cmp.Or(w.Name, processName())
-		link, err := connect(cmd.Context(), w.Name)
+		link, err := connect(cmd.Context(), w.Name, time.Minute)
 		if err != nil {
 			return err
 		}

@@ -37,9 +37,12 @@ func (t Ticket) Tear(staging string) error {
 	return os.Remove(filepath.Join(ticketsIn(staging), t.ID+".json"))
 }
 
+// TicketFolder returns the one that holds the run's tickets.
+func (r *Run) TicketFolder() string { return ticketsIn(r.Staging()) }
+
 // Tickets lists the attempts that are out.
 func (r *Run) Tickets() (tickets []Ticket, _ error) {
-	entries, err := os.ReadDir(ticketsIn(r.Staging()))
+	entries, err := os.ReadDir(r.TicketFolder())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -49,8 +52,8 @@ func (r *Run) Tickets() (tickets []Ticket, _ error) {
 			continue
 		}
 		var t Ticket
-		file := filepath.Join(ticketsIn(r.Staging()), entry.Name())
-		if data, err := ReadFile(file); err != nil || json.Unmarshal(data, &t) != nil || t.ID != id {
+		file := filepath.Join(r.TicketFolder(), entry.Name())
+		if data, err := ReadFile(file); err != nil || json.Unmarshal(data, &t) != nil || t.ID != id || len(t.Request) != 64 {
 			return nil, hint.With(fmt.Errorf("cannot read the ticket %s", file), "remove it, and its trial is run again")
 		}
 		tickets = append(tickets, t)

@@ -13,12 +13,17 @@ import (
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/trial"
 )
 
-// lookEvery is how often a client reads the account of an attempt in progress.
-const lookEvery = 5 * time.Second
+const (
+	// lookEvery is how often a client reads the account of an attempt in progress.
+	lookEvery = 5 * time.Second
+	// After so many workers have failed to begin a trial, none will.
+	falseStarts = 10
+)
 
 // An attempt is a trial that is out with the fleet.
 type attempt struct {
@@ -54,12 +59,19 @@ func (s *site) Run(ctx context.Context, spec trial.Spec, budget gateway.Budget) 
 			}
 		}
 	}
-	for declined := 1; ; declined++ {
+	for sent, failed := 1, 0; ; sent++ {
 		t, stop, err := s.send(ctx, q, budget.(runner.Lease))
-		if t != nil || err != nil {
+		if errors.Is(err, ErrNoResult) {
+			if failed++; failed == falseStarts {
+				return nil, nil, hint.With(err, seeWorkers)
+			}
+			if ctx.Err() == nil {
+				s.noteOnce("warning: a trial has not begun, and is sent again: " + err.Error())
+			}
+		} else if t != nil || err != nil {
 			return t, stop, err
 		}
-		if !backOff(ctx, declined) {
+		if !backOff(ctx, sent) {
 			return nil, nil, ctx.Err()
 		}
 	}
@@ -92,13 +104,22 @@ func (s *site) send(ctx context.Context, q request, lease runner.Lease) (*eviden
 // Redeem implements [runner.Fleet].
 func (c *Client) Redeem(ctx context.Context, r runner.Redemption) (*evidence.Trial, error) {
 	x := &attempt{c, r.Ticket, r.Tab, r.Notary, r.Run.Inputs(), r.Run.Staging()}
+	// In another store, all would look lost and be paid for again.
+	if has, err := c.Store.Has(ctx, blobName(x.Request)); err != nil || !has {
+		return nil, cmp.Or(err, hint.With(fmt.Errorf("the store %s is not the one to which the run's trials went", c.Store),
+			"give the same --store; if that is gone, remove %s, and those trials are run again", r.Run.TicketFolder()))
+	}
 	// The last process may have died between taking the bundle and tearing up the ticket.
 	t, _, err := x.collect(ctx, r.Run.Attempts(x.Seal.Slot)+1 == x.Seal.Attempt)
+	if errors.Is(err, ErrNoResult) {
+		return nil, nil
+	}
 	return t, err
 }
 
 // collect waits for the attempt and enters its spend. If it is wanted and has begun, it returns a trial: the worker's, or
-// one that says why there is none. The ticket stays only where a resume might learn more.
+// one that says why there is none. An error that wraps ErrNoResult says that it never began. The ticket stays only
+// where a resume might learn more.
 func (x *attempt) collect(ctx context.Context, wanted bool) (t *evidence.Trial, stop *gateway.Stop, err error) {
 	defer x.tab.Close()
 	leave, err := x.bank.admit(x)
@@ -121,9 +142,7 @@ func (x *attempt) collect(ctx context.Context, wanted bool) (t *evidence.Trial, 
 		t, err = x.writeOff(err)
 	case err != nil && a != nil:
 		t, err = x.writeOff(fmt.Errorf("worker %s was lost: %w", a.Worker, err))
-	case err != nil:
-		x.noteOnce("warning: a trial has not begun, and is sent again: " + err.Error())
-		err = nil
+	case err != nil: // it never began
 	case a.Declined != nil:
 		x.noteOnce("warning: " + a.refusal().Error())
 	case a.Failed != nil:
@@ -131,7 +150,7 @@ func (x *attempt) collect(ctx context.Context, wanted bool) (t *evidence.Trial, 
 	default:
 		stop = a.Stop.stop()
 	}
-	return t, stop, errors.Join(err, x.Tear(x.staging))
+	return t, stop, cmp.Or(x.Tear(x.staging), err)
 }
 
 // await returns the attempt's answer. With an error that wraps ErrNoResult, it returns the account, if there is one.
@@ -146,17 +165,23 @@ func (x *attempt) await(ctx context.Context) (*answer, error) {
 		result, err = x.Queue.Wait(ctx, x.ID)
 		ended <- err
 	}()
-	for ticks := time.Tick(lookEvery); ; {
+	for ticks, sent := time.Tick(lookEvery), time.Now().Unix(); ; {
 		select {
 		case <-interrupted:
 			interrupted = nil
 			cancelCall(ctx, x.Queue, x.ID)
 			defer time.AfterFunc(x.Silence+lookEvery, giveUp).Stop()
 		case <-ticks:
-			if a, _ := x.look(ctx); a != nil && a.Done { // an error shows at the end, if it lasts
+			switch a, _ := x.look(ctx); { // an error shows at the end, if it lasts
+			case a != nil && a.Done:
 				return a, nil
+			case a != nil:
+				x.heard.Store(time.Now().Unix())
+			case time.Since(time.Unix(max(sent, x.heard.Load()), 0)) > x.Silence+lookEvery:
+				x.noteOnce("waiting for a free worker")
 			}
 		case err := <-ended:
+			x.heard.Store(time.Now().Unix())
 			return x.conclude(ctx, result, err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ablate/ablate/internal/attest"
@@ -32,6 +33,7 @@ type Client struct {
 	ferry   ferry
 	bank    bank
 	told    sync.Map
+	heard   atomic.Int64 // when a worker was last seen at a trial, in Unix seconds
 }
 
 // Greet sees that a worker answers, and learns which variables it offers. It returns about how many trials the fleet can
@@ -67,13 +69,15 @@ func (c *Client) call(ctx context.Context, lane string, q *request, l *letter, n
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Queue.Start(ctx, Call{ID: q.ID, Lane: lane, Input: digest, Silence: c.Silence, Attempts: attempts}); err != nil {
+	if err := c.Queue.Start(ctx, Call{ID: q.ID, Lane: lane, Input: digest, Silence: c.Silence, Attempts: attempts, Lifetime: 24 * time.Hour}); err != nil {
 		return nil, err
 	}
 	result, err := c.Queue.Wait(ctx, q.ID)
 	if ctx.Err() != nil {
 		cancelCall(ctx, c.Queue, q.ID)
 		return nil, ctx.Err()
+	} else if errors.Is(err, ErrNoResult) {
+		return nil, hint.With(err, seeWorkers)
 	} else if err != nil {
 		return nil, err
 	}
@@ -109,7 +113,10 @@ func readAnswer(data []byte, request string, notary *attest.Notary) (*answer, er
 	return a, nil
 }
 
-const trustIt = "start each worker with --sign KEY, and name its public key to the run with --trusted-observer-key"
+const (
+	trustIt    = "start each worker with --sign KEY, and name its public key to the run with --trusted-observer-key"
+	seeWorkers = "see that the workers stay up, and that they reach the same --store as the client"
+)
 
 // refusal words why a worker did nothing.
 func (a *answer) refusal() error {

@@ -28,6 +28,8 @@ type Address struct {
 	TLS                 *tls.Config // nil for none
 	APIKey              string
 	Identity            string // of this process
+	// Patience is how long the queue may be out of reach, once it has answered.
+	Patience time.Duration
 }
 
 // A Queue hands calls to whoever serves their lane, and outlives both sides. Lanes are names of the caller's choice.

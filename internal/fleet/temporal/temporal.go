@@ -30,9 +30,8 @@ const (
 )
 
 const (
-	// dialWait is how long Temporal has to answer at the start, and outage how long it may later be away.
-	dialWait, outage = 5 * time.Second, 15 * time.Second
-	forever          = 365 * 24 * time.Hour
+	dialWait = 5 * time.Second
+	forever  = 365 * 24 * time.Hour
 )
 
 type queue struct {
@@ -109,7 +108,7 @@ func relay(ctx workflow.Context, call fleet.Call) (result string, _ error) {
 func workflowID(call string) string { return "ablate-" + call }
 
 func (q *queue) Start(ctx context.Context, call fleet.Call) error {
-	limited, cancel := context.WithTimeout(ctx, outage)
+	limited, cancel := context.WithTimeout(ctx, q.Patience)
 	defer cancel()
 	call.Lane = q.taskQueue(call.Lane)
 	_, err := q.client.ExecuteWorkflow(limited, client.StartWorkflowOptions{
@@ -120,9 +119,9 @@ func (q *queue) Start(ctx context.Context, call fleet.Call) error {
 }
 
 func (q *queue) Wait(ctx context.Context, id string) (result string, err error) {
-	for {
+	for seen := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		// Left to itself, a long poll waits for a dead server without end.
-		limited, cancel := context.WithTimeout(ctx, outage)
+		limited, cancel := context.WithTimeout(ctx, max(q.Patience/2, 3*time.Second))
 		err = q.client.GetWorkflow(limited, workflowID(id), "").Get(limited, &result)
 		cancel()
 		switch {
@@ -133,13 +132,13 @@ func (q *queue) Wait(ctx context.Context, id string) (result string, err error) 
 		case is[*temporal.WorkflowExecutionError](err):
 			return "", fmt.Errorf("%w: %s", fleet.ErrNoResult, reason(err))
 		}
-		limited, cancel = context.WithTimeout(ctx, dialWait)
+		limited, cancel = context.WithTimeout(ctx, q.Patience/2)
 		_, err = q.client.DescribeWorkflowExecution(limited, workflowID(id), "")
-		cancel()
-		if err != nil && !is[*serviceerror.NotFound](err) {
+		if cancel(); err == nil {
+			seen = time.Now()
+		} else if time.Since(seen) >= q.Patience {
 			return "", q.failed(ctx, err)
 		}
-		time.Sleep(100 * time.Millisecond)
 	}
 }
 
@@ -161,7 +160,7 @@ func (q *queue) Cancel(ctx context.Context, id string) error {
 }
 
 func (q *queue) Servers(ctx context.Context, lane string) (int, error) {
-	limited, cancel := context.WithTimeout(ctx, outage)
+	limited, cancel := context.WithTimeout(ctx, q.Patience)
 	defer cancel()
 	described, err := q.client.DescribeTaskQueue(limited, q.taskQueue(lane), enums.TASK_QUEUE_TYPE_ACTIVITY)
 	return len(described.GetPollers()), q.failed(ctx, err)
