@@ -32,6 +32,7 @@ func key(t *testing.T) *attest.Key {
 }
 
 func TestASignedRunTakesNothingButWhatItsWorkerSigned(t *testing.T) {
+	testkit.Slow(t)
 	r, own, workers, strangers := newRig(t, once), key(t), key(t), key(t)
 	r.hire("w", func(w *Worker) { w.Key = workers })
 	deputy := func(k *attest.Key, signing string) *attest.Deputy {
@@ -130,6 +131,7 @@ type latecomer struct {
 func (l latecomer) Begin(int, int, func() runner.Status) { l.join() }
 
 func TestAWorkerThatDiffersTakesNoPart(t *testing.T) {
+	t.Parallel()
 	with := func(version, word string, more ...string) func(*Worker) {
 		bin := testkit.Files(t, map[string]string{"bin/agent": "#!/bin/sh\necho $WORD # " + version}) + "/bin"
 		return func(w *Worker) {
@@ -158,6 +160,7 @@ func TestAWorkerThatDiffersTakesNoPart(t *testing.T) {
 }
 
 func TestARunThatNoWorkerCanServeSaysWhy(t *testing.T) {
+	t.Parallel()
 	for want, o := range map[string]runner.Options{
 		"the run is signed, and it has no key": {Key: key(t)},
 		"the run asks for the sandbox none":    {Sandbox: sandbox.None},
