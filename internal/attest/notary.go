@@ -16,8 +16,8 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 )
 
-// binary is the SHA-256 of this program.
-var binary = sync.OnceValues(func() (string, error) {
+// Binary returns the SHA-256 of this program.
+var Binary = sync.OnceValues(func() (string, error) {
 	if runtime.GOOS == "linux" {
 		return evidence.Digest("/proc/self/exe") // even if its file has since been replaced
 	}
@@ -30,7 +30,7 @@ var binary = sync.OnceValues(func() (string, error) {
 
 // ObserverOf returns the observer that this program is with a key.
 func ObserverOf(key *Key, version string) (evidence.Observer, error) {
-	digest, err := binary()
+	digest, err := Binary()
 	return evidence.Observer{Key: key.Public().String(), Binary: digest, Version: version}, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -123,12 +124,13 @@ func (a *app) workerCommand() *cobra.Command {
 		Use:   "worker",
 		Short: "Run trials for the clients of a queue",
 		Long: "Worker runs set-up, trials and checks in this machine's sandbox, with this machine's agents and model keys.\n" +
-			"Whoever can write to its queue can spend those keys.",
+			"Whoever can write to its queue can spend those keys, and can take them.",
 		Example: "  ablate-fleet worker --temporal 127.0.0.1:7233 --store s3://ablate --jobs 8",
 		Args:    between(0, 0),
 	}
 	o, connect, flags := a.runnerOptions(cmd), a.connectionFlags(cmd), cmd.Flags()
 	signFlag(cmd, o)
+	flags.Lookup("image").Usage = "the `image` in which to try Docker at the start, and for runs that name none"
 	flags.StringVar(&o.Qualification, "qualification", "", "with --sign, work for a signed run only while this `file` covers it")
 	flags.StringSliceVar(&w.Offered, "env", nil, "let experiments use the variables of these `names`")
 	flags.StringVar(&w.Name, "name", "", "its `name` in messages (default its host and process)")
@@ -149,6 +151,10 @@ func (a *app) workerCommand() *cobra.Command {
 				return ""
 			}
 			return os.Getenv(name)
+		}
+		if file := flags.Lookup("tls-key").Value.String(); file != "" {
+			file, _ = filepath.Abs(file) // or it cannot be read either
+			w.Private = []string{file}
 		}
 		w.Options, w.Name = *o, cmp.Or(w.Name, processName())
 		link, err := connect(cmd.Context(), w.Name, time.Minute)

@@ -90,6 +90,7 @@ type Start struct {
 // Conditions are what a trial ran under besides its inputs. They may change when a run is resumed.
 type Conditions struct {
 	AgentVersion string   `json:"agent_version,omitempty"`
+	AgentProgram string   `json:"agent_program,omitempty" doc:"On a fleet, the digest of a command agent's own program, which the arm's hash may lack."`
 	Upstreams    []string `json:"upstreams,omitempty" doc:"The origin of each model API, or scripted or replayed."`
 	Auth         string   `json:"auth,omitempty" doc:"subscription, where one pays."`
 	Sandbox      Sandbox  `json:"sandbox"`

@@ -18,7 +18,8 @@ const claimSilence = 5 * time.Second
 // the run learns what was spent.
 type account struct {
 	*errand
-	mu sync.Mutex // for the answer, and so that the store gets its versions in order
+	mu       sync.Mutex // for the answer, and so that the store gets its versions in order
+	settling sync.WaitGroup
 }
 
 // change writes the account after a change to it.
@@ -41,10 +42,13 @@ func (a *account) Reserve(ctx context.Context, estimate gateway.Charge) (func(ga
 	a.mu.Unlock()
 	settle := func(actual gateway.Charge) error {
 		ctx := context.WithoutCancel(ctx)
-		// If either fails, the next version of the account has it, and until then the estimate stands.
-		if a.change(ctx, func() { a.a.Requests[n-1].Actual = &actual }) == nil && a.brief.Budgeted {
-			go a.Queue.Start(ctx, a.call(claim{Ticket: a.q.ID}, attempts, time.Minute)) //nolint:errcheck // as above
-		}
+		// The trial's clock is running, and a slow store must not use up the agent's time.
+		a.settling.Go(func() {
+			// If either fails, the next version of the account has it, and until then the estimate stands.
+			if a.change(ctx, func() { a.a.Requests[n-1].Actual = &actual }) == nil && a.brief.Budgeted {
+				go a.Queue.Start(ctx, a.call(claim{Ticket: a.q.ID}, attempts, time.Minute)) //nolint:errcheck // as above
+			}
+		})
 		return nil
 	}
 	err := a.claim(ctx, n, estimate)

@@ -38,11 +38,11 @@ type attempt struct {
 // Run implements [runner.Site]. The queue hands a trial out once: to try it again is for the runner, which keeps each
 // attempt.
 func (s *site) Run(ctx context.Context, spec trial.Spec, budget gateway.Budget) (*evidence.Trial, *gateway.Stop, error) {
-	f, err := s.footing(ctx, &spec.Arm, spec.Probe)
+	conditions, err := s.Conditions(ctx, &spec.Arm, spec.Probe)
 	if err != nil {
 		return nil, nil, err
 	}
-	q := request{Op: opRun, Spec: &spec, Footing: f}
+	q := request{Op: opRun, Spec: &spec, Conditions: &conditions}
 	if spec.Probe != trial.NoProbe {
 		a, err := s.ask(ctx, q)
 		if err != nil {
@@ -86,7 +86,7 @@ func (s *site) send(ctx context.Context, q request, lease runner.Lease) (*eviden
 	x := &attempt{Client: s.Client, tab: lease.Tab(q.ID), notary: s.Notary, inputs: s.Host.Inputs, staging: s.Host.Staging}
 	x.ID, x.Seal = q.ID, evidence.Seal{
 		Run: spec.Run, Slot: spec.Slot, Attempt: spec.Attempt, TaskHash: spec.Task.In(&spec.Arm).Hash, ArmHash: spec.Arm.Hash,
-		Parent: cmp.Or(spec.Inheritance, &trial.Inheritance{}).Parent, Conditions: q.Footing.Conditions, Started: time.Now().UTC(),
+		Parent: cmp.Or(spec.Inheritance, &trial.Inheritance{}).Parent, Conditions: *q.Conditions, Started: time.Now().UTC(),
 	}
 	if x.Request, err = putBytes(ctx, s.Store, encode(l)); err != nil {
 		return nil, nil, err
@@ -110,9 +110,12 @@ func (c *Client) Redeem(ctx context.Context, r runner.Redemption) (*evidence.Tri
 			"give the same --store; if that is gone, remove %s, and those trials are run again", r.Run.TicketFolder()))
 	}
 	// The last process may have died between taking the bundle and tearing up the ticket.
-	t, _, err := x.collect(ctx, r.Run.Attempts(x.Seal.Slot)+1 == x.Seal.Attempt)
-	if errors.Is(err, ErrNoResult) {
+	t, stop, err := x.collect(ctx, r.Run.Attempts(x.Seal.Slot)+1 == x.Seal.Attempt)
+	switch {
+	case errors.Is(err, ErrNoResult):
 		return nil, nil
+	case err == nil && stop != nil && errors.Is(stop.Err, errUnsound): // any other cause shows again, if it lasts
+		return t, stop.Err
 	}
 	return t, err
 }
@@ -206,6 +209,12 @@ func (x *attempt) conclude(ctx context.Context, result string, failure error) (*
 	a, err := x.enter(data)
 	if err == nil && !a.Done && a.Declined == nil {
 		err = unsound("the answer of worker %s is unfinished", a.Worker)
+	}
+	if err == nil && a.Declined != nil {
+		// A refusal is not signed, so it must not stand in for a trial that has begun.
+		if begun, err := x.look(ctx); err != nil || begun != nil {
+			return nil, cmp.Or(err, unsound("it was declined after worker %s had begun it", cmp.Or(begun, a).Worker))
+		}
 	}
 	return a, err
 }

@@ -91,42 +91,6 @@ func (e *errand) reply(ctx context.Context) (string, error) {
 	return putBytes(ctx, e.Store, data)
 }
 
-// admit returns why this worker must not answer. A difference between workers would pass for one between arms.
-func (e *errand) admit(ctx context.Context) (err error) {
-	q := &e.q
-	if e.unfit != nil {
-		return e.unfit
-	}
-	if q.Machine != nil {
-		if err := cmp.Or(differ("platform", e.machine.Platform, q.Machine.Platform), differ("sandbox", e.machine.Sandbox, q.Machine.Sandbox)); err != nil {
-			return err
-		}
-	}
-	switch q.Op {
-	case opRun:
-		q.Arm, q.Probe = &q.Spec.Arm, q.Spec.Probe
-	case opConditions:
-	default:
-		return nil
-	}
-	ours, theirs := &e.a.Footing, q.Footing
-	if *ours, err = e.footing(ctx, q.Arm, q.Probe); err != nil || theirs == nil {
-		return err
-	}
-	err = cmp.Or(differ("version of "+q.Arm.Agent.Name, ours.AgentVersion, theirs.AgentVersion), differ("copy of the agent's program", ours.Program, theirs.Program))
-	if q.Op == opRun {
-		err = cmp.Or(err, differ("upstream", ours.Upstreams, theirs.Upstreams), differ("way of paying", ours.Auth, theirs.Auth))
-	}
-	return err
-}
-
-func differ(what string, ours, theirs any) error {
-	if evidence.Hash(ours) == evidence.Hash(theirs) {
-		return nil
-	}
-	return fmt.Errorf("its %s is %s, and the run's is %s", what, encode(ours), encode(theirs))
-}
-
 // do answers all but an attempt.
 func (e *errand) do(ctx context.Context) (err error) {
 	q, a, h := &e.q, &e.a, e.host
@@ -136,12 +100,10 @@ func (e *errand) do(ctx context.Context) (err error) {
 	}}
 	switch q.Op {
 	case opOpen:
-		a.Machine, a.Canaries, a.Toolchains = e.machine, e.canaries, evidence.Hash(p.Toolchains())
+		a.Machine, a.Canaries = e.machine, e.canaries
 	case opConditions: // admit has found them
 	case opFinds:
-		if q.Name, err = restore(q.Name, e.brief.Variables, h.Secrets); err == nil {
-			a.Found, err = h.Finds(context.WithoutCancel(ctx), q.Name) // which it remembers
-		}
+		a.Found, err = e.finds(context.WithoutCancel(ctx), q.Name) // which the host remembers
 	case opScaffold:
 		a.Start.Layers, err = p.Scaffold(ctx, q.Arm)
 	case opStart:
@@ -156,7 +118,7 @@ func (e *errand) do(ctx context.Context) (err error) {
 		err = e.regrade(ctx)
 	case opRun:
 		var t *evidence.Trial
-		if t, err = e.run(ctx, nil); err == nil {
+		if t, a.Stop, err = e.run(ctx, nil); err == nil {
 			defer os.RemoveAll(t.Dir)
 			a.Trial, err = putTrial(ctx, e.Store, t, h.Scratch)
 		}
@@ -198,22 +160,25 @@ func (e *errand) regrade(ctx context.Context) error {
 	return err
 }
 
-func (e *errand) run(ctx context.Context, budget gateway.Budget) (*evidence.Trial, error) {
+func (e *errand) run(ctx context.Context, budget gateway.Budget) (*evidence.Trial, *stop, error) {
 	spec := e.q.Spec
 	if e.q.Trial != nil {
 		recording, err := getTrial(ctx, e.Store, e.q.Trial, e.host.Scratch)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		defer os.RemoveAll(recording.Dir)
 		e.recordings.Store(spec.Slot, recording)
 		defer e.recordings.CompareAndDelete(spec.Slot, recording)
 	}
 	t, s, err := e.host.Run(ctx, *spec, budget)
-	if s != nil {
-		e.a.Stop = &stop{s.Kind, s.Reason, *problemOf(s.Err, e.host.Secrets), s.RetryAt}
+	if t != nil && t.Reason == evidence.ReasonSandbox {
+		e.doubtful.Store(true)
 	}
-	return t, err
+	if s == nil {
+		return t, nil, err
+	}
+	return t, &stop{s.Kind, s.Reason, *problemOf(s.Err, e.host.Secrets), s.RetryAt}, err
 }
 
 // attempt runs a trial on account. Its answer is the last version of that too, so the client finds it even if the queue
@@ -224,8 +189,8 @@ func (e *errand) attempt(ctx context.Context) (digest string, err error) {
 		return "", err
 	}
 	e.Progress.Note(fmt.Sprintf("began %s of run %s", slot, e.q.Spec.Run))
-	t, failure := e.run(ctx, books)
-	if failure == nil {
+	t, stop, failure := e.run(ctx, books)
+	if books.settling.Wait(); failure == nil {
 		defer os.RemoveAll(t.Dir)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deliveryWait)
@@ -240,7 +205,7 @@ func (e *errand) attempt(ctx context.Context) (digest string, err error) {
 			layers = t.AllLayers()
 		}
 		if err = books.change(ctx, func() {
-			e.a.Done, e.a.Trial, e.a.Layers, e.a.Failed = true, bundle, layers, problemOf(failure, e.host.Secrets)
+			e.a.Done, e.a.Trial, e.a.Layers, e.a.Stop, e.a.Failed = true, bundle, layers, stop, problemOf(failure, e.host.Secrets)
 		}); err == nil {
 			digest, err = e.reply(ctx)
 		}

@@ -23,7 +23,10 @@ type letter struct {
 }
 
 func encode(v any) []byte {
-	data, _ := json.Marshal(v) // plain data
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err) // all that is sent is plain data
+	}
 	return data
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/trial"
 )
@@ -18,9 +18,8 @@ import (
 type brief struct {
 	ID      string `json:"id"` // random
 	Version string `json:"version"`
-	// Sandbox is the back end that was asked for, if any. Sight has markers in its paths.
-	Sandbox   string             `json:"sandbox,omitempty"`
-	Sight     sandbox.Host       `json:"sight"`
+	// Sandbox has markers in its paths.
+	Sandbox   runner.SandboxSpec `json:"sandbox"`
 	Install   experiment.Install `json:"install,omitzero"`
 	Variables []string           `json:"variables,omitempty"`
 	Keys      []string           `json:"keys,omitempty"`
@@ -52,9 +51,10 @@ type request struct {
 	ID    string `json:"id"`
 	Op    string `json:"op"`
 	Brief string `json:"brief,omitempty"` // its digest
-	// A worker declines unless it is such a machine, and has such a footing for the arm.
-	Machine *machine `json:"machine,omitempty"`
-	Footing *footing `json:"footing,omitempty"`
+	// A worker declines unless it is such a machine, finds these programs, and has such conditions for the arm.
+	Machine    *machine             `json:"machine,omitempty"`
+	Programs   []string             `json:"programs,omitempty"`
+	Conditions *evidence.Conditions `json:"conditions,omitempty"`
 
 	Task   *evidence.Task    `json:"task,omitempty"`
 	Arm    *evidence.Arm     `json:"arm,omitempty"`
@@ -71,18 +71,6 @@ type request struct {
 	Make string                     `json:"make,omitempty"`
 }
 
-// A machine is what all the workers of a start have in common.
-type machine struct {
-	Platform string           `json:"platform"`
-	Sandbox  evidence.Sandbox `json:"sandbox"`
-}
-
-// A footing is what they have in common for one arm.
-type footing struct {
-	evidence.Conditions
-	Program string `json:"program,omitempty"` // the digest of a command agent's own
-}
-
 // An answer has the results of a request. An attempt's account is its answer so far.
 type answer struct {
 	Worker string `json:"worker"`
@@ -90,15 +78,14 @@ type answer struct {
 	Declined *problem `json:"declined,omitempty"`
 	Failed   *problem `json:"failed,omitempty"`
 
-	Jobs       int               `json:"jobs,omitempty"`
-	Marks      map[string]string `json:"marks,omitempty"`
-	Machine    machine           `json:"machine,omitzero"`
-	Toolchains string            `json:"toolchains,omitempty"`
-	Canaries   []evidence.Canary `json:"canaries,omitempty"`
-	Footing    footing           `json:"footing,omitzero"`
-	Found      bool              `json:"found,omitempty"`
-	Start      trial.Start       `json:"start,omitzero"`
-	Grade      evidence.Grade    `json:"grade,omitzero"`
+	Jobs       int                 `json:"jobs,omitempty"`
+	Marks      map[string]string   `json:"marks,omitempty"`
+	Machine    machine             `json:"machine,omitzero"`
+	Canaries   []evidence.Canary   `json:"canaries,omitempty"`
+	Conditions evidence.Conditions `json:"conditions,omitzero"`
+	Found      bool                `json:"found,omitempty"`
+	Start      trial.Start         `json:"start,omitzero"`
+	Grade      evidence.Grade      `json:"grade,omitzero"`
 	// Needs is the key of a step whose result the request lacks. Made is the result of Make, and Ran says what that took.
 	Needs string          `json:"needs,omitempty"`
 	Ran   []string        `json:"ran,omitempty"`

@@ -6,13 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner"
@@ -38,8 +39,9 @@ type session struct {
 	scratch    *scratch.Dir
 	ferry      ferry
 	recordings sync.Map // by slot
-	programs   sync.Map // by agent, the digest of its own
 	told       sync.Map
+	// doubtful is set from when the sandbox has failed a trial until it is seen to work.
+	doubtful atomic.Bool
 
 	opened sync.Once
 	users  int       // guarded by the lock of sessions,
@@ -115,10 +117,11 @@ func (s *session) open(ctx context.Context, w *Worker) (err error) {
 			return w.Getenv(name)
 		},
 	}
+	s.host.Program = func(a experiment.Agent) string { return plan.HostProgram(a, s.host.Getenv) }
 	if b.Version != w.Version {
 		return hint.With(fmt.Errorf("it is ablate %s, and the client is %s", w.Version, b.Version), "run the same version everywhere")
 	}
-	if o.Sandbox, err = chooseSandbox(w.Sandbox, b.Sandbox); err != nil {
+	if o.Sandbox, err = chooseSandbox(w.Sandbox, b.Sandbox.Backend); err != nil {
 		return err
 	}
 	if err := cmp.Or(agrees(w.marks, b.Marks), s.deputise(w)); err != nil {
@@ -127,19 +130,20 @@ func (s *session) open(ctx context.Context, w *Worker) (err error) {
 	if s.deputy == nil {
 		o.Key = nil
 	}
-	sight, err := s.sight(w)
-	if err != nil {
+	spec := b.Sandbox
+	spec.Backend = o.Sandbox
+	if spec.Sight, err = s.sight(w); err != nil {
 		return err
 	}
 	if s.scratch, err = scratch.New(); err != nil {
 		return err
 	}
 	s.host.Inputs, s.host.Staging, s.host.Scratch = evidence.Store(s.scratch.Next()), s.scratch.Next(), s.scratch.Next()
-	if s.host.Backend, s.canaries, err = runner.OpenSandbox(ctx, sight, o); err != nil {
+	if s.host.Backend, s.canaries, err = runner.OpenSandbox(ctx, spec, o); err != nil {
 		return err
 	}
-	s.machine = machine{runtime.GOOS + "/" + runtime.GOARCH, evidence.Sandbox(s.host.Backend.Capabilities())}
-	return nil
+	s.machine, err = machineOf(ctx, s.host)
+	return err
 }
 
 // chooseSandbox lets a run choose where the worker has not, but never to go without.
@@ -175,7 +179,7 @@ func (s *session) deputise(w *Worker) error {
 // sight returns what the run's sandbox shows of this machine. What the client hides is hidden here too, since the two may
 // share a disk.
 func (s *session) sight(w *Worker) (sandbox.Host, error) {
-	sight := s.brief.Sight
+	sight := s.brief.Sandbox.Sight
 	for _, paths := range pathsOf(&sight) {
 		var here []string
 		for _, path := range *paths {
@@ -187,7 +191,6 @@ func (s *session) sight(w *Worker) (sandbox.Host, error) {
 		}
 		*paths = here
 	}
-	sight.Getenv = w.Getenv
 	return w.confine(sight), nil
 }
 
@@ -196,17 +199,4 @@ func (s *session) recording(slot evidence.Slot) (*evidence.Trial, error) {
 		return t.(*evidence.Trial), nil
 	}
 	return nil, nil
-}
-
-// footing says what an arm's trials would run under here.
-func (s *session) footing(ctx context.Context, arm *evidence.Arm, probe trial.Probe) (f footing, err error) {
-	if f.Conditions, err = s.host.Conditions(context.WithoutCancel(ctx), arm, probe); err != nil { // which it remembers
-		if arm.Provider != nil && arm.Provider.KeyEnv != "" && s.host.Getenv(arm.Provider.KeyEnv) == "" {
-			err = hint.With(err, "a worker has to offer it, with --env %s", arm.Provider.KeyEnv)
-		}
-		return f, err
-	}
-	digest, _ := s.programs.LoadOrStore(arm.Agent, sync.OnceValue(func() string { return plan.HostProgram(arm.Agent, s.host.Getenv) }))
-	f.Program = digest.(func() string)()
-	return f, nil
 }

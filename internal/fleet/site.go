@@ -16,28 +16,31 @@ import (
 	"github.com/ablate/ablate/internal/trial"
 )
 
+// patience is how often a start asks for a worker that agrees to its terms. There may be none.
+const patience = 12
+
 // A site is the fleet as one start of a run has it. The first worker that answers sets the terms, and those that
 // differ from it take no part.
 type site struct {
 	*Client
 	runner.Commission
-	brief      string
-	machine    *machine
-	toolchains string
+	brief   string
+	machine *machine
 
-	footings sync.Map // by the arm's ID and the probe
-	found    sync.Map // by name, a function that asks once
-	made     sync.Map // by the key of a set-up step, a function that has it made once
+	conditions sync.Map // by the arm's ID and the probe
+	programs   sync.Map // the names that a worker has found, and so all must
+	found      sync.Map // by name, a function that asks once
+	made       sync.Map // by the key of a set-up step, a function that has it made once
 }
 
 // Open implements [runner.Fleet].
 func (c *Client) Open(ctx context.Context, order runner.Commission) (runner.Site, []evidence.Canary, error) {
 	p := order.Plan
 	b := brief{
-		ID: newID(), Version: c.Version, Sandbox: order.Sandbox, Sight: order.Sight,
+		ID: newID(), Version: c.Version, Sandbox: order.Sandbox,
 		Install: p.Install, Variables: p.Variables, Keys: p.Keys, Budgeted: p.Budget != experiment.Budget{},
 	}
-	for _, paths := range pathsOf(&b.Sight) {
+	for _, paths := range pathsOf(&b.Sandbox.Sight) {
 		*paths = slices.Clone(*paths)
 		for i, path := range *paths {
 			(*paths)[i] = order.Host.Secrets.Text(path)
@@ -54,11 +57,18 @@ func (c *Client) Open(ctx context.Context, order runner.Commission) (runner.Site
 	if s.brief, err = putBytes(ctx, c.Store, encode(b)); err != nil {
 		return nil, nil, err
 	}
-	a, err := s.ask(ctx, request{Op: opOpen})
-	if err != nil {
-		return nil, nil, err
+	var a *answer
+	for asked := 1; ; asked++ { // since an image's name may stand for another on some worker
+		if a, err = s.ask(ctx, request{Op: opOpen}); err != nil {
+			return nil, nil, err
+		}
+		if err = order.KeepsImage(a.Machine.Sandbox.Image); err == nil {
+			break
+		} else if asked == patience {
+			return nil, nil, fmt.Errorf("on worker %s: %w", a.Worker, err)
+		}
 	}
-	if s.machine, s.toolchains = &a.Machine, a.Toolchains; !a.Machine.Sandbox.Isolated {
+	if s.machine = &a.Machine; !a.Machine.Sandbox.Isolated {
 		c.Note("warning: the workers have no sandbox, so agents and checks can read and change all that they can")
 	}
 	return s, a.Canaries, nil
@@ -68,7 +78,10 @@ func pathsOf(h *sandbox.Host) []*[]string { return []*[]string{&h.Mounts, &h.Hid
 
 // write gives a request an ID and the terms of the start, and puts its layers in the store.
 func (s *site) write(ctx context.Context, q *request) (*letter, error) {
-	q.ID, q.Brief, q.Machine = newID(), s.brief, s.machine
+	q.ID, q.Brief, q.Machine, q.Programs = newID(), s.brief, s.machine, nil
+	for name := range s.programs.Range {
+		q.Programs = append(q.Programs, name.(string))
+	}
 	l := &letter{Body: encode(q)}
 	return l, s.ferry.send(ctx, l, s.Host.Inputs)
 }
@@ -80,8 +93,6 @@ func backOff(ctx context.Context, declined int) bool {
 
 // ask has some worker answer a request, and fetches the layers that it has made.
 func (s *site) ask(ctx context.Context, q request) (*answer, error) {
-	// Until a worker has agreed to the terms, there may be none that will.
-	const patience = 12
 	lane, opening := workLane, q.Op == opOpen || q.Op == opConditions
 	if opening || q.Op == opFinds {
 		lane = quickLane
@@ -110,48 +121,49 @@ func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 	}
 }
 
-func (s *site) footing(ctx context.Context, arm *evidence.Arm, probe trial.Probe) (*footing, error) {
+func (s *site) Conditions(ctx context.Context, arm *evidence.Arm, probe trial.Probe) (evidence.Conditions, error) {
 	key := [2]string{arm.ID, string(probe)}
-	if f, ok := s.footings.Load(key); ok {
-		return f.(*footing), nil
+	if c, ok := s.conditions.Load(key); ok {
+		return c.(evidence.Conditions), nil
 	}
 	// Arms with the same agent must have the same version of it, though two workers were to answer for them.
 	q := request{Op: opConditions, Arm: arm, Probe: probe}
-	s.footings.Range(func(key, f any) bool {
-		if other := s.Plan.Arm(key.([2]string)[0]); other.Agent == arm.Agent {
-			q.Footing = f.(*footing)
+	for key, c := range s.conditions.Range {
+		if s.Plan.Arm(key.([2]string)[0]).Agent == arm.Agent {
+			q.Conditions = new(c.(evidence.Conditions))
 		}
-		return q.Footing == nil
-	})
-	a, err := s.ask(ctx, q)
-	if err != nil {
-		return nil, err
 	}
-	f, _ := s.footings.LoadOrStore(key, &a.Footing)
-	return f.(*footing), nil
-}
-
-func (s *site) Conditions(ctx context.Context, arm *evidence.Arm, probe trial.Probe) (evidence.Conditions, error) {
-	f, err := s.footing(ctx, arm, probe)
+	a, err := s.ask(ctx, q)
 	if err != nil {
 		return evidence.Conditions{}, err
 	}
-	return f.Conditions, nil
+	c, _ := s.conditions.LoadOrStore(key, a.Conditions)
+	return c.(evidence.Conditions), nil
 }
 
 func (s *site) Finds(ctx context.Context, name string) (bool, error) {
-	ask, _ := s.found.LoadOrStore(name, sync.OnceValues(func() (*answer, error) {
-		return s.ask(ctx, request{Op: opFinds, Name: s.Host.Secrets.Text(name)})
-	}))
+	name = s.Host.Secrets.Text(name)
+	ask, _ := s.found.LoadOrStore(name, sync.OnceValues(func() (*answer, error) { return s.ask(ctx, request{Op: opFinds, Name: name}) }))
 	a, err := ask.(func() (*answer, error))()
-	return err == nil && a.Found, err
+	if err != nil || !a.Found {
+		return false, err
+	}
+	s.programs.Store(name, true)
+	return true, nil
 }
 
-func (s *site) Toolchains() []string { return []string{s.toolchains} }
+func (s *site) Toolchains() []string {
+	return []string{s.machine.Platform, s.machine.Sandbox.Image, s.machine.Toolchains}
+}
 
 func (s *site) Scaffold(ctx context.Context, arm *evidence.Arm) ([]evidence.Placed, error) {
 	if arm.Stack == nil {
 		return nil, nil
+	}
+	for _, program := range arm.Stack.Needs {
+		if _, err := s.Finds(ctx, program); err != nil { // the scaffold reports one that is missing
+			return nil, err
+		}
 	}
 	start, err := s.setUp(ctx, request{Op: opScaffold, Arm: arm})
 	return start.Layers, err

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,8 @@ type Worker struct {
 	runner.Options
 	// Offered names the variables that experiments may use.
 	Offered []string
+	// Private has the whole paths of further files that no run may mount.
+	Private []string
 	// Grace is how long the work in progress may go on once the worker is told to stop.
 	Grace time.Duration
 
@@ -38,7 +41,7 @@ func (w *Worker) Work(ctx context.Context) error {
 			return hint.With(fmt.Errorf("%s is not set, or is one of the worker's own credentials", name), "set it, or leave out --env %s", name)
 		}
 	}
-	backend, _, err := runner.OpenSandbox(ctx, w.confine(sandbox.Host{Getenv: w.Getenv}), w.Options)
+	backend, _, err := runner.OpenSandbox(ctx, runner.SandboxSpec{Backend: w.Sandbox, Sight: w.confine(sandbox.Host{})}, w.Options)
 	if err != nil {
 		return err
 	}
@@ -77,8 +80,11 @@ func (w *Worker) Work(ctx context.Context) error {
 	return nil
 }
 
-// confine keeps a shared folder, which holds hidden checks, out of a sandbox's sight.
+// confine keeps out of a sandbox's sight the worker's keys, and a shared folder, which holds hidden checks.
 func (w *Worker) confine(sight sandbox.Host) sandbox.Host {
+	if sight.Forbidden = slices.Concat(sight.Forbidden, w.Private); w.Key != nil && w.Key.Path != "" {
+		sight.Forbidden = append(sight.Forbidden, w.Key.Path)
+	}
 	if dir, ok := w.Store.(folder); ok {
 		sight.Forbidden = append(sight.Forbidden, string(dir))
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/sandbox"
 )
 
 // imageOf returns the image that the options or the experiment name, or else the one that the run was made in.
@@ -26,11 +25,11 @@ func imageOf(e *experiment.Experiment, run *evidence.Run, o Options) string {
 
 // keepsImage refuses to add to a run in another image than its own. What setup made there, and the trials so far, would
 // stand beside what is not their like.
-func keepsImage(run *evidence.Run, backend sandbox.Backend) error {
-	if run == nil || len(run.Starts) == 0 || run.Image() == backend.Capabilities().Image {
+func keepsImage(run *evidence.Run, image string) error {
+	if run == nil || len(run.Starts) == 0 || run.Image() == image {
 		return nil
 	}
-	err := fmt.Errorf("the run was made in %s, and this would be in %s", cmp.Or(run.Image(), "no image"), cmp.Or(backend.Capabilities().Image, "no image"))
+	err := fmt.Errorf("the run was made in %s, and this would be in %s", cmp.Or(run.Image(), "no image"), cmp.Or(image, "no image"))
 	if run.Image() != "" {
 		err = hint.With(err, "to go on as it was, add --sandbox docker --image %s", run.Image())
 	}

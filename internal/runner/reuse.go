@@ -108,6 +108,8 @@ func (r *runner) counterpart(p evidence.Planned) (_ *evidence.Trial, reason stri
 	case !known:
 	case t.Conditions.AgentVersion != now.AgentVersion:
 		return nil, fmt.Sprintf("the agent was %s and is now %s", t.Conditions.AgentVersion, now.AgentVersion)
+	case !r.sameProgram(p.Arm, t.Conditions):
+		return nil, "the agent's program differs"
 	case t.Conditions.Auth != now.Auth || !slices.Equal(t.Conditions.Upstreams, now.Upstreams):
 		return nil, "the upstream or the way of paying differs"
 	case r.Reuse.Image() != now.Sandbox.Image:

@@ -170,6 +170,9 @@ func (r *runner) openHost(ctx context.Context, probe trial.Probe) error {
 		if r.conditions[arm.ID] = c; err != nil {
 			return err
 		}
+		if err := r.keepsProgram(arm); err != nil {
+			return err
+		}
 		if adapter, _ := agent.Lookup(arm.Agent.Name); adapter.Untested(c.AgentVersion) {
 			r.warn("%s %s is newer than %s, the last that ablate was tested with.", arm.Agent.Name, c.AgentVersion, adapter.Tested)
 		}

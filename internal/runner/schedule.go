@@ -209,6 +209,9 @@ func (s *scheduler) do(ctx context.Context, j job) error {
 			s.count(row)
 			return nil
 		}
+		if row.Reason == evidence.ReasonUngraded && stop == nil { // its worker was stopped, and the agent's work stands
+			return s.do(ctx, job{j.Planned, t.Grade(j.Task.ChecksHash) == nil, t.Search(j.Arm.RivalsHash) == nil})
+		}
 	}
 }
 

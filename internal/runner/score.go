@@ -56,7 +56,7 @@ func Score(ctx context.Context, dir string, asRun bool, o Options) (*evidence.Ru
 	}
 	host := &trial.Host{Backend: backend, Inputs: run.Inputs(), Getenv: o.Getenv, Secrets: secrets}
 	defer host.Close()
-	if err := keepsImage(run, backend); err != nil && o.Sandbox+o.Image == "" { // a grade records where it was made
+	if err := keepsImage(run, backend.Capabilities().Image); err != nil && o.Sandbox+o.Image == "" { // a grade records where it was made
 		return nil, err
 	}
 	if err := signing.keepsKey(&run.Plan, run.Inputs(), run.Dir, secrets, o.Getenv); err != nil {

@@ -1,12 +1,16 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/trial"
@@ -43,9 +47,17 @@ type Commission struct {
 	Plan *evidence.Plan
 	// Host has the folders, the variables and the recordings, and no sandbox. Its folders change once the run has one.
 	Host    *trial.Host
-	Sandbox string
-	Sight   sandbox.Host
-	Notary  *attest.Notary // nil unless the run is signed
+	Sandbox SandboxSpec
+	// KeepsImage returns an error for an image, or the lack of one, in which the run cannot go on.
+	KeepsImage func(string) error
+	Notary     *attest.Notary // nil unless the run is signed
+}
+
+// A SandboxSpec is the sandbox that a run asks for. It survives JSON.
+type SandboxSpec struct {
+	Backend string            `json:"backend,omitempty"`
+	Sight   sandbox.Host      `json:"sight"`
+	Agents  map[string]string `json:"agents,omitempty"` // the version of each that a container gets
 }
 
 // A Redemption is a ticket with what it takes to redeem it.
@@ -63,7 +75,13 @@ func (r *runner) openSite(ctx context.Context) (err error) {
 		return err
 	}
 	if r.Fleet != nil {
-		r.site, r.canaries, err = r.Fleet.Open(ctx, Commission{&r.draft.Plan, r.host, name, sight, r.signing.signer})
+		if sight.Image != "" && cmp.Or(name, sandbox.Auto) == sandbox.Auto {
+			name = sandbox.Docker // or a worker's own choice could leave the image out
+		}
+		r.site, r.canaries, err = r.Fleet.Open(ctx, Commission{
+			Plan: &r.draft.Plan, Host: r.host, Sandbox: SandboxSpec{name, sight, agentsOf(r.exp)}, Notary: r.signing.signer,
+			KeepsImage: func(image string) error { return keepsImage(r.run, image) },
+		})
 		return err
 	}
 	if r.host.Backend, err = newBackend(ctx, name, sight, r.Options); err != nil {
@@ -72,21 +90,49 @@ func (r *runner) openSite(ctx context.Context) (err error) {
 	if r.site = r.preparer; r.Key == nil { // with one, nobody vouches for what is in it
 		r.preparer.Cache = plan.Cache(r.exp)
 	}
-	if err := keepsImage(r.run, r.host.Backend); err != nil {
+	if err := keepsImage(r.run, r.host.Backend.Capabilities().Image); err != nil {
 		return err
 	}
 	r.canaries, err = r.signing.tryCanaries(ctx, r.host.Backend)
 	return err
 }
 
+// sameProgram reports whether an arm's command agent has the program that it had under some earlier conditions. On this
+// machine the arm's hash sees to that, and it cannot for a program that lies on the workers.
+func (r *runner) sameProgram(arm *evidence.Arm, earlier evidence.Conditions) bool {
+	was, is := earlier.AgentProgram, r.conditions[arm.ID].AgentProgram
+	if was == is {
+		return true
+	}
+	hashed := plan.HostProgram(arm.Agent, r.Getenv)
+	return cmp.Or(was, hashed) == cmp.Or(is, hashed)
+}
+
+// keepsProgram refuses to add to an arm the trials of another program.
+func (r *runner) keepsProgram(arm *evidence.Arm) error {
+	if r.run == nil || r.run.Plan.Arm(arm.ID) == nil || r.run.Plan.Arm(arm.ID).Hash != arm.Hash {
+		return nil
+	}
+	for _, start := range slices.Backward(r.run.Starts) {
+		if earlier, ran := start.Conditions[arm.ID]; ran && r.sameProgram(arm, earlier) {
+			break
+		} else if ran {
+			return hint.With(fmt.Errorf("the agent's program of arm %s is not the one that made its trials so far", arm.Name), "put that one back, or give run another --out")
+		}
+	}
+	return nil
+}
+
 // OpenSandbox opens the sandbox in which a worker serves a run. With a key, that has to pass the quick canaries, and
-// any qualification has to cover it.
-func OpenSandbox(ctx context.Context, sight sandbox.Host, o Options) (sandbox.Backend, []evidence.Canary, error) {
+// any qualification has to cover it. The image of the options is for a run that names none.
+func OpenSandbox(ctx context.Context, spec SandboxSpec, o Options) (sandbox.Backend, []evidence.Canary, error) {
 	signing, err := newSigning(o)
 	if err != nil {
 		return nil, nil, err
 	}
-	backend, err := newBackend(ctx, o.Sandbox, sight, o)
+	sight := spec.Sight
+	sight.Getenv, sight.Image, sight.Programs = o.Getenv, cmp.Or(sight.Image, o.Image), agentBuilds(spec.Agents, o)
+	backend, err := newBackend(ctx, spec.Backend, sight, o)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -37,11 +37,14 @@ type Host struct {
 	Secrets  *secret.Set
 	Throttle *gateway.Throttle
 	Notary   evidence.Signer // signs each trial, if set
+	// Program, if set, returns the digest of a command agent's own program here.
+	Program func(experiment.Agent) string
 	// Recording returns the trial whose replies a replay serves in a slot, or nil.
 	Recording func(evidence.Slot) (*evidence.Trial, error)
 
 	access     memo[Access] // by the arm's hash: a scripted model keeps count over all its trials
 	versions   memo[string] // by agent
+	programs   memo[string] // by command
 	found      memo[bool]
 	registries memo[registry.Settings]
 	services   service.Provider
@@ -94,6 +97,9 @@ func (h *Host) Conditions(ctx context.Context, arm *evidence.Arm, probe Probe) (
 	if c.Sandbox = evidence.Sandbox(h.Backend.Capabilities()); access.Subscription() {
 		c.Auth = "subscription"
 	}
+	if h.Program != nil {
+		c.AgentProgram, _ = h.programs.get(string(arm.Agent.Command), func() (string, error) { return h.Program(arm.Agent), nil })
+	}
 	c.AgentVersion, err = h.versions.get(arm.Agent.Name, func() (string, error) { return AgentVersion(ctx, h.Backend, arm.Agent.Name) })
 	return c, err
 }
@@ -126,6 +132,12 @@ func (h *Host) Finds(ctx context.Context, name string) (bool, error) {
 		_, code, err := probe(ctx, h.Backend, `command -v "$1" || test -e "$1"`, name)
 		return code == 0, err
 	})
+}
+
+// ToolchainVersions returns what the usual languages in an empty sandbox say of themselves.
+func (h *Host) ToolchainVersions(ctx context.Context) (string, error) {
+	out, _, err := probe(ctx, h.Backend, `exec 2>/dev/null; go version; node --version; python3 --version; cargo --version`)
+	return strings.ReplaceAll(out, "\n", ", "), err
 }
 
 func probe(ctx context.Context, backend sandbox.Backend, script string, args ...string) (string, int, error) {
