@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -19,6 +20,7 @@ import (
 
 	fleets "github.com/ablate/ablate/internal/fleet"
 	"github.com/ablate/ablate/internal/testkit"
+	"github.com/ablate/ablate/internal/testkit/docker"
 	"github.com/ablate/ablate/internal/testkit/servers"
 )
 
@@ -40,6 +42,9 @@ func TestFleet(t *testing.T) {
 	s := servers.Start(t)
 	program := servers.Build(t)
 	s.Await(t)
+	// They mostly wait, so they all run at once, whatever -parallel says.
+	var all sync.WaitGroup
+	defer all.Wait()
 	for name, test := range map[string]struct {
 		run   func(*fleet)
 		files map[string]string
@@ -64,9 +69,13 @@ func TestFleet(t *testing.T) {
 			"tasks/a/hidden/check.sh": "test -e notes -a -e random",
 			"tasks/b/task.yaml":       "{prompt: Go on., workspace: {from: a}, checks: [{answer: {equals: Done.}}, {file: {path: random, exists: true}}]}",
 		}},
+		"docker": {inDocker, map[string]string{
+			"ablate.yaml":       "{agent: {command: test -e /.dockerenv && echo ok}, repeats: 1, arms: {a: {}, b: {}}}",
+			"tasks/t/task.yaml": "{prompt: Say ok., checks: [{answer: {equals: ok}}]}",
+		}},
 		"tls": {overTLS, asking("repeats: 1", nil)},
 	} {
-		t.Run(name, func(t *testing.T) { test.run(newFleet(t, s, program, test.files)) })
+		all.Go(func() { t.Run(name, func(t *testing.T) { test.run(newFleet(t, s, program, test.files)) }) })
 	}
 }
 
@@ -282,6 +291,20 @@ func keep(t testing.TB, dir, name string, data []byte) {
 		inner, _ := io.ReadAll(archive)
 		keep(t, dir, fmt.Sprint(name, "-", i), inner)
 	}
+}
+
+// inDocker runs beside a worker that cannot give the run its image, and then resumes on such a one alone.
+func inDocker(f *fleet) {
+	engine, image := docker.Need(f)
+	f.worker(nil, "--sandbox", "namespace")
+	f.worker([]string{"DOCKER_HOST=" + engine}, "--sandbox", "docker", "--image", image)
+	f.client("--image", image, "--no-verify").ends(0)
+	f.holds("run", "2 passed\n", "status")
+
+	f.flags = append(f.flags, "--queue", "plain")
+	f.worker(nil, "--sandbox", "namespace")
+	f.client("--repeats", "2").ends(1, "the run asks for the sandbox docker, and it was started with namespace")
+	f.client("--repeats", "2", "--sandbox", "namespace").ends(1, "the run was made in sha256:", "this would be in no image")
 }
 
 // overTLS puts both services behind TLS. Temporal's end wants a client's certificate too.

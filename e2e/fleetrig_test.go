@@ -38,7 +38,6 @@ type fleet struct {
 }
 
 func newFleet(t *testing.T, s *servers.Servers, program string, files map[string]string) *fleet {
-	t.Parallel()
 	f := &fleet{T: t, Servers: s, program: program, dir: testkit.Files(t, files), queue: filepath.Base(t.Name()), released: make(chan struct{})}
 	f.flags, f.env = []string{"--queue", f.queue, "--store", "s3://" + servers.Bucket + "/" + f.queue}, append(environ(), s.Environ()...)
 	f.free.Store(1 << 30)

@@ -30,6 +30,7 @@ type Client struct {
 	Note        func(string)
 
 	offered map[string]string // the marks of the workers' variables
+	workers int               // as many as the queue has seen of late
 	ferry   ferry
 	bank    bank
 	told    sync.Map
@@ -50,8 +51,8 @@ func (c *Client) Greet(ctx context.Context) (jobs int, _ error) {
 		return 0, err
 	}
 	c.offered = a.Marks
-	workers, err := c.Queue.Servers(ctx, quickLane)
-	return max(workers, 1) * max(a.Jobs, 1), err
+	c.workers, err = c.Queue.Servers(ctx, quickLane)
+	return max(c.workers, 1) * max(a.Jobs, 1), err
 }
 
 // Close stops answering for the budget.

@@ -1,8 +1,10 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -26,7 +28,7 @@ var (
 func asItIs(*Worker) {}
 
 func key(t *testing.T) *attest.Key {
-	k, err := attest.Generate(t.TempDir() + "/k")
+	k, err := attest.Generate(testkit.PublicDir(t) + "/k")
 	testkit.Must(t, err)
 	return k
 }
@@ -130,25 +132,45 @@ type latecomer struct {
 
 func (l latecomer) Begin(int, int, func() runner.Status) { l.join() }
 
+// having gives a worker some programs, each of a version, and further variables.
+func having(t *testing.T, programs string, variables ...string) func(*Worker) {
+	files := map[string]string{}
+	for program := range strings.SplitSeq(programs, ", ") {
+		files["bin/"+strings.Fields(program)[0]] = "#!/bin/sh\necho " + program
+	}
+	getenv := testkit.Getenv(append([]string{"PATH", testkit.Files(t, files) + "/bin", "WORD", "ok"}, variables...)...)
+	return func(w *Worker) { w.Offered, w.Getenv = []string{"WORD"}, getenv }
+}
+
+func TestAResumeKeepsToTheAgentsProgram(t *testing.T) {
+	r := newRig(t, map[string]string{"ablate.yaml": "{agent: {command: agent}, repeats: 1, arms: {a: {}}}"})
+	stop := r.hire("v", having(t, "agent 1"))
+	_, err := r.run(t.Context(), runner.Options{})
+	testkit.Must(t, err)
+	stop()
+	r.hire("w", having(t, "agent 2"))
+	testkit.Write(t, r.dir, map[string]string{"ablate.yaml": "{agent: {command: agent}, repeats: 2, arms: {a: {}}}"})
+	if _, err := r.run(t.Context(), runner.Options{}); err == nil || !strings.Contains(err.Error(), "is not the one that made its trials") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
 func TestAWorkerThatDiffersTakesNoPart(t *testing.T) {
 	t.Parallel()
-	with := func(version, word string, more ...string) func(*Worker) {
-		bin := testkit.Files(t, map[string]string{"bin/agent": "#!/bin/sh\necho $WORD # " + version}) + "/bin"
-		return func(w *Worker) {
-			w.Offered, w.Getenv = []string{"WORD"}, testkit.Getenv(append(more, "PATH", bin, "WORD", word)...)
-		}
-	}
-	usual := with("1", "ok")
+	usual := having(t, "agent 1, judge 1")
 	for why, change := range map[string]func(*Worker){
-		"its copy of the agent's program": with("2", "ok"),
-		"its ${WORD} is not the one":      with("1", "no"),
-		"its upstream":                    with("1", "ok", "ANTHROPIC_API_KEY", "made-up", "ANTHROPIC_BASE_URL", "http://127.0.0.1:1"),
+		"its copy of the agent's program": having(t, "agent 2, judge 1"),
+		"its set of toolchains":           having(t, "agent 1, judge 1, cargo 9"),
+		"its sandbox lacks judge":         having(t, "agent 1"),
+		"its ${WORD} is not the one":      having(t, "agent 1, judge 1", "WORD", "no"),
+		"its upstream":                    having(t, "agent 1, judge 1", "ANTHROPIC_API_KEY", "made-up", "ANTHROPIC_BASE_URL", "http://127.0.0.1:1"),
 		"the experiment uses ${WORD}":     func(w *Worker) { usual(w); w.Offered = nil },
 		"its sandbox":                     func(w *Worker) { usual(w); w.Sandbox = sandbox.None },
 		"it is ablate v9":                 func(w *Worker) { usual(w); w.Version = "v9" },
 	} {
 		t.Run(why, func(t *testing.T) {
 			r := newRig(t, map[string]string{"ablate.yaml": `{agent: {command: agent}, repeats: 3, arms: {a: {env: {WORD: "${WORD}"}}}}`})
+			testkit.Write(t, r.dir, map[string]string{"tasks/t/task.yaml": "{prompt: Go., checks: [{run: judge}]}"})
 			r.hire("usual", func(w *Worker) { usual(w); w.Jobs = 1 })
 			run, err := r.run(t.Context(), runner.Options{Jobs: 3, Progress: latecomer{r, func() { r.hire("odd", change) }}})
 			testkit.Must(t, err)
@@ -174,6 +196,123 @@ func TestARunThatNoWorkerCanServeSaysWhy(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNoRunMountsAWorkersKey(t *testing.T) {
+	k := key(t)
+	testkit.Must(t, os.Chmod(k.Path, 0o644))
+	r := newRig(t, map[string]string{"ablate.yaml": fmt.Sprintf(
+		`{agent: {command: "test -s %s.pub && ! test -s %s && echo ok"}, repeats: 1, sandbox: {mounts: [%q]}, arms: {a: {}}}`,
+		strings.TrimSuffix(k.Path, ".key"), k.Path, filepath.Dir(k.Path))})
+	r.hire("w", func(w *Worker) { w.Key = k })
+	run, err := r.run(t.Context(), runner.Options{})
+	if testkit.Must(t, err); r.statuses(run) != "passed;" {
+		t.Errorf("the trial is %s", r.statuses(run))
+	}
+}
+
+func TestATrialWhoseGradingIsCutOffIsNotRunAgain(t *testing.T) {
+	r, gate, mark := newRig(t, nil), testkit.PublicDir(t), testkit.Mark()
+	testkit.Write(t, r.dir, map[string]string{
+		"ablate.yaml":       fmt.Sprintf("{agent: {command: echo ok}, repeats: 1, sandbox: {mounts: [%q]}, arms: {a: {}}}", gate),
+		"tasks/t/task.yaml": fmt.Sprintf(`{prompt: Go., checks: [{run: "test -e %s/go || sleep %s"}]}`, gate, mark),
+	})
+	stop := r.hire("v", asItIs)
+	ended := r.begin(runner.Options{})
+	testkit.Eventually(t, "the check runs", func() bool { return testkit.Running(mark) > 0 })
+	stop()
+	testkit.Write(t, gate, map[string]string{"go": ""})
+	r.hire("w", asItIs)
+	if run := ended(); r.statuses(run) != "passed;" || len(run.AttemptFolders()) > 0 {
+		t.Errorf("the trial is %s, after the attempts %v", r.statuses(run), run.AttemptFolders())
+	}
+}
+
+// A failing back end opens no sandbox until the client has been told so.
+type failing struct {
+	sandbox.Backend
+	r *rig
+}
+
+func (f failing) Open(ctx context.Context, limits sandbox.Limits) (sandbox.Env, error) {
+	if !f.r.said("takes no part in this run: its sandbox has stopped working") {
+		return nil, errors.New("out of order")
+	}
+	return f.Backend.Open(ctx, limits)
+}
+
+func TestABrokenSandboxDoesNotUseUpATrialsRetries(t *testing.T) {
+	r := newRig(t, once)
+	var worker *Worker
+	r.hire("w", func(w *Worker) { worker = w })
+	run, err := r.run(t.Context(), runner.Options{Progress: latecomer{r, func() {
+		for _, s := range worker.sessions.all {
+			s.host.Backend = failing{s.host.Backend, r}
+		}
+	}}})
+	if testkit.Must(t, err); r.statuses(run) != "passed;" || len(run.AttemptFolders()) != 1 {
+		t.Errorf("the trial is %s, after the attempts %v", r.statuses(run), run.AttemptFolders())
+	}
+}
+
+// A stalling store takes no news of what a request has cost until the agent's trial is sealed.
+type stalling struct {
+	Store
+	sealed func() bool
+}
+
+func (s stalling) Put(ctx context.Context, name string, content *io.SectionReader, digest string) error {
+	data, _ := io.ReadAll(io.NewSectionReader(content, 0, content.Size()))
+	for bytes.Contains(data, []byte(`"actual"`)) && !s.sealed() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return s.Store.Put(ctx, name, content, digest)
+}
+
+func TestASlowStoreTakesNoneOfTheAgentsTime(t *testing.T) {
+	r := newRig(t, map[string]string{"ablate.yaml": "{model: {script: model.yaml}, repeats: 1, limits: {time: 20s}, arms: {a: {}}}", "model.yaml": calling})
+	deadline := time.Now().Add(30 * time.Second)
+	r.hire("w", func(w *Worker) {
+		w.Store = stalling{w.Store, func() (sealed bool) {
+			w.sessions.mu.Lock()
+			defer w.sessions.mu.Unlock()
+			for _, s := range w.sessions.all {
+				seals, _ := filepath.Glob(s.host.Staging + "/*/seal.json")
+				sealed = seals != nil
+			}
+			return sealed || time.Now().After(deadline)
+		}}
+	})
+	run, err := r.run(t.Context(), runner.Options{})
+	testkit.Must(t, err)
+	if spent, _ := run.Spent(); r.statuses(run) != "passed;" || spent.Tokens != 1000 {
+		t.Errorf("the run has spent %+v on %s", spent, r.statuses(run))
+	}
+}
+
+// Whoever sees a result in the store, and dislikes it, puts a refusal in its place; or removes it while the client is away.
+func TestAResultThatIsWithheldStopsTheRun(t *testing.T) {
+	r := newRig(t, once)
+	r.hire("w", asItIs)
+	withhold := func(want string, how func() (string, error)) {
+		r.answered = func(request, result string) (string, error) {
+			if data, _ := getBytes(t.Context(), r.store, request); bytes.Contains(data, []byte(`"op":"run"`)) {
+				return how()
+			}
+			return result, nil
+		}
+		if _, err := r.run(t.Context(), runner.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Fatalf("the error is %v, and not that %s", err, want)
+		}
+	}
+	withhold("declined after worker w had begun", func() (string, error) {
+		return putBytes(t.Context(), r.store, encode(letter{Body: encode(answer{Declined: &problem{Text: "no"}})}))
+	})
+	withhold("out of reach", func() (string, error) { return "", errors.New("out of reach") })
+	for _, p := range r.calls.Range {
+		p.(*pending).result, p.(*pending).err = evidence.Sum(nil), nil
+	}
+	withhold("lacks sha256/", nil)
 }
 
 func TestTheBudgetHoldsAcrossWorkers(t *testing.T) {

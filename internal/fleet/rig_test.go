@@ -144,17 +144,34 @@ func (r *rig) Started(evidence.Slot)                {}
 func (r *rig) Finished(evidence.Row, bool)          {}
 
 // hire starts a worker, and waits until it is ready.
-func (r *rig) hire(name string, change func(*Worker)) {
+func (r *rig) hire(name string, change func(*Worker)) (stop func()) {
 	w := &Worker{Queue: r, Store: r.store, Name: name, Options: runner.Options{Jobs: 2, Getenv: testkit.Getenv(), Progress: r}}
 	change(w)
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- w.Work(ctx) }()
-	r.Cleanup(func() {
-		stop()
+	stop = sync.OnceFunc(func() {
+		cancel()
 		testkit.Must(r, <-ended)
 	})
+	r.Cleanup(stop)
 	testkit.Eventually(r, "the worker is ready", func() bool { return len(ended) > 0 || r.said("worker "+name+" is ready") })
+	return stop
+}
+
+// begin starts a run, and returns the function that waits for it to end well.
+func (r *rig) begin(o runner.Options) func() *evidence.Run {
+	var run *evidence.Run
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		run, err = r.run(r.Context(), o)
+		ended <- err
+	}()
+	return func() *evidence.Run {
+		testkit.Must(r, <-ended)
+		return run
+	}
 }
 
 func (r *rig) run(ctx context.Context, o runner.Options) (*evidence.Run, error) {

@@ -16,9 +16,6 @@ import (
 	"github.com/ablate/ablate/internal/trial"
 )
 
-// patience is how often a start asks for a worker that agrees to its terms. There may be none.
-const patience = 12
-
 // A site is the fleet as one start of a run has it. The first worker that answers sets the terms, and those that
 // differ from it take no part.
 type site struct {
@@ -57,16 +54,9 @@ func (c *Client) Open(ctx context.Context, order runner.Commission) (runner.Site
 	if s.brief, err = putBytes(ctx, c.Store, encode(b)); err != nil {
 		return nil, nil, err
 	}
-	var a *answer
-	for asked := 1; ; asked++ { // since an image's name may stand for another on some worker
-		if a, err = s.ask(ctx, request{Op: opOpen}); err != nil {
-			return nil, nil, err
-		}
-		if err = order.KeepsImage(a.Machine.Sandbox.Image); err == nil {
-			break
-		} else if asked == patience {
-			return nil, nil, fmt.Errorf("on worker %s: %w", a.Worker, err)
-		}
+	a, err := s.ask(ctx, request{Op: opOpen})
+	if err != nil {
+		return nil, nil, err
 	}
 	if s.machine = &a.Machine; !a.Machine.Sandbox.Isolated {
 		c.Note("warning: the workers have no sandbox, so agents and checks can read and change all that they can")
@@ -97,12 +87,17 @@ func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 	if opening || q.Op == opFinds {
 		lane = quickLane
 	}
+	// Until a worker has agreed to the terms, there may be none that will. The queue does not go round them in turn.
+	unwilling, lastNew := map[string]bool{}, time.Now()
 	for declined := 1; ; declined++ {
 		l, err := s.write(ctx, &q)
 		if err != nil {
 			return nil, err
 		}
 		a, err := s.call(ctx, lane, &q, l, s.Notary)
+		if err == nil && q.Op == opOpen && a.Declined == nil { // an image's name may stand for another on some worker
+			a.Declined = problemOf(s.KeepsImage(a.Machine.Sandbox.Image), nil)
+		}
 		switch {
 		case err != nil:
 			return nil, err
@@ -110,12 +105,18 @@ func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 			return nil, a.Failed.err()
 		case a.Declined == nil:
 			return a, s.ferry.receive(ctx, &a.letter, s.Host.Inputs)
-		case opening && declined == patience:
-			return nil, a.refusal()
 		case !opening:
-			s.noteOnce("warning: " + a.refusal().Error())
+			if s.noteOnce("warning: " + a.refusal().Error()); !backOff(ctx, declined) {
+				return nil, ctx.Err()
+			}
+			continue
+		case !unwilling[a.Worker]:
+			unwilling[a.Worker], lastNew = true, time.Now()
 		}
-		if !backOff(ctx, declined) {
+		if len(unwilling) >= s.workers || time.Since(lastNew) > min(greetingWait, s.Silence) { // some of them may have gone
+			return nil, a.refusal()
+		}
+		if !backOff(ctx, 1) {
 			return nil, ctx.Err()
 		}
 	}

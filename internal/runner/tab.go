@@ -53,9 +53,6 @@ func openPurse(run *evidence.Run, budget experiment.Budget, tickets []evidence.T
 			p.saw(*e.Settled)
 		}
 	}
-	if len(p.flights) > 0 && p.largest == nil {
-		p.largest = &amount{} // several may be in flight already, so their estimates have to do
-	}
 	return p, tabs, nil
 }
 

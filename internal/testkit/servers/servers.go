@@ -88,7 +88,7 @@ func launch(t testing.TB, program string, args ...string) {
 	testkit.Must(t, err)
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = home, log, log
-	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "TEMPORAL_VERSION_CHECK_DISABLED=1", "AWS_EC2_METADATA_DISABLED=true"}
+	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "TEMPORAL_VERSION_CHECK_DISABLED=1", "AWS_EC2_METADATA_DISABLED=true", "GOGC=400"}
 	testkit.Must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
