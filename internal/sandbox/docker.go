@@ -10,10 +10,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/ablate/ablate/internal/capped"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/sandbox/engine"
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
 	"github.com/ablate/ablate/internal/sandbox/view"
 	"github.com/ablate/ablate/internal/scratch"
 	"github.com/ablate/ablate/internal/tree"
@@ -24,18 +27,49 @@ const ownerLabel = "ablate.owner"
 
 // containers isolates with a Docker engine. The areas are folders of the host, and all else goes through a relay.
 type containers struct {
-	*scratch.Dir
-	engine *engine.Client
+	*site
 	image  engine.Image
 	caps   Capabilities
 	mounts []engine.Mount // read-only
 	env    []string
+	inside map[Area]string
+
+	// For a task's own image:
+	spec     Container
+	seeds    map[Area]string
+	as       *account // nil unless its sandboxes are Machines
+	accounts atomic.Pointer[map[string][][]string]
+}
+
+// A site is what the containers of all images share.
+type site struct {
+	*scratch.Dir
+	engine *engine.Client
+	shown  sync.Map // by architecture, a function that returns a hostView
 	// Commands run as this user, whose files the areas are made if that is not ablate's own.
 	user, group int
 	lent        bool
 }
 
-func newContainers(ctx context.Context, host Host) (_ Backend, err error) {
+func newContainers(ctx context.Context, host Host) (Backend, error) {
+	c, err := connectEngine(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	if c.image, err = c.engine.Image(ctx, host.Image, func() { host.note("pulling the image " + host.Image) }); err == nil {
+		c.caps.Image, err = c.image.ID, c.show(ctx, host)
+	}
+	if err == nil {
+		err = c.probe(ctx, host.Image)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// connectEngine returns a back end that has no image yet.
+func connectEngine(ctx context.Context, host Host) (_ *containers, err error) {
 	client, err := engine.Connect(ctx, host.Getenv)
 	if err != nil {
 		return nil, err
@@ -44,7 +78,7 @@ func newContainers(ctx context.Context, host Host) (_ Backend, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &containers{Dir: s, engine: client, user: os.Geteuid(), group: os.Getegid()}
+	c := &containers{site: &site{Dir: s, engine: client, user: os.Geteuid(), group: os.Getegid()}, inside: insideAreas()}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, c.Close())
@@ -59,23 +93,22 @@ func newContainers(ctx context.Context, host Host) (_ Backend, err error) {
 	if err := c.removeAbandoned(ctx); err != nil {
 		return nil, err
 	}
-	if host.Image == "" {
-		return nil, hint.With(errors.New("the sandbox docker needs an image"), "set sandbox.image to one that has git and your toolchains; `ablate init` picks one")
-	}
-	if c.image, err = client.Image(ctx, host.Image, func() { host.note("pulling the image " + host.Image) }); err != nil {
-		return nil, err
-	}
-	c.caps = Capabilities{Backend: Docker, Isolated: true, Image: c.image.ID}
+	c.caps = Capabilities{Backend: Docker, Isolated: true}
 	if client.MemoryLimit {
 		c.caps.Memory = "cgroup"
 	}
 	if client.PidsLimit {
 		c.caps.Processes = "cgroup"
 	}
-	if err := c.show(ctx, host); err != nil {
-		return nil, err
+	return c, nil
+}
+
+// keeper returns this process's user as a container sees it, or nil if it needs no file to be its own.
+func (c *site) keeper() *supervisor.User {
+	if c.lent {
+		return nil
 	}
-	return c, c.probe(ctx, host.Image)
+	return &supervisor.User{ID: uint32(c.user), Group: uint32(c.group)}
 }
 
 func (c *containers) owner() string {
@@ -94,11 +127,16 @@ func (c *containers) removeAbandoned(ctx context.Context) error {
 	return err
 }
 
-// show decides what every container gets of the host.
-func (c *containers) show(ctx context.Context, host Host) error {
-	self, err := linuxProgram(host.Getenv, c.image.Architecture)
+// A hostView is what every container of one architecture gets of the host.
+type hostView struct {
+	mounts, users []engine.Mount
+	programs      bool
+}
+
+func (c *site) view(ctx context.Context, host Host, architecture string) (h hostView, _ error) {
+	self, err := linuxProgram(host.Getenv, architecture)
 	if err != nil {
-		return err
+		return h, err
 	}
 	// A copy, since an engine in a virtual machine sees only some of the host's folders.
 	program, emptyFile, users, groups := c.Next(), c.Next(), c.Next(), c.Next()
@@ -109,44 +147,55 @@ func (c *containers) show(ctx context.Context, host Host) error {
 		err = errors.Join(err, os.Chmod(name, 0o755)) // whatever the umask
 	}
 	if err != nil {
-		return err
+		return h, err
 	}
-	c.mounts = []engine.Mount{engine.Bind(program, insideSelf, true), engine.Bind(users, "/etc/passwd", true), engine.Bind(groups, "/etc/group", true)}
+	h.mounts = []engine.Mount{engine.Bind(program, insideSelf, true)}
+	h.users = []engine.Mount{engine.Bind(users, "/etc/passwd", true), engine.Bind(groups, "/etc/group", true)}
 	v, err := view.Asked(host.Getenv, host.Mounts, host.Hidden, append([]string{path.Dir(c.Path)}, host.Forbidden...))
 	for i, m := range v.Mounts {
 		if m.From == "" && !m.IsFile { // a cover, in which the folders for the mounts below it must be there already
 			m.From = c.Next()
 			err = errors.Join(err, cover(m.From, m.To, v.Mounts[i+1:]))
 		}
-		c.mounts = append(c.mounts, engine.Bind(cmp.Or(m.From, emptyFile), m.To, true))
+		h.mounts = append(h.mounts, engine.Bind(cmp.Or(m.From, emptyFile), m.To, true))
 		// An image lacks the host's links, so what was named through one is mounted at that name too.
 		for _, named := range host.Mounts {
 			if resolved := tree.Real(named); resolved != named && tree.Within(m.To, resolved) {
-				c.mounts = append(c.mounts, engine.Bind(cmp.Or(m.From, emptyFile), named+m.To[len(resolved):], true))
+				h.mounts = append(h.mounts, engine.Bind(cmp.Or(m.From, emptyFile), named+m.To[len(resolved):], true))
 			}
 		}
 	}
 	if err != nil {
-		return err
+		return h, err
 	}
+	if host.Programs == nil {
+		return h, nil
+	}
+	dir, err := host.Programs(ctx, architecture)
+	if h.programs = dir != ""; h.programs {
+		h.mounts = append(h.mounts, engine.Bind(dir, insidePrograms, true))
+	}
+	return h, err
+}
 
+// show decides the mounts and the variables of the image's containers.
+func (c *containers) show(ctx context.Context, host Host) error {
+	once, _ := c.shown.LoadOrStore(c.image.Architecture, sync.OnceValues(func() (hostView, error) { return c.view(ctx, host, c.image.Architecture) }))
+	h, err := once.(func() (hostView, error))()
+	if c.mounts = h.mounts; c.spec.User == "" {
+		c.mounts = slices.Concat(h.mounts, h.users)
+	}
 	search := "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 	for _, entry := range c.image.Config.Env {
 		if dirs, ok := strings.CutPrefix(entry, "PATH="); ok {
 			search = dirs
 		}
 	}
-	if host.Programs != nil {
-		dir, err := host.Programs(ctx, c.image.Architecture)
-		if err != nil {
-			return err
-		}
-		if dir != "" {
-			c.mounts, search = append(c.mounts, engine.Bind(dir, insidePrograms, true)), insidePrograms+"/bin:"+search
-		}
+	if h.programs {
+		search = insidePrograms + "/bin:" + search
 	}
 	c.env = mergeEnv(view.Identity(), c.image.Config.Env, []string{"PATH=" + search})
-	return nil
+	return err
 }
 
 func (c *containers) probe(ctx context.Context, image string) error {
@@ -184,15 +233,38 @@ func (c *containers) open(ctx context.Context, limits Limits, owner *local) (Env
 	if err != nil {
 		return nil, err
 	}
-	e.self, e.open, e.inside = insideSelf, c.open, insideAreas()
-	if c.lent {
+	e.self, e.open, e.inside = insideSelf, c.open, c.inside
+	if c.lent && c.as == nil {
 		e.laid = c.lend
 	}
 	if err := c.start(ctx, e, limits); err != nil {
 		e.Close()
 		return nil, err
 	}
-	return e, nil
+	if c.as == nil {
+		return e, nil
+	}
+	m := &Machine{local: e, backend: c, remote: e.processes.(*remote)}
+	e.reclaim = func() error { return m.hand(false) }
+	return m, nil
+}
+
+// rootCapabilities are what package managers need, and to end another user's process. The last two are the relay's
+// alone, which reads the calls of every user's commands.
+var rootCapabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL", "SYS_PTRACE", "SETPCAP"}
+
+// loosen gives a container what its task asks for.
+func (c *containers) loosen(config *engine.Config) {
+	h := &config.HostConfig
+	if c.as != nil {
+		config.User, h.CapAdd = "0:0", rootCapabilities
+	}
+	if c.spec.Writable {
+		h.ReadonlyRootfs, h.Tmpfs = false, nil
+	}
+	if delete(h.Tmpfs, c.inside[Workspace]); c.engine.CPUCfsQuota {
+		h.NanoCPUs = int64(min(c.spec.CPUs, float64(c.engine.NCPU)) * 1e9)
+	}
 }
 
 func (c *containers) start(ctx context.Context, e *local, limits Limits) error {
@@ -204,6 +276,8 @@ func (c *containers) start(ctx context.Context, e *local, limits Limits) error {
 			Mounts: slices.Clone(c.mounts), Tmpfs: map[string]string{"/tmp": "exec,mode=1777", "/var/tmp": "exec,mode=1777"},
 		},
 	}
+	c.loosen(&config)
+	limits.Memory = cmp.Or(c.spec.Memory, limits.Memory)
 	// The relay is under the same limits as the commands, and has its own share of them.
 	const relayMemory, relayThreads = 32 << 20, 32
 	if h := &config.HostConfig; limits.Memory > 0 && c.engine.MemoryLimit {
@@ -219,8 +293,13 @@ func (c *containers) start(ctx context.Context, e *local, limits Limits) error {
 	if limits.Processes > 0 && c.engine.PidsLimit {
 		config.HostConfig.PidsLimit = int64(limits.Processes) + relayThreads
 	}
+	if home, workspace := c.inside[Home], c.inside[Workspace]; tree.Within(workspace, home) { // or the engine would make it, as root's
+		if err := os.MkdirAll(e.onHost[Home]+workspace[len(home):], 0o755); err != nil {
+			return err
+		}
+	}
 	for _, area := range areas {
-		if c.lent && (e.owner == nil || area != Workspace) {
+		if c.lent && c.as == nil && (e.owner == nil || area != Workspace) {
 			if err := c.lend(e.onHost[area]); err != nil {
 				return err
 			}

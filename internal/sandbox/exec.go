@@ -38,7 +38,7 @@ func (l *link) start(ctx context.Context, cmd Cmd, more ...*os.File) (Exit, erro
 	}
 	s.theirs = append(s.theirs, more...)
 	killsBefore := l.oomKills()
-	id, wait, err := l.ask(supervisor.Message{Op: supervisor.OpExec, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env}, s.theirs...)
+	id, wait, err := l.ask(supervisor.Message{Op: supervisor.OpExec, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, User: cmd.user}, s.theirs...)
 	closeAll(s.theirs)
 	var r reply
 	if err == nil {

@@ -49,6 +49,7 @@ type local struct {
 	unlocked    sync.Map
 
 	laid    func(dir string) error // if set, is told of each area that ablate has written to
+	reclaim func() error           // if set, is called before ablate reads or writes an area
 	stop    func() error           // called before the areas are removed
 	release func() error           // called last
 
@@ -123,6 +124,11 @@ func (e *local) CopyIn(ctx context.Context, area Area, src tree.Source) error {
 
 // unlock undoes any chmod by which a command shut its own user out of an area.
 func (e *local) unlock(area Area) error {
+	if e.reclaim != nil {
+		if err := e.reclaim(); err != nil {
+			return err
+		}
+	}
 	runs := e.runs.Load()
 	if last, _ := e.unlocked.Load(area); runs == 0 || last == runs {
 		return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"github.com/ablate/ablate/internal/sandbox/notify"
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
 )
 
 // A container shares no socket and no descriptor with the host. Its first process is a relay, which is a supervisor
@@ -19,7 +20,7 @@ import (
 const relayName = "ablate-relay"
 
 // relayVersion changes with what the two ends say to each other, since on a Mac they are two builds.
-const relayVersion = 1
+const relayVersion = 2
 
 type relayOp int
 
@@ -33,6 +34,14 @@ const (
 	opSweep           //
 	opObserve         //
 	opPeek            //
+
+	// A Machine asks for these too.
+	opLend
+	opTakeBack
+	opSpare
+	opLay // after the first answer, a tar file follows
+	opFetch
+	opLeave
 
 	// The relay tells of these.
 	opAccepted // after the answer, the stream is the connection
@@ -51,6 +60,8 @@ type relayRequest struct {
 	Args, Env      []string
 	Dir            string
 	Merged, Writes bool
+	Unobserved     bool
+	User, Keeper   *supervisor.User
 }
 
 type relayAnswer struct {

@@ -33,8 +33,9 @@ func init() {
 type relay struct {
 	session
 	*link
-	ready chan struct{}
-	kills sync.Map // by the ID of an exec's stream
+	steward steward
+	ready   chan struct{}
+	kills   sync.Map // by the ID of an exec's stream
 
 	mu          sync.Mutex
 	observation Observation
@@ -67,7 +68,12 @@ func runRelay() error {
 	}{os.Stdin, os.Stdout}, yamux.Server, r.handle)
 	close(r.ready)
 	<-r.CloseChan()
-	return nil
+	return r.leave()
+}
+
+// leave ends all commands and hands back their files, also after a host that was killed.
+func (r *relay) leave() error {
+	return errors.Join(r.sweep(context.Background()), r.steward.takeBack())
 }
 
 // spareThreads makes some while it can. The relay is under the container's limit on processes, and Go dies when it is
@@ -101,7 +107,25 @@ func (r *relay) handle(s *stream, request relayRequest) {
 			kill.(context.CancelFunc)()
 		}
 	case opSweep:
-		a = answerOf(r.sweep(ctx))
+		count, swept, err := r.steward.sweepMarked()
+		if !swept {
+			err = r.sweep(ctx)
+		}
+		a = answerOf(err)
+		a.Number = count
+	case opLend:
+		a = answerOf(r.steward.lend(request))
+	case opTakeBack:
+		a = answerOf(r.steward.takeBack())
+	case opSpare:
+		a = answerOf(r.steward.spare())
+	case opLay:
+		_ = s.send(a) // then nothing follows
+		a = answerOf(layOverRoot(s.Stream))
+	case opFetch:
+		a = fetch(request.Name, request.Limit)
+	case opLeave:
+		a = answerOf(r.leave())
 	case opObserve:
 		a = answerOf(r.watch(request))
 	case opPeek:
@@ -170,12 +194,13 @@ func (r *relay) run(s *stream, request relayRequest) relayAnswer {
 	_ = s.send(relayAnswer{}) // from now on it can be killed
 	exec := r.exec
 	r.mu.Lock()
-	if listener, writes := r.listener, r.writes; listener != nil {
+	if listener, writes := r.listener, r.writes; listener != nil && !request.Unobserved {
 		exec = func(ctx context.Context, cmd Cmd) (Exit, error) { return r.enter(ctx, cmd, listener, writes) }
 	}
 	r.mu.Unlock()
 	exit, err := exec(ctx, Cmd{
 		Args: request.Args, Env: request.Env, Dir: request.Dir, Stdin: s.Stream, Stdout: output{s, false}, Stderr: output{s, !request.Merged},
+		user: request.User,
 	})
 	a := answerOf(err)
 	a.Exit, a.Ended = exit, true

@@ -62,7 +62,7 @@ func (r *remote) handle(s *stream, request relayRequest) {
 }
 
 func (r *remote) exec(ctx context.Context, cmd Cmd) (Exit, error) {
-	s, _, err := r.begin(relayRequest{Op: opExec, Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, Merged: cmd.Stdout == cmd.Stderr})
+	s, _, err := r.begin(relayRequest{Op: opExec, Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, Merged: cmd.Stdout == cmd.Stderr, User: cmd.user, Unobserved: cmd.unobserved})
 	if err != nil {
 		return Exit{}, err
 	}

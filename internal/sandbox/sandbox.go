@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 
+	"github.com/ablate/ablate/internal/sandbox/supervisor"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -73,6 +74,10 @@ type Cmd struct {
 	// Stdin is closed after its content, or at once if nil. Stdout and Stderr may be nil, or the same writer.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	// A Machine sets these.
+	user       *supervisor.User
+	unobserved bool
 }
 
 // Shell returns the arguments that run a line of shell.

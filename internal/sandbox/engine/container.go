@@ -32,7 +32,7 @@ type HostConfig struct {
 	Mounts                       []Mount
 	Tmpfs                        map[string]string
 	Memory, MemorySwap, ShmSize  int64
-	PidsLimit                    int64 `json:",omitempty"`
+	PidsLimit, NanoCPUs          int64 `json:",omitempty"`
 
 	// Start sets these.
 	AutoRemove, Init bool
@@ -63,23 +63,30 @@ type Container struct {
 func (c *Client) Start(ctx context.Context, config Config, stderr io.Writer) (*Container, error) {
 	config.OpenStdin, config.StdinOnce, config.AttachStdin, config.Healthcheck.Test = true, true, true, []string{"NONE"}
 	config.HostConfig.AutoRemove, config.HostConfig.LogConfig.Type = true, "none"
-	// An engine goes on making a container whose request was cancelled, and its ID would be lost.
-	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
-	defer cancel()
-	var made struct{ ID string }
-	if err := c.call(lasting, http.MethodPost, "/containers/create", config, &made); err != nil {
+	id, err := c.create(ctx, config)
+	if err != nil {
 		return nil, err
 	}
-	container := &Container{client: c, id: made.ID, stderr: stderr}
-	var err error
-	if container.conn, container.reader, err = c.upgrade(ctx, "/containers/"+made.ID+"/attach?stream=1&stdin=1&stdout=1&stderr=1"); err == nil {
-		err = c.call(lasting, http.MethodPost, "/containers/"+made.ID+"/start", nil, nil)
+	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
+	defer cancel()
+	container := &Container{client: c, id: id, stderr: stderr}
+	if container.conn, container.reader, err = c.upgrade(ctx, "/containers/"+id+"/attach?stream=1&stdin=1&stdout=1&stderr=1"); err == nil {
+		err = c.call(lasting, http.MethodPost, "/containers/"+id+"/start", nil, nil)
 	}
 	if err != nil {
 		_ = container.Remove() // the first error is the one to tell
 		return nil, err
 	}
 	return container, nil
+}
+
+func (c *Client) create(ctx context.Context, config Config) (id string, _ error) {
+	// An engine goes on making a container whose request was cancelled, and its ID would be lost.
+	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
+	defer cancel()
+	var made struct{ ID string }
+	err := c.call(lasting, http.MethodPost, "/containers/create", config, &made)
+	return made.ID, err
 }
 
 func (c *Container) Read(p []byte) (int, error) {

@@ -37,6 +37,7 @@ type Client struct {
 type Info struct {
 	ServerVersion, OSType, Architecture string
 	MemoryLimit, SwapLimit, PidsLimit   bool
+	CPUCfsQuota                         bool
 	NCPU                                int
 	SecurityOptions                     []string
 }

@@ -19,7 +19,7 @@ type Image struct {
 	ID           string // the digest of its configuration, which fixes all its content
 	Architecture string
 	Config       struct {
-		Env              []string
+		Env, Entrypoint  []string
 		User, WorkingDir string
 	}
 }
@@ -40,7 +40,7 @@ func (c *Client) Image(ctx context.Context, name string, pulling func()) (image 
 		query.Set("tag", "latest") // or all its tags would be pulled
 	}
 	pulling()
-	if err = c.follow(ctx, "/images/create?"+query.Encode(), nil); err != nil {
+	if err = c.follow(ctx, "/images/create?"+query.Encode(), nil, io.Discard); err != nil {
 		return image, hint.With(fmt.Errorf("the image %s is not here, and cannot be pulled: %w", name, err),
 			"check its name; for one that needs a login, run `docker pull %s` first", name)
 	}
@@ -49,18 +49,21 @@ func (c *Client) Image(ctx context.Context, name string, pulling func()) (image 
 
 // Import makes an image of a tar file, with some lines of a Dockerfile.
 func (c *Client) Import(ctx context.Context, name string, archive io.Reader, changes ...string) error {
-	return c.follow(ctx, "/images/create?"+url.Values{"fromSrc": {"-"}, "repo": {name}, "changes": changes}.Encode(), archive)
+	return c.follow(ctx, "/images/create?"+url.Values{"fromSrc": {"-"}, "repo": {name}, "changes": changes}.Encode(), archive, io.Discard)
 }
 
 // follow reads a call's progress to its end. It has begun with status 200 even if it fails.
-func (c *Client) follow(ctx context.Context, path string, body any) error {
+func (c *Client) follow(ctx context.Context, path string, body any, log io.Writer) error {
 	response, err := c.open(ctx, http.MethodPost, path, body)
 	if err != nil {
 		return err
 	}
 	defer response.Close()
 	for lines := json.NewDecoder(response); ; {
-		var line struct{ ErrorDetail Error }
+		var line struct {
+			ErrorDetail Error
+			Stream      string
+		}
 		switch err := lines.Decode(&line); {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -69,5 +72,6 @@ func (c *Client) follow(ctx context.Context, path string, body any) error {
 		case line.ErrorDetail.Message != "":
 			return &line.ErrorDetail
 		}
+		_, _ = io.WriteString(log, line.Stream) // it only explains a failure
 	}
 }

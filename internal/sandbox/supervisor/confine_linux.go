@@ -15,7 +15,7 @@ import (
 // confine applies the Start request. It runs on the thread that starts the children.
 func (s *server) confine(groups []int) error {
 	if s.start.Contained {
-		return guard()
+		return errors.Join(withhold(), guard())
 	}
 	if s.start.Root == "" {
 		// Adopt the orphans, so that even a daemon can be found and ended.
@@ -40,6 +40,17 @@ func (s *server) confine(groups []int) error {
 		go s.watchMemory()
 	}
 	return guard()
+}
+
+// withhold keeps from the children the capabilities that a container's first process has only to watch them.
+func withhold() error {
+	header, sets := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
+	if err := unix.Capget(header, &sets[0]); err != nil || sets[0].Effective&(1<<unix.CAP_SYS_PTRACE) == 0 {
+		return err
+	}
+	sets[0].Inheritable, sets[1].Inheritable = 0, 0
+	return errors.Join(unix.Capset(header, &sets[0]),
+		unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SYS_PTRACE, 0, 0, 0), unix.Prctl(unix.PR_CAPBSET_DROP, unix.CAP_SETPCAP, 0, 0, 0))
 }
 
 // guard keeps the children from gaining any power, over the supervisor or otherwise.

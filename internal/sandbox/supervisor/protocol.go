@@ -38,11 +38,18 @@ type Message struct {
 	Args   []string `json:",omitempty"`
 	Env    []string `json:",omitempty"`
 	Dir    string   `json:",omitempty"`
+	User   *User    `json:",omitempty"` // of a command, if not the supervisor's
 	Writes bool     `json:",omitempty"` // are to be observed too
 
 	Err      string `json:",omitempty"`
 	Code     int    `json:",omitempty"` // as a shell gives it
 	OOMKills int    `json:",omitempty"` // by the watchdog, so far
+}
+
+// A User is one that a command runs as.
+type User struct {
+	ID, Group uint32
+	Groups    []uint32
 }
 
 // Start says how the supervisor confines itself and its children.

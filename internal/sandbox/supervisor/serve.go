@@ -128,10 +128,17 @@ func (s *server) exec(m Message, fds []int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var pid int
+	attr := s.attr
+	if u := m.User; u != nil && u.ID+u.Group != 0 {
+		attr.Credential = &syscall.Credential{Uid: u.ID, Gid: u.Group, Groups: u.Groups}
+		for _, fd := range fds {
+			_ = syscall.Fchown(fd, int(u.ID), int(u.Group)) // or it could not open /dev/stdout
+		}
+	}
 	program, err := LookPath(m.Args[0], m.Env)
 	if err == nil {
 		err = s.limited(func() (err error) {
-			pid, err = syscall.ForkExec(program, m.Args, &syscall.ProcAttr{Dir: m.Dir, Env: m.Env, Files: files, Sys: &s.attr})
+			pid, err = syscall.ForkExec(program, m.Args, &syscall.ProcAttr{Dir: m.Dir, Env: m.Env, Files: files, Sys: &attr})
 			return err
 		})
 	}
