@@ -117,6 +117,10 @@ func (a *author) limits() experiment.Limits {
 	if slices.ContainsFunc(a.plan.Arms, func(arm evidence.Arm) bool { return arm.Limits.Stall == 0 }) {
 		limits.Stall = 0
 	}
+	// Only a limit that is given cuts a task's own time short.
+	if slices.ContainsFunc(a.plan.Tasks, func(t evidence.Task) bool { return t.Timeout > limits.Time }) {
+		limits.Time = 0
+	}
 	return limits
 }
 

@@ -63,7 +63,7 @@ var reasons = map[string]string{
 
 // A Need is something that whoever runs the experiment has to supply.
 type Need struct {
-	Kind   string `json:"kind" enum:"variable,mount,server,agent,model,program"`
+	Kind   string `json:"kind" enum:"variable,mount,server,agent,model,program,image"`
 	Name   string `json:"name"`
 	Detail string `json:"detail"`
 }

@@ -86,6 +86,9 @@ func (x *exporter) listNeeds(copied *evidence.Run, p *evidence.Plan) {
 		need("mount", strings.NewReplacer("[secret:", "${", "]", "}").Replace(mount), "a folder whose content was never stored; score needs it too")
 	}
 	for _, task := range p.Tasks {
+		if task.Image != nil {
+			need("image", task.ImageDigest, "of task "+task.ID+"; a new run pulls or builds its own")
+		}
 		if slices.ContainsFunc(task.Services, func(s evidence.Service) bool { return s.Kind == experiment.PostgresService }) {
 			need("program", "postgres", "with initdb and psql, for the tasks' databases; score needs it too")
 		}
@@ -204,6 +207,13 @@ func outline(p *evidence.Plan, store evidence.Store) map[string]any {
 		t.Hash, t.ChecksHash, t.Commit = "", "", fmt.Sprint(t.Commit != "")
 		t.Services, t.Solutions = slices.Clone(t.Services), maps.Clone(t.Solutions)
 		byContent(&t.Workspace, &t.Hidden, &t.SolutionFiles)
+		if t.ImageDigest = ""; t.Image != nil {
+			t.Image = new(*t.Image)
+			byContent(&t.Image.Context)
+		}
+		if t.Verifier != nil {
+			t.Verifier = &evidence.Verifier{Allow: t.Verifier.Allow}
+		}
 		for i := range t.Services {
 			byContent(&t.Services[i].Files)
 		}

@@ -77,9 +77,21 @@ func (a *author) task(ctx context.Context, task evidence.Task) error {
 	if task.Case != nil && evidence.Hash(task.Case) == evidence.Hash(experiment.Case{}) {
 		workflow = present{}
 	}
+	var image *experiment.Image
+	if task.Image != nil {
+		if image = new(task.Image.Image); task.Image.Context != "" {
+			image.Build = experiment.HarborEnvironment
+			err = errors.Join(err, a.lay(path.Join(dir, image.Build), a.entries(ctx, task.Image.Context)))
+		}
+	}
+	var timeout any
+	if task.Timeout > 0 {
+		timeout = task.Timeout
+	}
 	return errors.Join(err, a.file(path.Join(dir, experiment.TaskFileName), fields{
 		{"prompt", task.Prompt}, {"workspace", workspace}, {"workdir", task.Workdir}, {"tags", task.Tags}, {"setup", setup}, {"services", services},
 		{"answer_file", task.AnswerFile}, {"checks", task.Checks}, {"solution", solution}, {"commit", commit}, {"workflow", workflow},
+		{"image", image}, {"timeout", timeout},
 	}))
 }
 

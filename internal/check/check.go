@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/ablate/ablate/internal/check/authored"
@@ -34,6 +35,8 @@ type Work struct {
 	Origin func(context.Context) (tree.Index, tree.Source, error)
 	Root   string // where the agent saw the workspace
 	Hidden tree.Source
+	// Verifier is what the script of a reward check did.
+	Verifier *evidence.VerifierRun
 	// Open returns a fresh sandbox with an empty workspace.
 	Open    func(context.Context) (sandbox.Env, error)
 	Secrets *secret.Set
@@ -59,6 +62,8 @@ type finding struct {
 	wrong, output, notFound string
 	tests                   map[string]bool
 	assertions              []evidence.Assertion
+	reward                  *float64
+	metrics                 map[string]float64
 }
 
 func wrong(format string, args ...any) finding { return finding{wrong: fmt.Sprintf(format, args...)} }
@@ -70,6 +75,7 @@ var kinds = map[string]func(context.Context, *grader, experiment.Check) (finding
 	"created":  checkCreated,
 	"file":     checkFile,
 	"listener": checkListener,
+	"reward":   checkReward,
 	"run":      checkRun,
 	"tests":    checkTests,
 	"http":     checkHTTP,
@@ -83,13 +89,14 @@ var errNoResult = fmt.Errorf("%w: the workspace was too large to store whole", e
 
 type grader struct {
 	Work
-	task   *evidence.Task
-	hidden tree.Index
-	code   *authored.Code
-	whole  *authored.Code // with the work on earlier tasks
-	seen   sightings
-	env    sandbox.Env // shared by the checks that run something
-	unfit  finding     // why nothing can run there
+	task    *evidence.Task
+	hidden  tree.Index
+	code    *authored.Code
+	whole   *authored.Code // with the work on earlier tasks
+	seen    sightings
+	env     sandbox.Env        // shared by the checks that run something
+	metrics map[string]float64 // that checks have found
+	unfit   finding            // why nothing can run there
 }
 
 // retries is how often a broken grading is tried again.
@@ -102,13 +109,14 @@ func Grade(ctx context.Context, task *evidence.Task, w Work) (evidence.Grade, er
 		return evidence.Grade{}, err
 	}
 	for try := 0; ; try++ {
-		g := &grader{Work: w, task: task, hidden: hidden}
+		g := &grader{Work: w, task: task, hidden: hidden, metrics: map[string]float64{}}
 		results, broken := g.run(ctx)
 		if !broken || try == retries || ctx.Err() != nil {
 			grade := sum(task, results)
 			if turn, ok := firstTouch(w.Events, task, w.Root); ok {
 				grade.Metrics[experiment.MetricFirstCorrectFile] = float64(turn)
 			}
+			maps.Copy(grade.Metrics, g.metrics)
 			g.measure(ctx, &grade)
 			return grade, ctx.Err()
 		}
@@ -146,7 +154,8 @@ func (g *grader) run(ctx context.Context) (results []evidence.CheckResult, broke
 		if result.Output, result.NotFound, result.Tests = f.output, f.notFound, f.tests; err != nil {
 			result.Detail, broken = err.Error(), broken || !errors.Is(err, errUnobserved)
 		} else {
-			result.Passed, result.Detail, result.Assertions = new(f.wrong == ""), f.wrong, f.assertions
+			result.Passed, result.Detail, result.Assertions, result.Reward = new(f.wrong == ""), f.wrong, f.assertions, f.reward
+			maps.Copy(g.metrics, f.metrics)
 		}
 		results = append(results, result)
 	}
@@ -174,8 +183,8 @@ func sum(task *evidence.Task, results []evidence.CheckResult) evidence.Grade {
 			continue
 		}
 		held, of := share(r)
-		weight := cmp.Or(task.Checks[i].Weight, 1)
-		switch passed, deciding = passed+weight*float64(held), deciding+weight*float64(of); {
+		earned, weight := *cmp.Or(r.Reward, new(float64(held))), cmp.Or(task.Checks[i].Weight, 1)
+		switch passed, deciding = passed+weight*earned, deciding+weight*float64(of); {
 		case r.Passed == nil && g.Status != evidence.Error:
 			g.Status, g.Detail = evidence.Error, r.Name+": "+r.Detail
 		case r.Passed == nil || *r.Passed:

@@ -171,7 +171,7 @@ func (b *baseTree) load(file string, getenv func(string) string) (*experiment.Ex
 func (b *baseTree) newTasks(e *experiment.Experiment, edits []string) (dirs []string) {
 	for _, name := range edits {
 		dir := filepath.Join(b.dir, path.Dir(name))
-		if _, err := os.Lstat(dir); err == nil || path.Base(name) != experiment.TaskFileName || agent.InSetup(name) {
+		if _, err := os.Lstat(dir); err == nil || path.Base(name) != experiment.TaskFileName && path.Base(name) != experiment.HarborFileName || agent.InSetup(name) {
 			continue
 		}
 		if rest, ok := below(e.Dir(), dir); ok && slices.ContainsFunc(e.File.Tasks, func(pattern string) bool {

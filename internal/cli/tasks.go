@@ -18,6 +18,8 @@ type listedTask struct {
 	Checks []string `json:"checks"`
 	Prompt string   `json:"prompt"`
 	Todo   []string `json:"todo,omitempty"`
+	// Unsupported is what keeps a Harbor task from running.
+	Unsupported []string `json:"unsupported,omitempty"`
 }
 
 func (a *app) tasksCommand() *cobra.Command {
@@ -35,7 +37,7 @@ func (a *app) tasksCommand() *cobra.Command {
 			defer e.Close()
 			var tasks []listedTask
 			for _, task := range e.Tasks {
-				listed := listedTask{ID: task.ID, Tags: append([]string{}, task.Tags...), Prompt: task.Prompt, Todo: task.Todo()}
+				listed := listedTask{ID: task.ID, Tags: append([]string{}, task.Tags...), Prompt: task.Prompt, Todo: task.Todo(), Unsupported: task.Unsupported}
 				for _, c := range task.Checks {
 					listed.Checks = append(listed.Checks, c.Kind())
 				}
@@ -48,6 +50,9 @@ func (a *app) tasksCommand() *cobra.Command {
 					fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", inert(t.ID), inert(strings.Join(t.Tags, ",")), strings.Join(t.Checks, ","), shorten(inert(t.Prompt), 70))
 				}
 				for _, t := range tasks {
+					if t.Unsupported != nil {
+						fmt.Fprintf(table, "\n%s cannot run, as ablate does not support: %s\n", inert(t.ID), inert(strings.Join(t.Unsupported, "; ")))
+					}
 					if t.Todo != nil {
 						fmt.Fprintf(table, "\n%s cannot run until these have checks:\n", inert(t.ID))
 					}

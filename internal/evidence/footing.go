@@ -51,6 +51,7 @@ func (f *Footing) Terms() []Term {
 		if tasks[task.ID], checks[task.ID] = task.Hash, task.ChecksHash; task.Case != nil {
 			cases[task.ID] = task.Case
 		}
+		tasks[task.ID] += task.ImageDigest
 	}
 	seen := func(name string) string { return strings.Join(slices.Sorted(slices.Values(f.conditions[name])), ", ") }
 	model := strings.Join(slices.Compact(append([]string{string(a.Model)}, f.exposure.served()...)), " ")
@@ -96,7 +97,7 @@ func (f *Footing) Unmatched(baseline *Footing) (differences []string) {
 	if differ("their tasks", ourTasks, theirTasks); differences == nil {
 		differ("their contracts", []any{f.run.Plan.Contract, ourCases}, []any{baseline.run.Plan.Contract, theirCases})
 	}
-	differ("their images", f.run.Image(), baseline.run.Image())
+	differ("their images", []any{f.run.Image(), f.run.Plan.Images()}, []any{baseline.run.Image(), baseline.run.Plan.Images()})
 	differ("their goals", f.run.Plan.Goal, baseline.run.Plan.Goal)
 	differ("their limits", a.Limits, b.Limits)
 	differ("what the sandbox allows", []any{a.Allow, a.ProviderTools}, []any{b.Allow, b.ProviderTools})

@@ -148,6 +148,8 @@ type Task struct {
 	Tags []string `json:"tags,omitempty"`
 	Given
 	Commit string `json:"commit,omitempty" doc:"The commit that the workspace was taken from."`
+	// ImageDigest is no part of Hash: a run keeps a task to the image that it began with.
+	ImageDigest string `json:"image_digest,omitempty" doc:"Of the image that the task brings."`
 	Grading
 	Case          *experiment.Case     `json:"workflow,omitempty"`
 	Solution      *experiment.Solution `json:"solution,omitempty"`
@@ -159,15 +161,18 @@ type Task struct {
 
 // Given is the part of a task that the agent gets.
 type Given struct {
-	Watch     *Watch           `json:"watch,omitempty"`
-	Prompt    string           `json:"prompt"`
-	From      *From            `json:"from,omitempty"`
-	Workspace Layer            `json:"workspace,omitempty" doc:"With from, only what is laid over the earlier work."`
-	Git       History          `json:"git,omitempty" doc:"For a repository: one_commit, or own where it keeps its history."`
-	Workdir   string           `json:"workdir,omitempty"`
-	Setup     string           `json:"setup,omitempty"`
-	Shared    experiment.Setup `json:"shared_setup,omitzero" doc:"Runs before setup, on its inputs alone."`
-	Services  []Service        `json:"services,omitempty"`
+	Watch     *Watch              `json:"watch,omitempty"`
+	Prompt    string              `json:"prompt"`
+	From      *From               `json:"from,omitempty"`
+	Workspace Layer               `json:"workspace,omitempty" doc:"With from, only what is laid over the earlier work."`
+	Git       History             `json:"git,omitempty" doc:"For a repository: one_commit, or own where it keeps its history."`
+	Workdir   string              `json:"workdir,omitempty"`
+	Setup     string              `json:"setup,omitempty"`
+	Shared    experiment.Setup    `json:"shared_setup,omitzero" doc:"Runs before setup, on its inputs alone."`
+	Services  []Service           `json:"services,omitempty"`
+	Image     *Image              `json:"image,omitempty"`
+	Timeout   experiment.Duration `json:"timeout,omitempty" doc:"In place of the arm's limit on time."`
+	Verifier  *Verifier           `json:"verifier,omitempty"`
 }
 
 // A History says what kind of git repository a workspace is, if it is one.

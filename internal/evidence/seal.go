@@ -17,6 +17,7 @@ const (
 	StderrFile       = "stderr.log"
 	ServersFile      = "mcp.jsonl"
 	ServerLogFile    = "mcp.log" // the standard error of local servers, and what prepare printed
+	VerifierFile     = "verifier.json"
 	ChangesFile      = "changes" + Compressed
 	sealFile         = "seal.json"
 	gradesFile       = "grades.jsonl"
@@ -91,6 +92,7 @@ type CheckResult struct {
 	Detail     string      `json:"detail,omitempty"`
 	Output     string      `json:"output,omitempty"`
 	NotFound   string      `json:"not_found,omitempty" doc:"A program that the check itself names, and that its shell did not find."`
+	Reward     *float64    `json:"reward,omitempty" doc:"That of a reward check, which is its share in the score."`
 	Assertions []Assertion `json:"assertions,omitempty" doc:"Those of an http check, each of which counts in the score."`
 	// Tests says of each test that a runner reported whether it passed. It is not stored.
 	Tests map[string]bool `json:"-"`

@@ -185,6 +185,9 @@ func (p *Plan) Layers() []Layer {
 			layers = append(layers, (&Plan{Tasks: []Task{*t.Earlier}}).Layers()...)
 		}
 		layers = append(layers, t.Workspace, t.Hidden, t.SolutionFiles)
+		if t.Image != nil {
+			layers = append(layers, t.Image.Context)
+		}
 		layers = slices.AppendSeq(layers, maps.Values(t.Solutions))
 		for _, s := range t.Services {
 			layers = append(layers, s.Files)

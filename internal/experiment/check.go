@@ -28,6 +28,7 @@ type Check struct {
 	Created  *Text          `json:"created,omitempty" doc:"Tests the paths of the files that the agent made, sorted, one on each line."`
 	File     *FileCheck     `json:"file,omitempty" doc:"Tests a file of the workspace."`
 	Listener *ListenerCheck `json:"listener,omitempty" doc:"Tests the process that held the port during the http checks."`
+	Reward   *RewardCheck   `json:"reward,omitempty" doc:"Runs a script in the agent's own container, as Harbor does, and passes on a reward of 1."`
 	Run      string         `json:"run,omitempty" doc:"A shell line that passes on exit 0. The answer is in the file $ABLATE_ANSWER_FILE."`
 	Tests    *TestsCheck    `json:"tests,omitempty" doc:"Runs a test suite, and reads the result of each test."`
 	HTTP     *HTTPCheck     `json:"http,omitempty" doc:"Starts the solution, and sends it a file of requests."`
@@ -117,6 +118,9 @@ func (c Check) kinds() map[string]func(*yamlfile.Doc, string) error {
 	if strings.TrimSpace(c.Run) != "" {
 		kinds["run"] = func(*yamlfile.Doc, string) error { return nil }
 	}
+	if c.Reward != nil {
+		kinds["reward"] = func(*yamlfile.Doc, string) error { return nil }
+	}
 	if c.Tests != nil {
 		kinds["tests"] = c.Tests.validate
 	}
@@ -166,7 +170,7 @@ func validateEach(doc *yamlfile.Doc, checks []Check) error {
 		switch {
 		case len(kinds) != 1:
 			errs = append(errs, hint.With(doc.Errorf(key, "a check has exactly one kind, and this has %d", len(kinds)),
-				"start each check with a dash and one of answer, code, created, file, http, listener, run, tests or tool"))
+				"start each check with a dash and one of answer, code, created, file, http, listener, reward, run, tests or tool"))
 		case c.Outcome != "" && (!IsVariableName(c.Outcome) || slices.Contains(columns, strings.ToLower(c.Outcome))):
 			errs = append(errs, hint.With(doc.Errorf(key+".outcome", "an outcome cannot be called %q", c.Outcome),
 				"use letters, digits and _, and not the name of a built-in column"))

@@ -135,11 +135,12 @@ type Matrix struct {
 
 // Sandbox opens the sandbox a little.
 type Sandbox struct {
-	Backend string            `json:"backend,omitempty" doc:"auto (the default), namespace, docker, seatbelt or none."`
-	Image   string            `json:"image,omitempty" doc:"A container image, for the back end docker. With one, auto chooses that."`
-	Agents  map[string]string `json:"agents,omitempty" doc:"For a container, the version to fetch of each agent, or image for the image's own. By default the tested one."`
-	Mounts  []string          `json:"mounts,omitempty" doc:"Further folders to show, read-only and at the same path."`
-	Allow   []Template        `json:"allow,omitempty" doc:"Hosts that the agent may reach: name, name:port or *.domain."`
+	Backend      string            `json:"backend,omitempty" doc:"auto (the default), namespace, docker, seatbelt or none."`
+	Image        string            `json:"image,omitempty" doc:"A container image, for the back end docker. With one, auto chooses that."`
+	BuildNetwork bool              `json:"build_network,omitempty" doc:"Gives the builds of tasks' images the engine's network. By default they have none."`
+	Agents       map[string]string `json:"agents,omitempty" doc:"For a container, the version to fetch of each agent, or image for the image's own. By default the tested one."`
+	Mounts       []string          `json:"mounts,omitempty" doc:"Further folders to show, read-only and at the same path."`
+	Allow        []Template        `json:"allow,omitempty" doc:"Hosts that the agent may reach: name, name:port or *.domain."`
 }
 
 // Install opens the sandbox for setup commands alone.

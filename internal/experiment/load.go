@@ -210,7 +210,7 @@ func OfTask(dir string) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Experiment{Path: filepath.Join(task.Dir, TaskFileName), Doc: task.Doc, Tasks: []Task{task}, lone: true}
+	e := &Experiment{Path: filepath.Join(task.Dir, filepath.Base(task.Doc.File)), Doc: task.Doc, Tasks: []Task{task}, lone: true}
 	if e.cwd, err = os.Getwd(); err != nil {
 		return nil, err
 	}

@@ -35,6 +35,8 @@ type TaskFile struct {
 	Prompt     string             `json:"prompt,omitempty" doc:"What the agent is asked. Or put it in prompt.md beside this file."`
 	Workspace  Workspace          `json:"workspace,omitzero" doc:"The folder that the agent gets a copy of, {git, ref} or {from}. By default workspace/."`
 	Workdir    string             `json:"workdir,omitempty" doc:"The folder of the workspace in which the agent, setup and run checks start."`
+	Image      *Image             `json:"image,omitempty" doc:"A container image of its own: a name, or {name or build, workspace, user, ...}."`
+	Timeout    Duration           `json:"timeout,omitempty" doc:"The agent's time, in place of the default of limits.time, and at most that if it is given."`
 	Tags       []string           `json:"tags,omitempty" doc:"Labels by which --tag chooses tasks."`
 	Setup      Setup              `json:"setup,omitzero" doc:"A shell line run once, before the clock starts, or {run, inputs, then}. Its result is reused."`
 	Services   map[string]Service `json:"services,omitempty" doc:"Databases and servers that the agent and the checks can reach, by name."`
@@ -70,6 +72,11 @@ type Task struct {
 	Dir string
 	TaskFile
 	Doc *yamlfile.Doc
+	// Hidden is the folder of its hidden files, which need not exist.
+	Hidden string
+	// Harbor is set for a task in that form, and Unsupported names what it uses that keeps it from running.
+	Harbor      bool
+	Unsupported []string
 	// Parent is the task that it starts from, once an experiment has found that.
 	Parent *Task
 }
@@ -80,11 +87,14 @@ func LoadTask(dir string) (Task, error) {
 	if err != nil {
 		return Task{}, err
 	}
-	t := Task{ID: filepath.Base(abs), Dir: abs}
+	t := Task{ID: filepath.Base(abs), Dir: abs, Hidden: filepath.Join(abs, HiddenDir)}
 	t.Doc, err = yamlfile.Read(filepath.Join(dir, TaskFileName), &t.TaskFile, nil)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && IsTask(abs) {
+		err := t.readHarbor(dir)
+		return t, err
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return t, hint.With(fmt.Errorf("%s has no %s", dir, TaskFileName),
-			"a task is a folder with a %s; for all the tasks inside a folder, write FOLDER/*", TaskFileName)
+			"a task is a folder with a %s, or Harbor's %s; for all the tasks inside a folder, write FOLDER/*", TaskFileName, HarborFileName)
 	}
 	if err != nil {
 		return t, err
@@ -99,7 +109,7 @@ func LoadTask(dir string) (Task, error) {
 		localPath(t.Doc, "answer_file", &t.AnswerFile),
 		validateChecks(t.Doc, t.Checks),
 		validateListeners(t.Doc, t.Checks),
-		t.Setup.validate(t.Doc, "setup"), t.validateCommit(), t.findLists(), t.validateCase(), t.validateServices(),
+		t.Setup.validate(t.Doc, "setup"), t.validateCommit(), t.findLists(), t.validateCase(), t.validateServices(), t.validateImage(),
 	)
 }
 
@@ -294,10 +304,9 @@ func taskDirs(base, pattern string) []string {
 	var dirs []string
 	for _, match := range matches {
 		dir := filepath.Join(start, match)
-		_, err := os.Stat(filepath.Join(dir, TaskFileName))
 		// A folder that * names and that lacks the file is reported, since leaving it out would shrink the suite
 		// unseen. Under ** most folders are not meant.
-		if err == nil || isDir(dir) && !strings.Contains(rest, "**") && !strings.HasPrefix(filepath.Base(dir), ".") {
+		if IsTask(dir) || isDir(dir) && !strings.Contains(rest, "**") && !strings.HasPrefix(filepath.Base(dir), ".") {
 			dirs = append(dirs, dir)
 		}
 	}

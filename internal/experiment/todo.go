@@ -18,10 +18,14 @@ func (t Task) Todo() (requests []string) {
 	return requests
 }
 
-// Gradable returns an error for each of the chosen tasks that still asks for a check.
+// Gradable returns an error for each of the chosen tasks that still asks for a check, or uses what is not supported.
 func (e *Experiment) Gradable() error {
 	var errs []error
 	for _, task := range e.Tasks {
+		if task.Unsupported != nil {
+			errs = append(errs, hint.With(task.Doc.Errorf("", "task %s cannot run, as ablate does not support:\n- %s", task.ID, strings.Join(task.Unsupported, "\n- ")),
+				"leave it out of tasks, or choose others with --task"))
+		}
 		var lines []string
 		key := ""
 		for i, c := range task.Checks {

@@ -93,7 +93,7 @@ func (l Lease) Reserve(ctx context.Context, estimate gateway.Charge) (func(gatew
 	if err != nil {
 		return nil, err
 	}
-	entry, err := l.ledger.Reserve(evidence.LedgerEntry{Trial: &l.slot, Attempt: l.attempt, Reserved: &estimate})
+	entry, err := l.ledger.Reserve(evidence.LedgerEntry{Slot: &l.slot, Attempt: l.attempt, Reserved: &estimate})
 	if err != nil {
 		l.land(flight, gateway.Charge{})
 		return nil, err

@@ -76,7 +76,7 @@ func (k checkReview) file(f *experiment.FileCheck) (warning string, _ error) {
 func (k checkReview) command(ctx context.Context, line string) (warning string, _ error) {
 	program, script := plan.Needs(line)
 	installs := k.task.Setup+k.task.Shared.Run != "" || slices.ContainsFunc(k.arms, func(a inspected) bool { return a.arm.Setup != "" || a.arm.Stack != nil })
-	if program != "" && !installs {
+	if program != "" && !installs && k.task.Image == nil {
 		if found, err := k.site.Finds(ctx, program); err != nil || !found {
 			return "", cmp.Or(err, hint.With(fmt.Errorf("the check needs the program %s, which the sandbox does not have", program),
 				"put it on the PATH, or install it in the task's setup; the line is run by sh, and not by bash"))

@@ -3,8 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
@@ -33,6 +31,9 @@ func ScoreFolder(ctx context.Context, folder, task, stack, from string, answer *
 		return grade, err
 	}
 	defer draft.Close()
+	if err := bindImages(ctx, draft, e, nil, &o); err != nil {
+		return grade, err
+	}
 	arm := &evidence.Arm{Setting: evidence.Setting{Limits: experiment.DefaultLimits}}
 	if err := giveStack(ctx, draft, arm, stack, e, run); err != nil {
 		return grade, err
@@ -90,7 +91,7 @@ func findTask(task, from string, getenv func(string) string) (*experiment.Experi
 	} else if version.IsNewer(err) {
 		return nil, nil, err
 	}
-	if _, err := os.Stat(filepath.Join(task, experiment.TaskFileName)); err == nil && from == "" {
+	if experiment.IsTask(task) && from == "" {
 		e, err := experiment.OfTask(task)
 		return e, nil, err
 	}

@@ -94,13 +94,13 @@ func sightOf(e *experiment.Experiment, mounts []string, runDir string, o Options
 		host.Hidden, host.Blank = slices.Concat(e.Private, []string{e.Dir()}), e.Answers
 		host.Forbidden = append(host.Forbidden, filepath.Join(e.Home(), plan.StateDir))
 		for _, path := range e.Private {
-			if _, err := os.Stat(filepath.Join(path, experiment.TaskFileName)); err == nil {
+			if experiment.IsTask(path) {
 				host.Forbidden = append(host.Forbidden, path)
 			}
 		}
 		for _, task := range e.Involved() {
 			// Through links, hidden files may lie anywhere.
-			host.Forbidden = append(host.Forbidden, filepath.Join(task.Dir, experiment.HiddenDir), filepath.Join(task.Dir, experiment.SolutionDir), filepath.Join(task.Dir, experiment.SolutionsDir))
+			host.Forbidden = append(host.Forbidden, task.Hidden, filepath.Join(task.Dir, experiment.SolutionDir), filepath.Join(task.Dir, experiment.SolutionsDir))
 			host.Hidden = append(host.Hidden, task.Workspace.Git) // it holds the commits that came after
 		}
 		host.Getenv = withoutRepositories(e, mounts, o)
@@ -119,7 +119,7 @@ func sightOf(e *experiment.Experiment, mounts []string, runDir string, o Options
 	if runDir != "" {
 		made, _ = evidence.Open(runDir) // it may be new
 	}
-	host.Image = imageOf(e, made, o)
+	host.Image, host.StandIn = imageOf(e, made, o), standIn(made, o)
 	return host, name, nil
 }
 
@@ -127,7 +127,7 @@ func newBackend(ctx context.Context, name string, host sandbox.Host, o Options) 
 	if o.Progress != nil {
 		host.Note = o.Progress.Note
 	}
-	backend, err := sandbox.New(ctx, name, host)
+	backend, err := sandbox.NewTasks(ctx, name, host)
 	switch {
 	case errors.Is(err, sandbox.ErrNoIsolation) && o.Trusted && o.Sandbox == "":
 		o.Progress.Note("warning: " + err.Error() + ". This example runs nothing untrusted, so it goes on without; `ablate doctor` has the remedy")

@@ -85,6 +85,9 @@ func Preflight(ctx context.Context, e *experiment.Experiment, o Options) ([]*Arm
 	}
 	defer r.close()
 	r.draft.Repeats, r.draft.StopEarly = 1, false
+	if err := bindImages(ctx, r.draft, e, nil, &r.Options); err != nil {
+		return nil, err
+	}
 	if r.work, err = survey(nil, &r.draft.Plan); err != nil {
 		return nil, err
 	}

@@ -112,9 +112,9 @@ func (r *runner) counterpart(p evidence.Planned) (_ *evidence.Trial, reason stri
 		return nil, "the agent's program differs"
 	case t.Conditions.Auth != now.Auth || !slices.Equal(t.Conditions.Upstreams, now.Upstreams):
 		return nil, "the upstream or the way of paying differs"
-	case r.Reuse.Image() != now.Sandbox.Image:
+	case r.Reuse.Image() != now.Sandbox.Image || task.ImageDigest != p.Task.ImageDigest:
 		return nil, "it ran in another image"
-	case t.Conditions.Sandbox.Backend != now.Sandbox.Backend:
+	case t.Conditions.Sandbox.Backend != now.Sandbox.Backend && task.Image == nil:
 		return nil, "the sandbox differs"
 	}
 	return t, ""

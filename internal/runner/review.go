@@ -81,7 +81,7 @@ func (r *runner) canStart(ctx context.Context, task *evidence.Task, a inspected)
 			"the command runs in the workspace: put the file there, in the arm's context, or beside %s", path.Base(r.exp.Path))
 	}
 	for _, need := range []string{program, script} {
-		if need == "" || need == script && !path.IsAbs(need) {
+		if need == "" || task.Image != nil || need == script && !path.IsAbs(need) {
 			continue
 		}
 		if found, err := r.site.Finds(ctx, need); err != nil || !found {

@@ -61,6 +61,8 @@ type Options struct {
 	Version  string // of ablate
 	Getenv   func(string) string
 	Progress Progress
+
+	plan *evidence.Plan // once its images are bound
 }
 
 func (o Options) replayID() string {
@@ -246,6 +248,9 @@ func (r *runner) open(ctx context.Context) (err error) {
 		}
 	}
 	if err != nil {
+		return err
+	}
+	if err := bindImages(ctx, r.draft, r.exp, r.run, &r.Options); err != nil {
 		return err
 	}
 	if r.work, err = survey(r.run, &r.draft.Plan); err != nil {

@@ -80,7 +80,7 @@ func (t *Tab) draw(request int, estimate gateway.Charge, flight *amount) (err er
 	} else if t.requests[request] == nil {
 		d := &drawing{estimate: estimate, flight: flight}
 		d.entry, err = t.lease.ledger.Reserve(evidence.LedgerEntry{
-			Trial: &t.lease.slot, Attempt: t.lease.attempt, Ticket: t.ticket, Request: request, Reserved: &estimate,
+			Slot: &t.lease.slot, Attempt: t.lease.attempt, Ticket: t.ticket, Request: request, Reserved: &estimate,
 		})
 		if err == nil {
 			t.requests[request] = d

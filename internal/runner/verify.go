@@ -81,6 +81,9 @@ func (v *Verifier) Verify(ctx context.Context, e *experiment.Experiment, o Optio
 	if err != nil {
 		return nil, err
 	}
+	if err := bindImages(ctx, draft, e, nil, &o); err != nil {
+		return nil, errors.Join(err, draft.Close())
+	}
 	var tasks []*evidence.Task
 	for i := range e.Tasks {
 		stacks, err := e.StacksOf(&e.Tasks[i])
@@ -206,13 +209,13 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 			return v, err
 		}
 	}
-	if v.judge(); v.Holds && (times > 1 || steady) {
+	if v.judge(task); v.Holds && (times > 1 || steady) {
 		r.remember(r.verificationKey(whole))
 	}
 	return v, nil
 }
 
-func (v *Verification) judge() {
+func (v *Verification) judge(task *evidence.Task) {
 	find := func(grades []evidence.Grade, status evidence.Status) *evidence.Grade {
 		if i := slices.IndexFunc(grades, func(g evidence.Grade) bool { return g.Status == status }); i >= 0 {
 			return &grades[i]
@@ -234,6 +237,9 @@ func (v *Verification) judge() {
 	case failed != nil:
 		v.Reason, v.Detail = ReferenceFails, "the reference solution fails "+failed.Detail
 		v.Mend = "mend the solution or the check; checks have no network, so what they need belongs in the task's setup"
+		if task.Verifier != nil {
+			v.Mend = "mend the solution or the script; the one reaches only the hosts of sandbox.allow, and the other only those of install.allow"
+		}
 	default:
 		v.Holds = true
 	}

@@ -12,6 +12,9 @@ func (r *runner) verificationKey(task *evidence.Task, more ...any) string {
 	if task.Earlier != nil {
 		more = append(more, task.Earlier)
 	}
+	if task.ImageDigest != "" {
+		more = append(more, task.ImageDigest)
+	}
 	return evidence.Hash(task.Hash, task.ChecksHash, task.Solution, task.SolutionFiles, task.Stack, r.draft.Mounts, r.site.Toolchains(), more)
 }
 

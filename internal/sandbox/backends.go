@@ -48,6 +48,8 @@ type Host struct {
 	Blank [][]byte
 	// Image names what a container holds, in place of this machine's toolchains.
 	Image string
+	// StandIn is the image of some task, if all bring one. Without an Image, it serves for what belongs to no task.
+	StandIn string
 	// Programs, if set, returns a folder of builds for Linux on an architecture, or "". A container gets it with its bin on the PATH.
 	Programs func(ctx context.Context, architecture string) (dir string, _ error) `json:"-"`
 	// Note, if set, is told of what takes long.

@@ -32,6 +32,7 @@ type containers struct {
 	caps   Capabilities
 	mounts []engine.Mount // read-only
 	env    []string
+	search string // the image's own PATH
 	inside map[Area]string
 
 	// For a task's own image:
@@ -56,7 +57,12 @@ func newContainers(ctx context.Context, host Host) (Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.image, err = c.engine.Image(ctx, host.Image, func() { host.note("pulling the image " + host.Image) }); err == nil {
+	if !strings.HasPrefix(host.Image, "sha256:") {
+		c.image, err = c.engine.Image(ctx, host.Image, func() { host.note("pulling the image " + host.Image) })
+	} else if c.image, err = c.engine.Inspect(ctx, host.Image); engine.Missing(err) { // no registry knows an image by that
+		err = lostImage(host.Image)
+	}
+	if err == nil {
 		c.caps.Image, err = c.image.ID, c.show(ctx, host)
 	}
 	if err == nil {
@@ -191,10 +197,15 @@ func (c *containers) show(ctx context.Context, host Host) error {
 			search = dirs
 		}
 	}
-	if h.programs {
+	if c.search = search; h.programs {
 		search = insidePrograms + "/bin:" + search
 	}
-	c.env = mergeEnv(view.Identity(), c.image.Config.Env, []string{"PATH=" + search})
+	if c.env = mergeEnv(c.image.Config.Env, []string{"PATH=" + search}); !c.spec.Bare {
+		c.env = mergeEnv(view.Identity(), c.env)
+	}
+	if !c.spec.Writable || c.spec.User == "" {
+		c.unsetCaches(ctx)
+	}
 	return err
 }
 
@@ -203,8 +214,9 @@ func (c *containers) probe(ctx context.Context, image string) error {
 	if err == nil {
 		var exit Exit
 		exit, err = env.Exec(ctx, Cmd{Args: Shell(": >probe && test -x /bin/bash")})
-		if _, shared := env.(*local).folders[Workspace].Entry("probe"); err == nil && !shared {
-			err = errors.New("what a container writes does not reach this machine")
+		folder, unread := env.Snapshot(ctx, Workspace)
+		if _, shared := folder.Entry("probe"); err == nil && !shared {
+			err = errors.Join(unread, errors.New("what a container writes does not reach this machine"))
 		} else if exit.Code == 0 {
 			c.env = append(c.env, "SHELL=/bin/bash")
 		}

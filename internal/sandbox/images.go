@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -22,16 +21,13 @@ type Recipe struct {
 	Network bool // its steps get the engine's
 }
 
-// ErrNotMade is the error of a look for an image that would have to be pulled or built.
-var ErrNotMade = errors.New("the image is not here yet")
-
 // Images finds, pulls and builds the images of tasks.
 type Images struct {
 	engine *engine.Client
 	note   func(string)
 }
 
-// NewImages connects to the user's engine. With no note to tell of it, nothing is pulled or built.
+// NewImages connects to the user's engine. Note is told of each pull and build.
 func NewImages(ctx context.Context, getenv func(string) string, note func(string)) (*Images, error) {
 	client, err := engine.Connect(ctx, getenv)
 	return &Images{client, note}, err
@@ -49,8 +45,6 @@ func (m *Images) Digest(ctx context.Context, r Recipe, what string) (string, err
 	image, err := m.engine.Inspect(ctx, name)
 	switch {
 	case !engine.Missing(err):
-	case m.note == nil:
-		err = ErrNotMade
 	case r.Name != "":
 		image, err = m.engine.Image(ctx, name, func() { m.note("pulling the image " + name) })
 	default:

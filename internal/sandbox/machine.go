@@ -33,9 +33,9 @@ func (m *Machine) ExecAs(ctx context.Context, user string, cmd Cmd) (Exit, error
 	if err != nil {
 		return Exit{}, err
 	}
-	if cmd.user, cmd.unobserved = &who.User, true; who.ID != m.backend.as.ID {
-		cmd.Env = append([]string{"HOME=" + who.home, "USER=" + who.name, "LOGNAME=" + who.name}, cmd.Env...)
-	}
+	// The agent's PATH has folders in its home, where it could leave a program for another user to run.
+	cmd.Env = append([]string{"HOME=" + who.home, "USER=" + who.name, "LOGNAME=" + who.name, "PATH=" + m.backend.search}, cmd.Env...)
+	cmd.user, cmd.unobserved = &who.User, true
 	return m.run(ctx, cmd)
 }
 

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +26,8 @@ type Container struct {
 	CPUs     float64
 	Memory   int64 // over any Limits
 	Env      []string
+	// Bare leaves out the variables that every sandbox has, such as the name under which git commits.
+	Bare bool
 }
 
 // A TaskBackend makes the sandboxes of a Container.
@@ -52,13 +53,12 @@ type Tasks struct {
 	docker *containers
 }
 
-// NewTasks is New for an experiment. If all its tasks bring an image, standIn is one of those. It then serves for what belongs to no task,
-// unless the experiment has an image too.
-func NewTasks(ctx context.Context, name string, host Host, standIn string) (_ *Tasks, err error) {
-	t := &Tasks{name: cmp.Or(name, Auto), host: host}
-	standsIn := standIn != "" && host.Image == "" && t.refusal() == nil
+// NewTasks is New for an experiment. The back end is a [Tasks].
+func NewTasks(ctx context.Context, name string, host Host) (_ Backend, err error) {
+	t := &Tasks{name: name, host: host}
+	standsIn := host.StandIn != "" && host.Image == "" && TakesImages(name) == nil
 	if standsIn {
-		host.Image = standIn
+		host.Image = host.StandIn
 	}
 	if t.Backend, err = New(ctx, name, host); err != nil {
 		return nil, err
@@ -69,11 +69,12 @@ func NewTasks(ctx context.Context, name string, host Host, standIn string) (_ *T
 	return t, nil
 }
 
-func (t *Tasks) refusal() error {
-	if t.name == Auto || t.name == Docker {
+// TakesImages returns an error unless the named back end can run a task that brings an image.
+func TakesImages(name string) error {
+	if name == "" || name == Auto || name == Docker {
 		return nil
 	}
-	return hint.With(fmt.Errorf("it brings an image, which the sandbox %s cannot run", t.name), "choose the sandbox auto or docker")
+	return hint.With(fmt.Errorf("it brings an image, which the sandbox %s cannot run", name), "choose the sandbox auto or docker")
 }
 
 // Close implements Backend.
@@ -87,7 +88,7 @@ func (t *Tasks) Close() (err error) {
 // For returns the back end of a container. It lasts until t is closed.
 func (t *Tasks) For(ctx context.Context, spec Container) (TaskBackend, error) {
 	t.mu.Lock()
-	err := t.refusal()
+	err := TakesImages(t.name)
 	if t.docker == nil && err == nil {
 		t.docker, err = connectEngine(ctx, t.host)
 	}
@@ -97,16 +98,16 @@ func (t *Tasks) For(ctx context.Context, spec Container) (TaskBackend, error) {
 	}
 	c := &containers{site: t.docker.site, spec: spec, caps: t.docker.caps, inside: insideAreas(), seeds: map[Area]string{}}
 	if c.image, err = c.engine.Inspect(ctx, spec.Image); engine.Missing(err) {
-		return nil, hint.With(fmt.Errorf("the engine has no image %s", spec.Image), "bring it here with docker save and docker load, or run the experiment again")
+		return nil, lostImage(spec.Image)
 	} else if err != nil {
 		return nil, err
 	}
-	c.caps.Image = c.image.ID
+	c.caps.Image, c.image.Config.Env = c.image.ID, mergeEnv(c.image.Config.Env, spec.Env)
 	if err := c.show(ctx, t.host); err != nil {
 		return nil, err
 	}
 	if spec.Workspace == FromImage {
-		c.spec.Workspace = cmp.Or(c.image.Config.WorkingDir, "/")
+		c.spec.Workspace = path.Join("/", c.image.Config.WorkingDir)
 	}
 	if dir := path.Clean(c.spec.Workspace); spec.Workspace != "" && dir != "/" {
 		c.inside[Workspace], c.seeds[Workspace] = dir, dir
@@ -121,8 +122,11 @@ func (t *Tasks) For(ctx context.Context, spec Container) (TaskBackend, error) {
 		}
 		c.env = mergeEnv(c.env, []string{"USER=" + who.name, "LOGNAME=" + who.name})
 	}
-	c.env = mergeEnv(c.env, spec.Env)
-	return taskContainers{c}, nil
+	return taskContainers{c}, c.probe(ctx, spec.Image)
+}
+
+func lostImage(digest string) error {
+	return hint.With(fmt.Errorf("the engine has no image %s", digest), "bring it here with docker save and docker load; to start afresh, give run another --out")
 }
 
 type taskContainers struct{ *containers }

@@ -37,11 +37,16 @@ func (h *Host) grade(ctx context.Context, task *evidence.Task, limits experiment
 	if work.Events, err = t.Events(); err != nil {
 		return err
 	}
+	if work.Verifier, err = t.VerifierRun(); err != nil {
+		return err
+	}
 	grade, err := check.Grade(ctx, task, work)
 	if err != nil {
 		return err
 	}
-	grade.Sandbox = evidence.Sandbox(h.Backend.Capabilities())
+	if grade.Sandbox = evidence.Sandbox(h.backend(ctx).Capabilities()); task.Verifier != nil {
+		grade.Sandbox = t.Conditions.Sandbox
+	}
 	return t.AddGrade(grade, h.Secrets)
 }
 
@@ -100,6 +105,13 @@ func (h *Host) Regrade(ctx context.Context, task *evidence.Task, arm *evidence.A
 	if err := errors.Join(t.Verify(), h.Inputs.Verify(layers...)); err != nil {
 		return err
 	}
+	if task.Verifier != nil { // its container is gone, and what its script found there is sealed
+		return h.grade(ctx, task, limits, t, workspace{})
+	}
+	ctx, err := h.enter(ctx, task)
+	if err != nil {
+		return err
+	}
 	return h.rebuild(ctx, t.Layers, func(tree.Index) tree.Source { return t.Changes(h.Secrets) }, func(w workspace) error {
 		if slices.Contains(t.Cut, evidence.ChangesFile) {
 			w.folder = nil
@@ -126,6 +138,11 @@ func (h *Host) GradeFiles(ctx context.Context, task *evidence.Task, layers []evi
 			}
 			files(yield)
 		}
+	}
+	if ctx, err = h.enter(ctx, task); err != nil {
+		return grade, err
+	} else if task.Verifier != nil {
+		return h.gradeInPlace(ctx, task, experiment.DefaultLimits, layers, replace, answer)
 	}
 	err = h.rebuild(ctx, layers, replace, func(w workspace) (err error) {
 		work := h.toGrade(task, experiment.DefaultLimits, layers, w)

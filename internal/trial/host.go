@@ -46,6 +46,7 @@ type Host struct {
 	versions   memo[string] // by agent
 	programs   memo[string] // by command
 	found      memo[bool]
+	containers memo[*container]
 	registries memo[registry.Settings]
 	services   service.Provider
 	listings   recent[*tree.Listing]
@@ -94,13 +95,13 @@ func (h *Host) Conditions(ctx context.Context, arm *evidence.Arm, probe Probe) (
 		}
 		c.Upstreams = append(c.Upstreams, origin)
 	}
-	if c.Sandbox = evidence.Sandbox(h.Backend.Capabilities()); access.Subscription() {
+	if c.Sandbox = evidence.Sandbox(h.backend(ctx).Capabilities()); access.Subscription() {
 		c.Auth = "subscription"
 	}
 	if h.Program != nil {
 		c.AgentProgram, _ = h.programs.get(string(arm.Agent.Command), func() (string, error) { return h.Program(arm.Agent), nil })
 	}
-	c.AgentVersion, err = h.versions.get(arm.Agent.Name, func() (string, error) { return AgentVersion(ctx, h.Backend, arm.Agent.Name) })
+	c.AgentVersion, err = h.versions.get(inImage(ctx, arm.Agent.Name), func() (string, error) { return AgentVersion(ctx, h.backend(ctx), arm.Agent.Name) })
 	return c, err
 }
 
@@ -128,8 +129,8 @@ func AgentVersion(ctx context.Context, backend sandbox.Backend, name string) (st
 
 // Finds reports whether a shell in an empty sandbox knows a command, or finds a file.
 func (h *Host) Finds(ctx context.Context, name string) (bool, error) {
-	return h.found.get(name, func() (bool, error) {
-		_, code, err := probe(ctx, h.Backend, `command -v "$1" || test -e "$1"`, name)
+	return h.found.get(inImage(ctx, name), func() (bool, error) {
+		_, code, err := probe(ctx, h.backend(ctx), `command -v "$1" || test -e "$1"`, name)
 		return code == 0, err
 	})
 }
@@ -161,7 +162,7 @@ type indexes map[sandbox.Area]tree.Index
 
 // open returns a sandbox that holds the layers.
 func (h *Host) open(ctx context.Context, limits experiment.Limits, layers []evidence.Placed) (sandbox.Env, indexes, error) {
-	env, err := h.Backend.Open(ctx, sandboxLimits(limits))
+	env, err := h.backend(ctx).Open(ctx, sandboxLimits(limits))
 	if err != nil {
 		return nil, nil, err
 	}

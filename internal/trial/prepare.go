@@ -33,6 +33,10 @@ func (p *Preparer) Prepare(ctx context.Context, task *evidence.Task, arm *eviden
 	if arm.Prepare == nil || arm.Prepare.Per == experiment.PerTrial {
 		return start, nil
 	}
+	ctx, err := p.enter(ctx, task)
+	if err != nil {
+		return start, err
+	}
 	key, workspace := evidence.Hash(arm.Name), evidence.Hash(only(sandbox.Workspace, start.Layers))
 	if arm.Prepare.Per == experiment.PerWorkspace {
 		key += workspace

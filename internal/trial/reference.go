@@ -16,6 +16,12 @@ import (
 
 // GradeReference grades a task's reference solution, in the agent's place and with no more than the agent has.
 func (h *Host) GradeReference(ctx context.Context, task *evidence.Task, limits experiment.Limits, layers []evidence.Placed) (evidence.Grade, error) {
+	ctx, err := h.enter(ctx, task)
+	if err != nil {
+		return evidence.Grade{}, err
+	} else if task.Verifier != nil {
+		return h.gradeInPlace(ctx, task, limits, layers, nil, nil)
+	}
 	env, filled, err := h.open(ctx, limits, layers)
 	if err != nil {
 		return evidence.Grade{}, err

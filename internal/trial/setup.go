@@ -75,6 +75,9 @@ type Start struct {
 
 // Start runs the setup commands of a task, of an arm and of its servers.
 func (p *Preparer) Start(ctx context.Context, task *evidence.Task, arm *evidence.Arm) (s Start, err error) {
+	if ctx, err = p.enter(ctx, task); err != nil {
+		return s, err
+	}
 	if s.Layers, err = p.workspace(ctx, task, arm); err != nil {
 		return s, err
 	}
@@ -123,6 +126,10 @@ func (p *Preparer) workspace(ctx context.Context, task *evidence.Task, arm *evid
 		first.env = map[string]experiment.Template{"FORCE": "--force"} // all of it was tracked, whatever is ignored
 	}
 	if layers, err = p.Scaffold(ctx, arm); err != nil {
+		return nil, err
+	}
+	seeds, err := p.seeds(ctx, task, arm)
+	if layers = append(seeds, layers...); err != nil {
 		return nil, err
 	}
 	brought := only(sandbox.Workspace, layers)
@@ -180,7 +187,7 @@ func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, li
 		variables = append(variables, p.Install.Env...)
 	}
 	key := evidence.Hash(layers, s.line, s.dir, s.env, secret.Fingerprint(variables, p.Getenv))
-	return p.kept(key, s.what, s.lasting, func() (evidence.Prepared, error) { return p.execute(ctx, layers, s, limits) })
+	return p.kept(inImage(ctx, key), s.what, s.lasting, func() (evidence.Prepared, error) { return p.execute(ctx, layers, s, limits) })
 }
 
 // kept makes some layers once in a run.

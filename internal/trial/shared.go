@@ -16,7 +16,7 @@ import (
 // shared runs the part of a task's setup that has declared its inputs. It sees those files alone, so its result
 // is right for every task that has the same, and can hold nothing else of any of them.
 func (p *Preparer) shared(ctx context.Context, task *evidence.Task, limits experiment.Limits) ([]evidence.Placed, error) {
-	return p.results.get(evidence.Hash(task.Workspace, task.Workdir, task.Shared), func() ([]evidence.Placed, error) {
+	return p.results.get(inImage(ctx, evidence.Hash(task.Workspace, task.Workdir, task.Shared)), func() ([]evidence.Placed, error) {
 		files := tree.Edit(p.Inputs.Read(task.Workspace, p.Secrets), func(e *tree.Entry) bool {
 			return e.Kind != tree.Dir && experiment.MatchesPath(e.Path, task.Shared.Inputs)
 		})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -74,13 +73,11 @@ func (p *Preparer) Scaffold(ctx context.Context, arm *evidence.Arm) (layers []ev
 }
 
 // stackEnv returns the variables of a stack, which may be nil.
-func stackEnv(stack *evidence.Stack) (env []string) {
-	if stack != nil {
-		for _, name := range slices.Sorted(maps.Keys(stack.Env)) {
-			env = append(env, name+"="+stack.Env[name])
-		}
+func stackEnv(stack *evidence.Stack) []string {
+	if stack == nil {
+		return nil
 	}
-	return env
+	return environOf(stack.Env)
 }
 
 // reach returns the hosts that a stack opens, and the variables that send package managers to them.

@@ -56,6 +56,10 @@ const (
 // bundle, and an error, only when the evidence could not be written or the spec cannot run on this host.
 func (h *Host) Run(ctx context.Context, spec Spec, budget gateway.Budget) (_ *evidence.Trial, stop *gateway.Stop, err error) {
 	spec.Task = *spec.Task.In(&spec.Arm)
+	spec.Arm.Limits = ownLimits(spec.Arm.Limits, &spec.Task, spec.Probe)
+	if ctx, err = h.enter(ctx, &spec.Task); err != nil {
+		return nil, nil, err
+	}
 	a := &attempt{Host: h, Spec: spec, budget: budget}
 	a.seal = evidence.Seal{
 		Run: spec.Run, Slot: spec.Slot, Attempt: spec.Attempt, TaskHash: spec.Task.Hash, ArmHash: spec.Arm.Hash,
@@ -86,7 +90,9 @@ func (h *Host) Run(ctx context.Context, spec Spec, budget gateway.Budget) (_ *ev
 	err = a.work(ctx)
 	if err == nil && a.seal.Gradable() && a.Probe == NoProbe {
 		// The agent is done and paid for, so its work is kept even if the run is being interrupted.
-		err = a.collect(context.WithoutCancel(ctx))
+		if err = a.collect(context.WithoutCancel(ctx)); err == nil {
+			err = a.verify(ctx)
+		}
 	}
 	switch {
 	case err == nil:
@@ -130,6 +136,7 @@ type attempt struct {
 	seal     evidence.Seal
 	stop     *gateway.Stop
 	env      sandbox.Env
+	machine  *machine // nil unless the task has a reward check
 	running  *servers
 	services *service.Set
 	departed atomic.Pointer[departure]

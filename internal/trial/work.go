@@ -62,6 +62,11 @@ func (a *attempt) work(ctx context.Context) error {
 		return err
 	}
 	a.env, a.left = env, workspace{start: filled[sandbox.Workspace], root: env.Path(sandbox.Workspace)}
+	if a.machine, err = a.boot(ctx, &a.Task, a.Layers, env); err != nil {
+		return err
+	} else if a.machine != nil {
+		a.left.root = a.machine.root()
+	}
 	a.log = observe.New(a.record, adapter, a.Task.Watch)
 	a.log.Definition = a.definition
 	seen := newObserver(a.record, adapter, a.log)
@@ -103,7 +108,7 @@ func (a *attempt) work(ctx context.Context) error {
 	cmd.Stderr = io.MultiWriter(stderr, a.record.Log(evidence.StderrFile, evidence.MaxStderr))
 	a.log.Attach(ctx, env, armEnv)
 	seen.agentStarts()
-	end, err := a.supervise(ctx, cmd, g, transcript, seen)
+	end, err := a.supervise(ctx, a.machine.fit(cmd), g, transcript, seen)
 	end.stderr = stderr.Text()
 	a.diskFull, a.answer = end.exit.DiskFull, end.outcome.Answer
 	a.record.Text(evidence.AnswerFile, end.outcome.Answer, end.outcome.Cut)

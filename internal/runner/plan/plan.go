@@ -33,6 +33,9 @@ type Draft struct {
 	private []string
 	home    string // the experiment's folder
 	sources map[string]imported
+	// What the experiment says that bears on tasks with an image.
+	allow    []experiment.Template
+	mostTime experiment.Duration
 }
 
 func newDraft(p evidence.Plan, secrets *secret.Set) (*Draft, error) {
@@ -114,7 +117,7 @@ func (b *builder) build(ctx context.Context) (d *Draft, err error) {
 			d.warn("%s runs without a verdict, since its baseline needs %s.", arm.Name, strings.Join(baseline.Missing, ", "))
 		}
 	}
-	return d.keep(cmp.Or(b.validateShared(), b.validateReferences()))
+	return d.keep(cmp.Or(b.validateShared(), b.validateReferences(), b.validateImages()))
 }
 
 // BuildTasks is Build without the arms.
@@ -146,6 +149,9 @@ func BuildTasks(ctx context.Context, e *experiment.Experiment, getenv func(strin
 		return nil, err
 	}
 	d.home, d.Getenv, d.Warnings = tree.Real(e.Dir()), getenv, slices.Clone(e.Warnings)
+	if d.allow = e.Sandbox.Allow; e.Doc.Has("limits.time") {
+		d.mostTime = e.Limits.Time
+	}
 	for _, name := range slices.Concat(e.Private, []string{d.home}) {
 		d.private = append(d.private, tree.Real(name))
 	}
@@ -245,8 +251,8 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 	if t.Workspace, err = d.withOverlay(t.Workspace, filepath.Join(task.Dir, experiment.OverlayDir)); err != nil {
 		return t, fmt.Errorf("task %s: %w", task.ID, err)
 	}
-	for name, layer := range map[string]*evidence.Layer{experiment.HiddenDir: &t.Hidden, experiment.SolutionDir: &t.SolutionFiles} {
-		if *layer, err = d.folder(ctx, filepath.Join(task.Dir, name)); err != nil {
+	for dir, layer := range map[string]*evidence.Layer{task.Hidden: &t.Hidden, filepath.Join(task.Dir, experiment.SolutionDir): &t.SolutionFiles} {
+		if *layer, err = d.folder(ctx, dir); err != nil {
 			return t, fmt.Errorf("task %s: %w", task.ID, err)
 		}
 	}
@@ -268,6 +274,9 @@ func (d *Draft) task(ctx context.Context, task experiment.Task) (t evidence.Task
 		if err := d.splitCommit(ctx, task, &t); err != nil {
 			return t, task.Doc.Errorf("commit", "%w", err)
 		}
+	}
+	if err := d.container(ctx, task, &t); err != nil {
+		return t, err
 	}
 	t.Hash, t.ChecksHash = evidence.Hash(t.Given), evidence.Hash(t.Grading)
 	return t, nil

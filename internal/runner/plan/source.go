@@ -117,7 +117,8 @@ const CasesFile = "plan.json"
 // ourMarks gives the texts by which each of our files is known.
 var ourMarks = map[string][]string{
 	experiment.TaskFileName: {"\nchecks:"}, evidence.ManifestFile: {`"format"`, `"plan"`, `"starts"`},
-	CasesFile: {`"cases"`, `"prompt"`, `"checks"`}, "failed-" + CasesFile: {`"cases"`, `"prompt"`, `"checks"`},
+	experiment.HarborFileName: {"\n[verifier"},
+	CasesFile:                 {`"cases"`, `"prompt"`, `"checks"`}, "failed-" + CasesFile: {`"cases"`, `"prompt"`, `"checks"`},
 }
 
 // marksOurs reports whether a file shows its folder to be a task, a run or a workflow's cases, of this experiment or of any other.
