@@ -59,7 +59,8 @@ func (g *grader) rewards(v *evidence.VerifierRun) (map[string]float64, error) {
 	text := strings.TrimSpace(v.Text)
 	switch {
 	case v.File == "":
-		return nil, fmt.Errorf("its script wrote no reward in /logs/verifier, and exited with status %d", v.ExitCode)
+		said := strings.TrimSpace(v.Output)
+		return nil, fmt.Errorf("its script wrote no reward in /logs/verifier, and exited with status %d, after %s", v.ExitCode, g.quote(said[strings.LastIndexByte(said, '\n')+1:]))
 	case text == "":
 		return nil, fmt.Errorf("%s is empty, or no plain file", v.File)
 	case !strings.HasSuffix(v.File, ".json"):

@@ -22,6 +22,7 @@ import (
 var exports = map[string]func(a *app, ctx context.Context, run string, o bundle.Options) error{
 	"bundle":   (*app).exportBundle,
 	"atif":     exportAs(exporter.ATIF),
+	"harbor":   (*app).exportHarbor,
 	"swebench": exportAs(exporter.SWEBench),
 }
 
@@ -30,11 +31,12 @@ func (a *app) exportCommand() *cobra.Command {
 	var keep []string
 	names := slices.Sorted(maps.Keys(exports))
 	cmd := &cobra.Command{
-		Use:   "export RUN --format FORMAT --out DIR",
-		Short: "Write a run in a form for others: a redacted bundle, ATIF trajectories or SWE-bench predictions",
+		Use:   "export RUN|EXPERIMENT --format FORMAT --out DIR",
+		Short: "Write a run in a form for others: a redacted bundle, ATIF trajectories or SWE-bench predictions; or tasks for Harbor",
 		Long: "A bundle is a copy of a run that others can view, recompute and run again. Credentials, e-mail addresses and\n" +
 			"this machine's paths are masked in it, and it says where. It holds the hidden checks and the solutions.\n" +
-			"atif writes a masked trajectory for each trial, and swebench a file of patches for each arm and repeat.",
+			"atif writes a masked trajectory for each trial, and swebench a file of patches for each arm and repeat.\n" +
+			"harbor takes an experiment, and writes each of its tasks as a Harbor task.",
 		Example: "  ablate export .ablate/runs/guide-check-1a2b3c4d --format bundle --out guide-check",
 		Args:    between(1, 1),
 	}
@@ -60,7 +62,7 @@ func (a *app) exportCommand() *cobra.Command {
 func exportAs(format exporter.Format) func(*app, context.Context, string, bundle.Options) error {
 	return func(a *app, ctx context.Context, dir string, o bundle.Options) error {
 		if o.Keep != nil || o.NoVerify {
-			return hint.With(errors.New("--keep and --no-verify go with --format bundle"), "leave them out")
+			return errForBundles
 		}
 		run, err := evidence.Open(dir)
 		if err != nil {

@@ -20,7 +20,7 @@ func (a *app) tasksImportCommand() *cobra.Command {
 	var choice experiment.Choice
 	cmd := &cobra.Command{
 		Use:   "import PATH",
-		Short: "Make tasks of a skill's evals.json, or of the cases of claude plugin eval",
+		Short: "Make tasks of a skill's evals.json, of the cases of claude plugin eval, or of SWE-bench instances",
 		Long: "Import recognises its input, and writes tasks/ and an ablate.yaml that compares the agent without and with the skill\n" +
 			"or plugin. Prose becomes a todo, and a task is refused until each is replaced by a check. Nothing is overwritten.",
 		Args: between(1, 1),
@@ -75,6 +75,9 @@ func printImportedTasks(w io.Writer, r *tasks.Result) error {
 	if ready < len(r.Tasks) {
 		_, err := fmt.Fprintf(w, "In the others, replace each todo in task.yaml by a check. `%s` shows them.\n", inert(commandLine("tasks", "list", dir)))
 		return err
+	}
+	if _, err := os.Stat(r.Experiment); err != nil {
+		return nil //nolint:nilerr // a warning has said what comes next
 	}
 	_, err := fmt.Fprintf(w, "Next: %s\n", inert(commandLine("run", dir, "--dry-run")))
 	return err

@@ -17,7 +17,6 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/textfile"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
@@ -172,7 +171,7 @@ func (t *Task) takeHarborScripts(f *harborFile) {
 func (t *Task) takeHarborImage(f *harborFile) error {
 	env := f.Environment
 	t.Image = &Image{
-		Name: env.Image, Workspace: cmp.Or(env.Workdir, sandbox.FromImage), User: harborUser(f.Agent.User),
+		Name: env.Image, Workspace: cmp.Or(env.Workdir, FromImage), User: harborUser(f.Agent.User),
 		CPUs: env.CPUs, Env: t.harborVariables("environment.env", env.Env), Skills: env.Skills,
 	}
 	dir := filepath.Join(t.Dir, HarborEnvironment)

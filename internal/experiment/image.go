@@ -11,12 +11,14 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/tree"
 )
 
 // Dockerfile is the file that an image is built by.
 const Dockerfile = "Dockerfile"
+
+// FromImage stands for the user or the folder that an image itself names, as it does in a sandbox.
+const FromImage = "image"
 
 // An Image is a task's own container image, with what its containers need.
 type Image struct {
@@ -64,7 +66,7 @@ func (t *Task) validateImage() error {
 		return hint.With(t.Doc.Errorf("image", "an image has either a name or a build"), "write image: NAME, or image: {build: FOLDER}")
 	case i.Build != "" && !isFile(filepath.Join(resolve(t.Dir, i.Build), Dockerfile)):
 		return hint.With(t.Doc.Errorf("image.build", "there is no %s", path.Join(i.Build, Dockerfile)), "name its folder, relative to this file")
-	case i.Workspace != "" && i.Workspace != sandbox.FromImage && !path.IsAbs(i.Workspace), i.Skills != "" && !path.IsAbs(i.Skills):
+	case i.Workspace != "" && i.Workspace != FromImage && !path.IsAbs(i.Workspace), i.Skills != "" && !path.IsAbs(i.Skills):
 		return hint.With(t.Doc.Errorf("image", "a folder of the image has an absolute path"), "write it as in /app")
 	case i.CPUs < 0 || i.CPUs > 0 && i.CPUs < 0.01:
 		return t.Doc.Errorf("image.cpus", "cpus must be 0.01 or more")
@@ -79,7 +81,7 @@ func (t *Task) validateImage() error {
 	if reward == nil {
 		return t.validateVariables(i.Env)
 	}
-	i.User, i.Writable = cmp.Or(i.User, sandbox.FromImage), true
+	i.User, i.Writable = cmp.Or(i.User, FromImage), true
 	return errors.Join(t.validateVariables(i.Env), t.validateVariables(reward.Reward.Env), t.validateReward(reward))
 }
 

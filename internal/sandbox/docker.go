@@ -140,7 +140,7 @@ type hostView struct {
 }
 
 func (c *site) view(ctx context.Context, host Host, architecture string) (h hostView, _ error) {
-	self, err := linuxProgram(host.Getenv, architecture)
+	self, err := LinuxProgram(host.Getenv, architecture)
 	if err != nil {
 		return h, err
 	}

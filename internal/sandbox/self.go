@@ -48,8 +48,8 @@ func blank(data []byte, texts [][]byte) {
 	}
 }
 
-// linuxProgram finds a build of ablate that can run in an image.
-func linuxProgram(getenv func(string) string, architecture string) (string, error) {
+// LinuxProgram finds a build of ablate that can run in an image.
+func LinuxProgram(getenv func(string) string, architecture string) (string, error) {
 	self, err := os.Executable()
 	if named := getenv("ABLATE_LINUX_PROGRAM"); named != "" {
 		return named, nil

@@ -1,4 +1,4 @@
-// Package exporter writes a run's trials as files that other tools read.
+// Package exporter writes a run's trials, or an experiment's tasks, as files that other tools read.
 package exporter
 
 import (
@@ -35,22 +35,15 @@ type export struct {
 
 // Export writes a run, whose table has shown it to be whole, into a new or empty folder. It leaves all or nothing.
 func Export(ctx context.Context, run *evidence.Run, table *evidence.Table, format Format, out string) (*Record, error) {
-	const mend = "give --out a new or empty folder"
-	entries, missing := os.ReadDir(out)
-	switch {
-	case len(entries) > 0:
-		return nil, hint.With(fmt.Errorf("%s is not empty, and an export replaces nothing", out), mend)
-	case evidence.Holds(out):
-		return nil, hint.With(fmt.Errorf("%s is part of a run's evidence", out), mend)
-	}
-	if err := os.MkdirAll(out, 0o755); err != nil {
-		return nil, hint.With(err, mend)
+	undo, err := claim(out)
+	if err != nil {
+		return nil, err
 	}
 	x := &export{Record{Out: out, Warnings: []string{}}, ctx, run, table}
 	if table.State == evidence.Unfinished {
 		x.warn("the run is unfinished, so some of its trials are not there")
 	}
-	err := format(x)
+	err = format(x)
 	if err == nil && x.Trials == 0 {
 		err = hint.With(fmt.Errorf("%s has no trial to export", run.Dir), "`ablate report` says what became of them")
 	}
@@ -62,10 +55,25 @@ func Export(ctx context.Context, run *evidence.Run, table *evidence.Table, forma
 			os.Remove(filepath.Join(out, name)) // a folder only if it is empty
 		}
 	}
-	if missing != nil {
-		os.Remove(out)
-	}
+	undo()
 	return nil, err
+}
+
+// claim makes the folder of an export. undo removes it again, if it is new and empty.
+func claim(out string) (undo func(), _ error) {
+	const mend = "give --out a new or empty folder"
+	entries, missing := os.ReadDir(out)
+	switch {
+	case len(entries) > 0:
+		return nil, hint.With(fmt.Errorf("%s is not empty, and an export replaces nothing", out), mend)
+	case evidence.Holds(out):
+		return nil, hint.With(fmt.Errorf("%s is part of a run's evidence", out), mend)
+	}
+	return func() {
+		if missing != nil {
+			os.Remove(out)
+		}
+	}, hint.With(os.MkdirAll(out, 0o755), mend)
 }
 
 func (x *export) warn(format string, args ...any) {

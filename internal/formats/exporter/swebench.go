@@ -51,7 +51,7 @@ func SWEBench(x *export) error {
 			notes[tooLarge] = append(notes[tooLarge], t.String())
 		default:
 			// The harness has the task's files, and nothing that an arm or a setup laid over them.
-			if p.Task.From == nil && p.Arm.Stack == nil {
+			if p.Task.From == nil && p.Arm.Stack == nil && (p.Task.Image == nil || p.Task.Image.Workspace == "") {
 				t.Layers = []evidence.Placed{{Area: "workspace", Layer: p.Task.Workspace}}
 			}
 			name := evidence.FolderName(fmt.Sprint(t.Arm, "-", t.Repeat, ".jsonl"))

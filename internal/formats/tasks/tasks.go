@@ -30,6 +30,7 @@ type reader struct {
 var readers = []reader{
 	{"skill-evals", "a skill's evals.json", readSkillEvals},
 	{"plugin-evals", "the cases of claude plugin eval", readPluginEvals},
+	{"swe-bench", "SWE-bench instances in JSON or JSONL", readSWEBench},
 }
 
 const claudeCode = "claude-code"
@@ -50,7 +51,9 @@ func (s *suite) warn(format string, args ...any) { s.warnings = note(s.warnings,
 type draft struct {
 	experiment.TaskFile
 	id, from  string
+	keepsID   bool // it is known by that elsewhere
 	workspace []tree.Entry
+	files     []tree.Entry       // the others of its folder
 	unmet     []experiment.Check // requests for what the trial itself needs
 	comments  []string
 	warnings  []string
@@ -88,7 +91,7 @@ type Options struct {
 
 // A Result says what was imported.
 type Result struct {
-	Formats    []string `json:"formats" doc:"Those recognised: skill-evals or plugin-evals."`
+	Formats    []string `json:"formats" doc:"Those recognised: skill-evals, plugin-evals or swe-bench."`
 	Experiment string   `json:"experiment" doc:"The path of its ablate.yaml."`
 	Written    bool     `json:"experiment_written" doc:"False if one was there, or nothing was found to compare."`
 	Tasks      []Task   `json:"tasks"`
@@ -112,7 +115,7 @@ func Import(path string, o Options) (*Result, error) {
 		return nil, err
 	}
 	if _, err := os.Stat(abs); errors.Is(err, fs.ErrNotExist) {
-		return nil, hint.With(fmt.Errorf("there is no %s", path), "name a skill's or a plugin's folder")
+		return nil, hint.With(fmt.Errorf("there is no %s", path), "name a skill's or a plugin's folder, or a file of SWE-bench instances")
 	} else if err != nil {
 		return nil, err
 	}
@@ -130,8 +133,10 @@ func Import(path string, o Options) (*Result, error) {
 		return nil, unrecognised(path)
 	}
 	s.complete(o.DropTodo)
-	if s.agent, s.model, err = o.Choose(s.agent, s.model); err != nil {
-		return nil, err
+	if !slices.Equal(r.Formats, []string{"swe-bench"}) { // which come with nothing to compare
+		if s.agent, s.model, err = o.Choose(s.agent, s.model); err != nil {
+			return nil, err
+		}
 	}
 	if s.agent != claudeCode && slices.ContainsFunc(s.drafts, (*draft).namesTools) {
 		s.warn("The checks name Claude Code's tools. For %s, rename them, or one that forbids a tool will always pass.", s.agent)
@@ -168,6 +173,9 @@ func (s *suite) complete(dropTodo bool) {
 	taken := map[string]bool{}
 	for _, d := range s.drafts {
 		id := cmp.Or(slug(d.id, "-"), "task")
+		if d.keepsID {
+			id = d.id
+		}
 		d.id = id
 		for n := 2; taken[d.id]; n++ {
 			d.id = fmt.Sprint(id, "-", n)

@@ -40,7 +40,7 @@ func (d *draft) write(parent string) (Task, error) {
 		e.Path = "workspace/" + e.Path
 		entries = append(entries, e)
 	}
-	if err := lay(made, entries); err != nil {
+	if err := lay(made, append(entries, d.files...)); err != nil {
 		return Task{}, err
 	}
 	task, err := experiment.LoadTask(made)
@@ -81,6 +81,12 @@ func (d *draft) text() string {
 	}
 	if len(d.Tags) > 0 {
 		text.WriteString(yamlfile.Key("tags", d.Tags))
+	}
+	if d.Image != nil {
+		text.WriteString(yamlfile.Key("image", d.Image))
+	}
+	if d.Solution != nil {
+		text.WriteString(yamlfile.Key("solution", d.Solution))
 	}
 	if d.Setup.Run != "" {
 		text.WriteString(yamlfile.Key("setup", d.Setup.Run))
