@@ -265,9 +265,11 @@ func (h harborTask) tests() (tree.Source, error) {
 	}
 	task := path.Join("task", h.ID)
 	return tree.Join(below(task+"/workspace", start), below(task+"/"+experiment.HiddenDir, h.Store.ReadMarked(h.Hidden)), tree.Of(
-		tree.Text(task+"/"+experiment.TaskFileName, yamlfile.Encode(experiment.TaskFile{Prompt: h.Prompt, Workdir: h.Workdir, Checks: checks})),
+		// Not yet by its own name, since a run leaves any task's folder out of the files that it reads.
+		tree.Text("checks.yaml", yamlfile.Encode(experiment.TaskFile{Prompt: h.Prompt, Workdir: h.Workdir, Checks: checks})),
 		script(experiment.HarborTestScript,
 			"cd /tests && (unset PWD OLDPWD ABLATE_WORKSPACE; export -p) >variables",
+			fmt.Sprintf("mkdir -p %s && cp checks.yaml %[1]s/%s", experiment.Quote(task), experiment.TaskFileName),
 			fmt.Sprintf(`./ablate score --sandbox none --workspace %s --task %s --answer "$(cat %s 2>/dev/null)" | tee grade`,
 				experiment.Quote(h.workspace()), experiment.Quote(task), harborAnswer),
 			"# A check that broke leaves no reward.",
