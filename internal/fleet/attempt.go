@@ -38,7 +38,7 @@ type attempt struct {
 // Run implements [runner.Site]. The queue hands a trial out once: to try it again is for the runner, which keeps each
 // attempt.
 func (s *site) Run(ctx context.Context, spec trial.Spec, budget gateway.Budget) (*evidence.Trial, *gateway.Stop, error) {
-	conditions, err := s.Conditions(ctx, &spec.Arm, spec.Probe)
+	conditions, err := s.conditionsOf(ctx, &spec.Task, &spec.Arm, spec.Probe)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -101,7 +101,7 @@ func (e *errand) do(ctx context.Context) (err error) {
 	switch q.Op {
 	case opOpen:
 		a.Machine, a.Canaries = e.machine, e.canaries
-	case opConditions: // admit has found them
+	case opImage, opConditions: // admit has found them
 	case opFinds:
 		a.Found, err = e.finds(context.WithoutCancel(ctx), q.Name) // which the host remembers
 	case opScaffold:

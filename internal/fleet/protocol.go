@@ -35,6 +35,7 @@ type brief struct {
 const (
 	opHello      = "hello"
 	opOpen       = "open"
+	opImage      = "image"
 	opConditions = "conditions"
 	opFinds      = "finds"
 	opScaffold   = "scaffold"
@@ -71,6 +72,14 @@ type request struct {
 	Make string                     `json:"make,omitempty"`
 }
 
+// task returns the one that a request is about, or nil.
+func (q *request) task() *evidence.Task {
+	if q.Spec != nil {
+		return &q.Spec.Task
+	}
+	return q.Task
+}
+
 // An answer has the results of a request. An attempt's account is its answer so far.
 type answer struct {
 	Worker string `json:"worker"`
@@ -83,6 +92,7 @@ type answer struct {
 	Machine    machine             `json:"machine,omitzero"`
 	Canaries   []evidence.Canary   `json:"canaries,omitempty"`
 	Conditions evidence.Conditions `json:"conditions,omitzero"`
+	Image      string              `json:"image,omitempty"` // the digest of the task's
 	Found      bool                `json:"found,omitempty"`
 	Start      trial.Start         `json:"start,omitzero"`
 	Grade      evidence.Grade      `json:"grade,omitzero"`

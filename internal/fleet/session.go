@@ -39,6 +39,7 @@ type session struct {
 	scratch    *scratch.Dir
 	ferry      ferry
 	recordings sync.Map // by slot
+	images     images
 	told       sync.Map
 	// doubtful is set from when the sandbox has failed a trial until it is seen to work.
 	doubtful atomic.Bool

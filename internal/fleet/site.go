@@ -24,14 +24,16 @@ type site struct {
 	brief   string
 	machine *machine
 
-	conditions sync.Map // by the arm's ID and the probe
+	conditions sync.Map // by setting
+	turns      sync.Map // by image, a lock under which its conditions are asked for
+	images     sync.Map // by name and wanted digest, a function that asks once
 	programs   sync.Map // the names that a worker has found, and so all must
 	found      sync.Map // by name, a function that asks once
 	made       sync.Map // by the key of a set-up step, a function that has it made once
 }
 
 // Open implements [runner.Fleet].
-func (c *Client) Open(ctx context.Context, order runner.Commission) (runner.Site, []evidence.Canary, error) {
+func (c *Client) Open(ctx context.Context, order runner.Commission) (runner.FleetSite, []evidence.Canary, error) {
 	p := order.Plan
 	b := brief{
 		ID: newID(), Version: c.Version, Sandbox: order.Sandbox,
@@ -83,7 +85,7 @@ func backOff(ctx context.Context, declined int) bool {
 
 // ask has some worker answer a request, and fetches the layers that it has made.
 func (s *site) ask(ctx context.Context, q request) (*answer, error) {
-	lane, opening := workLane, q.Op == opOpen || q.Op == opConditions
+	lane, opening := workLane, q.Op == opOpen || q.Op == opImage || q.Op == opConditions
 	if opening || q.Op == opFinds {
 		lane = quickLane
 	}
@@ -122,15 +124,45 @@ func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 	}
 }
 
+// Image asks once for each name, so that the tasks which share one share a digest.
+func (s *site) Image(ctx context.Context, task *evidence.Task) (string, error) {
+	ask, _ := s.images.LoadOrStore([2]string{task.Image.Name, task.ImageDigest}, sync.OnceValues(func() (*answer, error) {
+		return s.ask(ctx, request{Op: opImage, Task: task})
+	}))
+	a, err := ask.(func() (*answer, error))()
+	if err != nil {
+		return "", err
+	}
+	return a.Image, nil
+}
+
+// A setting is what conditions depend on.
+type setting struct {
+	arm   string
+	probe trial.Probe
+	image string // a hash of the task's, or empty
+}
+
 func (s *site) Conditions(ctx context.Context, arm *evidence.Arm, probe trial.Probe) (evidence.Conditions, error) {
-	key := [2]string{arm.ID, string(probe)}
+	return s.conditionsOf(ctx, &evidence.Task{}, arm, probe)
+}
+
+func (s *site) conditionsOf(ctx context.Context, task *evidence.Task, arm *evidence.Arm, probe trial.Probe) (evidence.Conditions, error) {
+	key, q := setting{arm: arm.ID, probe: probe}, request{Op: opConditions, Arm: arm, Probe: probe}
+	if task.Image != nil {
+		key.image, q.Task = evidence.Hash(task.Image, task.ImageDigest), task
+	}
 	if c, ok := s.conditions.Load(key); ok {
 		return c.(evidence.Conditions), nil
 	}
 	// Arms with the same agent must have the same version of it, though two workers were to answer for them.
-	q := request{Op: opConditions, Arm: arm, Probe: probe}
-	for key, c := range s.conditions.Range {
-		if s.Plan.Arm(key.([2]string)[0]).Agent == arm.Agent {
+	turn, _ := s.turns.LoadOrStore(key.image, &sync.Mutex{})
+	turn.(*sync.Mutex).Lock()
+	defer turn.(*sync.Mutex).Unlock()
+	for other, c := range s.conditions.Range {
+		if other := other.(setting); other == key {
+			return c.(evidence.Conditions), nil
+		} else if other.image == key.image && s.Plan.Arm(other.arm).Agent == arm.Agent {
 			q.Conditions = new(c.(evidence.Conditions))
 		}
 	}
@@ -138,8 +170,8 @@ func (s *site) Conditions(ctx context.Context, arm *evidence.Arm, probe trial.Pr
 	if err != nil {
 		return evidence.Conditions{}, err
 	}
-	c, _ := s.conditions.LoadOrStore(key, a.Conditions)
-	return c.(evidence.Conditions), nil
+	s.conditions.Store(key, a.Conditions)
+	return a.Conditions, nil
 }
 
 func (s *site) Finds(ctx context.Context, name string) (bool, error) {

@@ -55,6 +55,12 @@ func (e *errand) admit(ctx context.Context) error {
 			return cmp.Or(err, fmt.Errorf("its sandbox lacks %s", name))
 		}
 	}
+	if task := e.q.task(); task != nil && task.Image != nil {
+		var err error
+		if e.a.Image, err = e.images.find(ctx, task, e.Getenv, e.Progress.Note); err != nil {
+			return err
+		}
+	}
 	switch q := &e.q; q.Op {
 	case opRun:
 		return e.meets(ctx, &q.Spec.Arm, q.Spec.Probe)
@@ -75,7 +81,7 @@ func (e *errand) finds(ctx context.Context, name string) (bool, error) {
 // meets puts in the answer what an arm's trials would run under here, and holds that against the request.
 func (e *errand) meets(ctx context.Context, arm *evidence.Arm, probe trial.Probe) (err error) {
 	ours, theirs := &e.a.Conditions, e.q.Conditions
-	*ours, err = e.host.Conditions(ctx, arm, probe)
+	*ours, err = e.host.ConditionsOf(ctx, cmp.Or(e.q.task(), &evidence.Task{}), arm, probe)
 	if err != nil && arm.Provider != nil && arm.Provider.KeyEnv != "" && e.host.Getenv(arm.Provider.KeyEnv) == "" {
 		return hint.With(err, "a worker has to offer it, with --env %s", arm.Provider.KeyEnv)
 	} else if err != nil || theirs == nil {
@@ -83,7 +89,7 @@ func (e *errand) meets(ctx context.Context, arm *evidence.Arm, probe trial.Probe
 	}
 	err = cmp.Or(differ("version of "+arm.Agent.Name, ours.AgentVersion, theirs.AgentVersion), differ("copy of the agent's program", ours.AgentProgram, theirs.AgentProgram))
 	if e.q.Op == opRun { // otherwise they are another arm's
-		err = cmp.Or(err, differ("upstream", ours.Upstreams, theirs.Upstreams), differ("way of paying", ours.Auth, theirs.Auth))
+		err = cmp.Or(err, differ("sandbox", ours.Sandbox, theirs.Sandbox), differ("upstream", ours.Upstreams, theirs.Upstreams), differ("way of paying", ours.Auth, theirs.Auth))
 	}
 	return err
 }

@@ -61,6 +61,11 @@ func DryRun(ctx context.Context, e *experiment.Experiment, o Options) (*Preview,
 	}
 	p.Forecast = r.forecast(reusable)
 	p.Obstacles = obstacles(e, draft, w.arms(), r.Fleet == nil)
+	for i := range draft.Tasks {
+		if err := fleetTakes(&draft.Tasks[i]); err != nil && r.Fleet != nil {
+			p.Obstacles = append(p.Obstacles, err)
+		}
+	}
 	sought := map[string]bool{}
 	for _, arm := range draft.Arms {
 		for _, program := range cmp.Or(arm.Stack, &evidence.Stack{}).Needs {

@@ -36,10 +36,17 @@ type Site interface {
 // A Fleet is other machines that work for a run.
 type Fleet interface {
 	// Open returns their site, with the canaries of a signed run.
-	Open(context.Context, Commission) (Site, []evidence.Canary, error)
+	Open(context.Context, Commission) (FleetSite, []evidence.Canary, error)
 	// Redeem waits for an attempt that an earlier process sent out, and enters what it has spent. It returns the trial in
 	// the run's staging folder, or nil if it never began or is no longer wanted.
 	Redeem(context.Context, Redemption) (*evidence.Trial, error)
+}
+
+// A FleetSite is a fleet as one start of a run has it.
+type FleetSite interface {
+	Site
+	// Image returns the digest of the image that a task names, which a worker has. If the task has a digest, it is that one.
+	Image(context.Context, *evidence.Task) (string, error)
 }
 
 // A Commission is a run as a fleet gets it.
@@ -58,6 +65,7 @@ type SandboxSpec struct {
 	Backend string            `json:"backend,omitempty"`
 	Sight   sandbox.Host      `json:"sight"`
 	Agents  map[string]string `json:"agents,omitempty"` // the version of each that a container gets
+	Images  bool              `json:"images,omitempty"` // some task brings one
 }
 
 // A Redemption is a ticket with what it takes to redeem it.
@@ -75,14 +83,7 @@ func (r *runner) openSite(ctx context.Context) (err error) {
 		return err
 	}
 	if r.Fleet != nil {
-		if sight.Image != "" && cmp.Or(name, sandbox.Auto) == sandbox.Auto {
-			name = sandbox.Docker // or a worker's own choice could leave the image out
-		}
-		r.site, r.canaries, err = r.Fleet.Open(ctx, Commission{
-			Plan: &r.draft.Plan, Host: r.host, Sandbox: SandboxSpec{name, sight, agentsOf(r.exp)}, Notary: r.signing.signer,
-			KeepsImage: func(image string) error { return keepsImage(r.run, image) },
-		})
-		return err
+		return r.openFleet(ctx, sight, name)
 	}
 	if r.host.Backend, err = newBackend(ctx, name, sight, r.Options); err != nil {
 		return err
@@ -95,6 +96,22 @@ func (r *runner) openSite(ctx context.Context) (err error) {
 	}
 	r.canaries, err = r.signing.tryCanaries(ctx, r.host.Backend)
 	return err
+}
+
+func (r *runner) openFleet(ctx context.Context, sight sandbox.Host, name string) error {
+	if sight.Image != "" && cmp.Or(name, sandbox.Auto) == sandbox.Auto {
+		name = sandbox.Docker // or a worker's own choice could leave the image out
+	}
+	images := slices.ContainsFunc(r.draft.Tasks, func(t evidence.Task) bool { return t.Image != nil })
+	site, canaries, err := r.Fleet.Open(ctx, Commission{
+		Plan: &r.draft.Plan, Host: r.host, Sandbox: SandboxSpec{name, sight, agentsOf(r.exp), images}, Notary: r.signing.signer,
+		KeepsImage: func(image string) error { return keepsImage(r.run, image) },
+	})
+	if err != nil {
+		return err
+	}
+	r.site, r.canaries = site, canaries
+	return r.bindOnFleet(ctx, site)
 }
 
 // sameProgram reports whether an arm's command agent has the program that it had under some earlier conditions. On this
@@ -130,8 +147,13 @@ func OpenSandbox(ctx context.Context, spec SandboxSpec, o Options) (sandbox.Back
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := sandbox.TakesImages(spec.Backend); err != nil && spec.Images {
+		return nil, nil, fmt.Errorf("a task of the run: %w", err)
+	}
 	sight := spec.Sight
-	sight.Getenv, sight.Image, sight.Programs = o.Getenv, cmp.Or(sight.Image, o.Image), agentBuilds(spec.Agents, o)
+	if sight.Getenv, sight.Programs = o.Getenv, agentBuilds(spec.Agents, o); sight.StandIn == "" {
+		sight.Image = cmp.Or(sight.Image, o.Image)
+	}
 	backend, err := newBackend(ctx, spec.Backend, sight, o)
 	if err != nil {
 		return nil, nil, err

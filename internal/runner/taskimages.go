@@ -11,6 +11,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/sandbox"
 )
@@ -18,7 +19,7 @@ import (
 const buildTimeout = 10 * time.Minute
 
 // bindImages gives each task that brings an image its digest. A task that a run has begun keeps the one that it had, wherever
-// its name now leads. The others are pulled or built, each once. There may be no experiment, and no run.
+// its name now leads. The others are pulled or built, each once, or left to a fleet. There may be no experiment, and no run.
 func bindImages(ctx context.Context, d *plan.Draft, e *experiment.Experiment, run *evidence.Run, o *Options) error {
 	backend, network := o.Sandbox, false
 	if e != nil {
@@ -34,6 +35,9 @@ func bindImages(ctx context.Context, d *plan.Draft, e *experiment.Experiment, ru
 		if err := sandbox.TakesImages(backend); err != nil {
 			return fmt.Errorf("task %s: %w", t.ID, err)
 		}
+		if err := fleetTakes(t); err != nil && o.Fleet != nil {
+			return err
+		}
 		if run != nil && len(run.Starts) > 0 {
 			if was := run.Plan.Task(t.ID); was != nil && was.Hash == t.Hash {
 				t.ImageDigest = was.ImageDigest
@@ -45,7 +49,7 @@ func bindImages(ctx context.Context, d *plan.Draft, e *experiment.Experiment, ru
 			}
 		}
 	}
-	if o.plan = &d.Plan; recipes == nil {
+	if o.plan = &d.Plan; recipes == nil || o.Fleet != nil {
 		return nil
 	}
 	images, err := sandbox.NewImages(ctx, o.Getenv, o.Progress.Note)
@@ -74,6 +78,42 @@ func bindImages(ctx context.Context, d *plan.Draft, e *experiment.Experiment, ru
 	return group.Wait()
 }
 
+// fleetTakes refuses a task whose image is built. Two builds differ, and that could pass for a difference between arms.
+func fleetTakes(t *evidence.Task) error {
+	if t.Image == nil || t.Image.Name != "" {
+		return nil
+	}
+	return hint.With(fmt.Errorf("task %s builds its image from a Dockerfile, and a fleet takes only images that have a name", t.ID),
+		"build it once, and push it to a registry or load it on each worker; then set image.name in task.yaml, or environment.docker_image in task.toml")
+}
+
+// bindOnFleet has the workers find the images of the tasks that lack a digest, and sees that they have those that are needed.
+func (r *runner) bindOnFleet(ctx context.Context, site FleetSite) error {
+	scheduled := map[string][]*evidence.Task{} // by ID: an arm with a stack has its own copy
+	for _, j := range r.work.todo {
+		scheduled[j.Task.ID] = append(scheduled[j.Task.ID], j.Task)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(1, r.Jobs))
+	for i := range r.draft.Tasks {
+		t := &r.draft.Tasks[i]
+		if t.Image == nil || t.ImageDigest != "" && scheduled[t.ID] == nil {
+			continue
+		}
+		group.Go(func() error {
+			digest, err := site.Image(ctx, t)
+			if err != nil {
+				return fmt.Errorf("task %s: %w", t.ID, err)
+			}
+			for _, own := range append(scheduled[t.ID], t) {
+				own.ImageDigest = digest
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
 // standIn returns an image in which to do what belongs to no task, if every task brings one.
 func standIn(run *evidence.Run, o Options) string {
 	p := o.plan
@@ -82,6 +122,9 @@ func standIn(run *evidence.Run, o Options) string {
 	}
 	if p == nil || len(p.Tasks) == 0 || slices.ContainsFunc(p.Tasks, func(t evidence.Task) bool { return t.Image == nil }) {
 		return ""
+	}
+	if o.Fleet != nil { // a worker may have to pull it
+		return p.Tasks[0].Image.Name
 	}
 	return p.Tasks[0].ImageDigest
 }

@@ -105,6 +105,15 @@ func (h *Host) Conditions(ctx context.Context, arm *evidence.Arm, probe Probe) (
 	return c, err
 }
 
+// ConditionsOf is Conditions for the trials of one task, which may bring an image.
+func (h *Host) ConditionsOf(ctx context.Context, task *evidence.Task, arm *evidence.Arm, probe Probe) (evidence.Conditions, error) {
+	ctx, err := h.enter(ctx, task)
+	if err != nil {
+		return evidence.Conditions{}, err
+	}
+	return h.Conditions(ctx, arm, probe)
+}
+
 // AgentVersion starts an agent's program in a sandbox and returns its version, or "" if it has no program.
 func AgentVersion(ctx context.Context, backend sandbox.Backend, name string) (string, error) {
 	adapter, err := agent.Lookup(name)
