@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -73,7 +74,8 @@ func TestFleet(t *testing.T) {
 			"ablate.yaml":       "{agent: {command: test -e /.dockerenv && echo ok}, repeats: 1, arms: {a: {}, b: {}}}",
 			"tasks/t/task.yaml": "{prompt: Say ok., checks: [{answer: {equals: ok}}]}",
 		}},
-		"tls": {overTLS, asking("repeats: 1", nil)},
+		"images": {withImages, map[string]string{"ablate.yaml": "{agent: {command: 'test -e /.dockerenv && touch done'}, repeats: 2, arms: {a: {}, b: {}}}"}},
+		"tls":    {overTLS, asking("repeats: 1", nil)},
 	} {
 		all.Go(func() { t.Run(name, func(t *testing.T) { test.run(newFleet(t, s, program, test.files)) }) })
 	}
@@ -305,6 +307,38 @@ func inDocker(f *fleet) {
 	f.worker(nil, "--sandbox", "namespace")
 	f.client("--repeats", "2").ends(1, "the run asks for the sandbox docker, and it was started with namespace")
 	f.client("--repeats", "2", "--sandbox", "namespace").ends(1, "the run was made in sha256:", "this would be in no image")
+}
+
+// withImages runs tasks that name an image, one of them Harbor's, from a client that has no engine.
+func withImages(f *fleet) {
+	engine, image := docker.Need(f)
+	task := func(image string) {
+		testkit.Write(f, f.dir, map[string]string{"tasks/t/task.yaml": fmt.Sprintf(
+			"{prompt: Go., image: %s, setup: touch made, checks: [{run: test -e made -a -e done}], solution: {run: touch done}}", image)})
+	}
+	testkit.Write(f, f.dir, map[string]string{
+		"tasks/h/task.toml": fmt.Sprintf("[environment]\ndocker_image = %q", image), "tasks/h/instruction.md": "Go.", "tasks/h/solution/solve.sh": "touch done",
+		"tasks/h/tests/test.sh": "if test -e done; then echo 1; else echo 0; fi >/logs/verifier/reward.txt", "tasks/t/env/Dockerfile": "FROM " + image,
+	})
+	f.env = append(f.env, "DOCKER_HOST=unix://"+f.dir+"/none.sock")
+	f.worker(nil, "--sandbox", "namespace")
+	task("{build: env}")
+	f.client().ends(1, "task t builds its image from a Dockerfile", "then set image.name")
+	task(fmt.Sprintf("{name: %q}", image))
+	f.client().ends(1, "the sandbox namespace cannot run")
+
+	f.worker([]string{"DOCKER_HOST=" + engine})
+	task(`{name: "127.0.0.1:0/none:1"}`) // a registry at which nothing can listen
+	f.client().ends(1, "task t: ", "takes no part in this run")
+	task(fmt.Sprintf("{name: %q}", image))
+	f.client().ends(0)
+	f.holds("run", "4 h passed\n4 t passed\n", "task", "status")
+	manifest, _ := os.ReadFile(f.dir + "/run/run.json")
+	seal, _ := os.ReadFile(f.dir + "/run/trials/t/a/1/seal.json")
+	digest := regexp.MustCompile(`"image": ("sha256:\w+")`).FindSubmatch(seal)
+	if digest == nil || bytes.Count(manifest, append([]byte(`"image_digest": `), digest[1]...)) != 2 {
+		f.Errorf("the plan does not have the image of the seal, %s", digest)
+	}
 }
 
 // overTLS puts both services behind TLS. Temporal's end wants a client's certificate too.

@@ -151,7 +151,9 @@ func (x *attempt) collect(ctx context.Context, wanted bool) (t *evidence.Trial, 
 	case a.Failed != nil:
 		err = fmt.Errorf("on worker %s: %w", a.Worker, a.Failed.err())
 	default:
-		stop = a.Stop.stop()
+		if stop = a.Stop.stop(); stop != nil && stop.Kind == gateway.Fatal { // such as a key that only it has
+			stop.Err = fmt.Errorf("on worker %s: %w", a.Worker, stop.Err)
+		}
 	}
 	return t, stop, cmp.Or(x.Tear(x.staging), err)
 }
