@@ -13,6 +13,7 @@ func TestMessagesSurviveJSON(t *testing.T) {
 	harmless := []string{
 		"fleet.answer.letter", "fleet.answer.signer", // the client's own notes
 		"sandbox.Host.Getenv", "sandbox.Host.Note", "sandbox.Host.Programs", // a worker has its own
+		"delivery.Piece.copied", "delivery.Piece.faint", // used up in making the pieces
 		"evidence.CheckResult.Tests", // for mining, which uses no fleet
 	}
 	var dropped []string
