@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -189,6 +190,10 @@ func interruptions(f *fleet) {
 
 // outages takes each service away, before a run and in the middle of it.
 func outages(f *fleet) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	testkit.Must(f, err)
+	defer silent.Close()
+	defer f.start([]string{"AWS_ENDPOINT_URL=http://" + silent.Addr().String()}, "run").ends(1, "the store s3://ablate/outages has not answered")
 	nowhere := servers.Unused(f)
 	f.client("--temporal", nowhere).ends(1, "cannot use Temporal at "+nowhere)
 	f.client("--namespace", "other").ends(1, "there is no namespace other")
@@ -329,7 +334,7 @@ func withImages(f *fleet) {
 
 	f.worker([]string{"DOCKER_HOST=" + engine})
 	task(`{name: "127.0.0.1:0/none:1"}`) // a registry at which nothing can listen
-	f.client().ends(1, "task t: ", "takes no part in this run")
+	f.client().ends(1, "task t: ", "cannot be pulled", "the sandbox namespace cannot run")
 	task(fmt.Sprintf("{name: %q}", image))
 	f.client().ends(0)
 	f.holds("run", "4 h passed\n4 t passed\n", "task", "status")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -91,6 +92,7 @@ func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 	}
 	// Until a worker has agreed to the terms, there may be none that will. The queue does not go round them in turn.
 	unwilling, lastNew := map[string]bool{}, time.Now()
+	reasons := map[string]error{}
 	for declined := 1; ; declined++ {
 		l, err := s.write(ctx, &q)
 		if err != nil {
@@ -113,10 +115,10 @@ func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 			}
 			continue
 		case !unwilling[a.Worker]:
-			unwilling[a.Worker], lastNew = true, time.Now()
+			unwilling[a.Worker], lastNew, reasons[a.Declined.Text] = true, time.Now(), a.refusal()
 		}
 		if len(unwilling) >= s.workers || time.Since(lastNew) > min(greetingWait, s.Silence) { // some of them may have gone
-			return nil, a.refusal()
+			return nil, errors.Join(slices.Collect(maps.Values(reasons))...)
 		}
 		if !backOff(ctx, 1) {
 			return nil, ctx.Err()

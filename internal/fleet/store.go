@@ -37,7 +37,11 @@ func (d Drivers) OpenStore(ctx context.Context, name string, getenv func(string)
 	if err != nil {
 		return nil, err
 	}
-	_, err = putBytes(ctx, store, []byte("ablate\n"))
+	limited, cancel := context.WithTimeout(ctx, greetingWait)
+	defer cancel()
+	if _, err = putBytes(limited, store, []byte("ablate\n")); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = hint.With(fmt.Errorf("the store %s has not answered in %v", store, greetingWait), "see that its server runs, and check AWS_ENDPOINT_URL")
+	}
 	return store, err
 }
 
