@@ -84,6 +84,9 @@ func backOff(ctx context.Context, declined int) bool {
 	return pause(ctx, min(time.Duration(declined)*30*time.Millisecond, 2*time.Second))
 }
 
+// turnsEach is how many requests for each worker it takes until all have had one: each waits for several at once.
+const turnsEach = 12
+
 // ask has some worker answer a request, and fetches the layers that it has made.
 func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 	lane, opening := workLane, q.Op == opOpen || q.Op == opImage || q.Op == opConditions
@@ -91,8 +94,8 @@ func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 		lane = quickLane
 	}
 	// Until a worker has agreed to the terms, there may be none that will. The queue does not go round them in turn.
-	unwilling, lastNew := map[string]bool{}, time.Now()
-	reasons := map[string]error{}
+	unwilling, reasons := map[string]bool{}, map[string]error{}
+	lastNew, repeated := time.Now(), 0
 	for declined := 1; ; declined++ {
 		l, err := s.write(ctx, &q)
 		if err != nil {
@@ -115,9 +118,12 @@ func (s *site) ask(ctx context.Context, q request) (*answer, error) {
 			}
 			continue
 		case !unwilling[a.Worker]:
-			unwilling[a.Worker], lastNew, reasons[a.Declined.Text] = true, time.Now(), a.refusal()
+			unwilling[a.Worker], reasons[a.Declined.Text] = true, a.refusal()
+			lastNew, repeated = time.Now(), 0
 		}
-		if len(unwilling) >= s.workers || time.Since(lastNew) > min(greetingWait, s.Silence) { // some of them may have gone
+		// Some of them may have gone. Time alone does not show that, since a busy queue is slow.
+		repeated++
+		if len(unwilling) >= s.workers || repeated > turnsEach*s.workers && time.Since(lastNew) > min(greetingWait, s.Silence) {
 			return nil, errors.Join(slices.Collect(maps.Values(reasons))...)
 		}
 		if !backOff(ctx, 1) {
