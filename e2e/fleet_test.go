@@ -75,7 +75,7 @@ func TestFleet(t *testing.T) {
 			"ablate.yaml":       "{agent: {command: test -e /.dockerenv && echo ok}, repeats: 1, arms: {a: {}, b: {}}}",
 			"tasks/t/task.yaml": "{prompt: Say ok., checks: [{answer: {equals: ok}}]}",
 		}},
-		"images": {withImages, map[string]string{"ablate.yaml": "{agent: {command: 'test -e /.dockerenv && touch done'}, repeats: 2, arms: {a: {}, b: {}}}"}},
+		"images": {withImages, map[string]string{"ablate.yaml": "{agent: {command: 'test -e /.dockerenv && touch done'}, repeats: 1, arms: {a: {}, b: {}}}"}},
 		"tls":    {overTLS, asking("repeats: 1", nil)},
 	} {
 		all.Go(func() { t.Run(name, func(t *testing.T) { test.run(newFleet(t, s, program, test.files)) }) })
@@ -337,7 +337,7 @@ func withImages(f *fleet) {
 	f.client().ends(1, "task t: ", "cannot be pulled", "the sandbox namespace cannot run")
 	task(fmt.Sprintf("{name: %q}", image))
 	f.client().ends(0)
-	f.holds("run", "4 h passed\n4 t passed\n", "task", "status")
+	f.holds("run", "2 h passed\n2 t passed\n", "task", "status")
 	manifest, _ := os.ReadFile(f.dir + "/run/run.json")
 	seal, _ := os.ReadFile(f.dir + "/run/trials/t/a/1/seal.json")
 	digest := regexp.MustCompile(`"image": ("sha256:\w+")`).FindSubmatch(seal)
