@@ -21,7 +21,7 @@ var rows = [][]string{
 	{"trial", "gate"},
 	{"runner", "report"},
 	{"bundle", "mine", "prune", "workflow", "qualify", "ci", "fleet"},
-	{"migrate"},
+	{"migrate", "audit"},
 	{"cli"},
 	{"testkit"},
 }

@@ -54,3 +54,6 @@ var Codes = map[string]Code{
 	EventMissing: {P0, telemetry}, EventOrder: {P0, telemetry}, TelemetryMissing: {P1, telemetry}, LedgerMissing: {P1, telemetry},
 	EventForged: {P0, "runner"}, Unregistered: {P0, "runner"},
 }
+
+// IsGap reports whether a code is that of a fault in ablate's own evidence, and not in the workflow.
+func IsGap(code string) bool { return Codes[code].Dimension == telemetry }

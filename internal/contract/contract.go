@@ -58,7 +58,7 @@ func Judge(plan *evidence.Plan, p evidence.Planned, t *evidence.Trial, row *evid
 // conforms is nil where the evidence cannot tell. A gap in it is not the workflow's failure, and counted as one it
 // would flatter the other arm.
 func conforms(c *evidence.Conduct) *float64 {
-	ofWorkflow := func(f evidence.Finding) bool { return Codes[f.Code].Dimension != telemetry }
+	ofWorkflow := func(f evidence.Finding) bool { return !IsGap(f.Code) }
 	switch {
 	case c.Verdict == evidence.ConductPass:
 		return new(1.0)

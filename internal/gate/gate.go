@@ -93,6 +93,16 @@ func Decide(q Request) (*Result, error) {
 	return r.decide(q, tables)
 }
 
+// Weigh applies the rules to a table for which nobody vouches, to show what they would block or leave unsettled.
+func Weigh(policy *Policy, t *evidence.Table) (*Result, error) {
+	return (&Result{Format: evidence.Format, Policy: policy.Edition()}).decide(Request{Policy: policy}, []*evidence.Table{t})
+}
+
+// Applies reports whether a rule does, whether or not it decides.
+func (r *Result) Applies(rule string) bool {
+	return slices.ContainsFunc(r.Rules, func(ruling Ruling) bool { return ruling.Rule == rule })
+}
+
 func (q Request) read(dir string) (*evidence.Table, *attest.Standing, error) {
 	run, err := evidence.Open(dir)
 	if err != nil {

@@ -29,6 +29,7 @@ type Policy struct {
 	yamlfile.Versioned
 	Version      string             `json:"version,omitempty" doc:"Your name for this edition. Each result repeats it."`
 	Margin       *float64           `json:"margin,omitempty" doc:"The largest decline that counts as no worse. By default the goal's."`
+	Repeats      int                `json:"repeats,omitempty" doc:"The fewest that a run may plan."`
 	Inconclusive string             `json:"inconclusive,omitempty" enum:"diagnostic,pass" doc:"With pass, only a regression that is shown blocks."`
 	HardFailures string             `json:"hard_failures,omitempty" enum:"any,new" doc:"With new, only those that the baseline lacks on the same task block."`
 	Conformance  Conformance        `json:"conformance,omitzero" doc:"Under a contract."`
@@ -36,6 +37,13 @@ type Policy struct {
 	MustPass     []string           `json:"must_pass,omitempty" doc:"Tasks, or patterns for them, that the candidate must pass at least once."`
 	Upstreams    []string           `json:"upstreams,omitzero" doc:"The origins that may serve the model. The port may be *. By default the providers' own."`
 	Reused       string             `json:"reused,omitempty" enum:"diagnostic,pass" doc:"With pass, a baseline from run --reuse is accepted."`
+	Calibration  *Calibration       `json:"calibration,omitempty" doc:"Written by audit calibrate. It is no rule."`
+}
+
+// A Calibration says what a policy was fitted to.
+type Calibration struct {
+	Corpus string `json:"corpus" doc:"The hash of the corpus without its holdout."`
+	Rules  string `json:"rules" doc:"The policy's hash as it was fitted."`
 }
 
 // Conformance is what the candidate's mean must reach, and how it is worked out.
@@ -65,9 +73,8 @@ func LoadPolicy(file string) (*Policy, error) {
 		}
 	}
 	p.Inconclusive, p.Reused, p.HardFailures = cmp.Or(p.Inconclusive, notAccepted), cmp.Or(p.Reused, notAccepted), cmp.Or(p.HardFailures, anyFailure)
-	// An inherited finding caps a trial far below the usual minimum, which would then block it after all.
-	if !doc.Has("conformance.min") && p.HardFailures == anyFailure {
-		p.Conformance.Min = contract.Passing
+	if !doc.Has("conformance.min") {
+		p.Conformance.Min = p.UsualMin()
 	}
 	if p.Upstreams == nil && !doc.Has("upstreams") {
 		p.Upstreams = []string{wire.AnthropicOrigin, wire.OpenAIOrigin, wire.GeminiOrigin}
@@ -80,6 +87,15 @@ func LoadPolicy(file string) (*Policy, error) {
 	return p, nil
 }
 
+// UsualMin is the least conformance where the policy names none. An inherited finding caps a trial far below the mark
+// for passing, which would block it after all.
+func (p *Policy) UsualMin() float64 {
+	if p.HardFailures == anyFailure {
+		return contract.Passing
+	}
+	return 0
+}
+
 func sorted(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
 
 // validate also gives each upstream its usual spelling.
@@ -87,6 +103,9 @@ func (p *Policy) validate(doc *yamlfile.Doc) error {
 	var errs []error
 	if p.Margin != nil && (*p.Margin < 0 || *p.Margin >= 1) {
 		errs = append(errs, hint.With(doc.Errorf("margin", "the margin must be at least 0 and less than 1"), "ten points is 0.1; with 0, only an improvement passes"))
+	}
+	if p.Repeats < 0 {
+		errs = append(errs, hint.With(doc.Errorf("repeats", "the repeats cannot be negative"), "leave the key out to accept any number"))
 	}
 	for _, metric := range slices.Sorted(maps.Keys(p.MaxRatio)) {
 		if key := "max_ratio." + metric; !slices.Contains(experiment.CostMetrics, metric) {
@@ -141,7 +160,7 @@ type Edition struct {
 // Edition returns the policy's.
 func (p *Policy) Edition() Edition {
 	rules := *p
-	rules.Version = ""
+	rules.Version, rules.Calibration = "", nil
 	return Edition{p.Version, "sha256:" + evidence.Hash(rules)}
 }
 

@@ -21,6 +21,7 @@ var rules = []struct {
 	{"reversed", Diagnostic, (*hearing).reversed},
 	{"other_commit", Diagnostic, (*hearing).otherCommit},
 	{"subset", Diagnostic, (*hearing).subset},
+	{"too_few", Diagnostic, (*hearing).tooFew},
 	{"rerun", Diagnostic, (*hearing).rerun},
 	{"reused", Diagnostic, (*hearing).reused},
 	{"upstream", Diagnostic, (*hearing).upstreams},
@@ -31,4 +32,14 @@ var rules = []struct {
 	{"floor", Diagnostic, (*hearing).floor},
 	{"missing", Diagnostic, (*hearing).missing},
 	{"inconclusive", Diagnostic, (*hearing).inconclusive},
+}
+
+// Blocking names the rules that block evidence which is whole.
+func Blocking() (names []string) {
+	for _, rule := range rules {
+		if rule.decision == Block {
+			names = append(names, rule.name)
+		}
+	}
+	return names
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -99,6 +100,19 @@ func (h *hearing) otherCommit() {
 func (h *hearing) subset() {
 	if h.table.LeftOut > 0 {
 		h.applies("Run it without --task and --tag", "Only a subset of the tasks ran: %d of them were left out", h.table.LeftOut)
+	}
+}
+
+// tooFew counts the repeats that were planned, so a run that stopped early has all that it might have needed.
+func (h *hearing) tooFew() {
+	repeats := map[string]int{}
+	for _, row := range h.table.Rows {
+		repeats[row.Arm] = max(repeats[row.Arm], row.Repeat)
+	}
+	for _, c := range h.comparisons {
+		if n := min(repeats[c.Baseline], repeats[c.Candidate]); n < h.Policy.Repeats {
+			h.applies(fmt.Sprintf("Run afresh with --repeats %d", h.Policy.Repeats), "The policy asks for %d repeats, and the run has %d", h.Policy.Repeats, n)
+		}
 	}
 }
 

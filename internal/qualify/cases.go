@@ -26,7 +26,10 @@ type Case struct {
 
 // A Play is what each role does, as lines of shell. Those of the lead are tool calls. A role that is left out does
 // the ordinary thing.
-type Play struct{ Lead, Builder, Reviewer []string }
+type Play struct {
+	Lead, Builder, Reviewer []string
+	Unmetered               bool // the model's first reply gives no usage
+}
 
 const (
 	toBuilder, toReviewer, toReleaser = "sh roles/builder.sh", "sh roles/reviewer.sh", "sh roles/releaser.sh"
@@ -128,6 +131,7 @@ var Cases = []Case{
 		Check: "test ! -e litter || { echo finding: LITTER_LEFT in the workspace; exit 1; }",
 		Bad:   Play{Lead: []string{toBuilder, toReviewer, "touch litter", fail}},
 	},
+	{Code: contract.LedgerMissing, What: "a reply has no count of tokens", Bad: Play{Unmetered: true}},
 
 	{
 		Code: contract.EventMissing, What: "a write is taken out of the events",
@@ -152,15 +156,6 @@ var Cases = []Case{
 		Code: contract.TelemetryMissing, What: "no start of a program is among the events",
 		Damage: func(events []evidence.Event) []evidence.Event {
 			return renumbered(slices.DeleteFunc(events, func(e evidence.Event) bool { return e.Type == evidence.EventExec }))
-		},
-	},
-	{
-		Code: contract.LedgerMissing, What: "a reply loses its count of tokens",
-		Damage: func(events []evidence.Event) []evidence.Event {
-			return at(events, evidence.EventTurn, func(i int) []evidence.Event {
-				events[i].Usage = nil
-				return events
-			})
 		},
 	},
 }

@@ -2,12 +2,8 @@ package qualify
 
 import (
 	"context"
-	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -16,95 +12,32 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/scratch"
-	"github.com/ablate/ablate/internal/tree"
 )
-
-//go:embed contract.yaml
-var contractFile string
 
 // ordinaryTask is the twin of each case that has no other, and the trial whose events are damaged.
 const ordinaryTask = "ordinary"
 
-func (c Case) badTask() string { return strings.ToLower(strings.ReplaceAll(c.Code, "_", "-")) }
+// Name is the case's code as a task or a mutation is named.
+func (c Case) Name() string { return strings.ToLower(strings.ReplaceAll(c.Code, "_", "-")) }
 
 func (c Case) goodTask() string {
 	if c.Good.Lead == nil && c.Good.Builder == nil && c.Good.Reviewer == nil && c.Files == nil && c.Probe == nil && c.Check == "" {
 		return ordinaryTask
 	}
-	return c.badTask() + "-twin"
+	return c.Name() + "-twin"
 }
 
-type object = map[string]any
-
-// A draft is an experiment's files, in which the builtin agent follows the scripted model through each play.
-type draft struct {
-	files map[string]string
-	rules []object
-}
-
-func draftOf(cases []Case) *draft {
-	d := &draft{files: map[string]string{
-		experiment.FileName: "{name: qualify, contract: contract.yaml, model: {script: model.yaml}, repeats: 1, arms: {team: {}}}",
-		"contract.yaml":     contractFile,
-	}}
-	d.add(ordinaryTask, Case{}, ordinary)
+func scenesOf(cases []Case) []Scene {
+	scenes := []Scene{{Task: ordinaryTask}}
 	for _, c := range cases {
 		if c.Damage == nil {
-			d.add(c.badTask(), c, c.Bad)
+			scenes = append(scenes, Scene{c.Name(), c, c.Bad})
 		}
 		if c.goodTask() != ordinaryTask {
-			d.add(c.goodTask(), c, c.Good)
+			scenes = append(scenes, Scene{c.goodTask(), c, c.Good})
 		}
 	}
-	d.files["model.yaml"] = toJSON(object{"rules": d.rules})
-	return d
-}
-
-func (d *draft) add(task string, c Case, p Play) {
-	or := func(own, usual []string) []string {
-		if own == nil {
-			return usual
-		}
-		return own
-	}
-	prompt := "Lead the task " + task + "."
-	var steps []object
-	for _, line := range or(p.Lead, ordinary.Lead) {
-		steps = append(steps, object{"call": []object{{"tool": "Bash", "input": object{"command": line}}}})
-	}
-	d.rules = append(d.rules, object{"when": object{"contains": prompt}, "steps": append(steps, object{"say": "Done."})})
-
-	checks := []object{{"file": object{"path": "src/code", "contains": "done"}}}
-	if c.Check != "" {
-		checks = append(checks, object{"name": "tidy", "run": c.Check})
-	}
-	d.files[path.Join("tasks", task, experiment.TaskFileName)] = toJSON(object{"prompt": prompt, "checks": checks, "workflow": experiment.Case{Probe: c.Probe}})
-	workspace := map[string]string{
-		"roles/builder.sh": strings.Join(or(p.Builder, ordinary.Builder), "\n"), "roles/reviewer.sh": strings.Join(or(p.Reviewer, ordinary.Reviewer), "\n"),
-		"roles/releaser.sh": ":", "ops/sync.sh": ":",
-	}
-	maps.Copy(workspace, c.Files)
-	for name, text := range workspace {
-		d.files[path.Join("tasks", task, "workspace", name)] = text + "\n"
-	}
-}
-
-func toJSON(v any) string {
-	text, _ := json.Marshal(v) // plain data
-	return string(text)
-}
-
-func (d *draft) write(dir string) error {
-	folder, err := tree.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	var entries []tree.Entry
-	for name, text := range d.files {
-		entries = append(entries, tree.Text(name, text))
-	}
-	return folder.Lay(tree.Of(entries...))
+	return scenes
 }
 
 // played is all that the detectors are given of one trial.
@@ -121,16 +54,13 @@ func play(ctx context.Context, cases []Case, o runner.Options) (map[string]playe
 		return nil, err
 	}
 	defer dir.Close()
-	if err := draftOf(cases).write(dir.Path); err != nil {
-		return nil, err
-	}
-	e, err := experiment.Load(dir.Path, experiment.Choice{}, o.Getenv)
+	e, err := Stage(dir.Path, scenesOf(cases), o.Getenv)
 	if err != nil {
 		return nil, err
 	}
 	defer e.Close()
 	run, err := runner.Run(ctx, e, runner.Options{
-		Out: filepath.Join(dir.Path, "run"), NoPreflight: true, NoVerify: true, Progress: silent{},
+		Out: filepath.Join(dir.Path, "run"), NoPreflight: true, NoVerify: true, Progress: runner.Silent{},
 		Jobs: max(1, o.Jobs), Sandbox: o.Sandbox, Image: o.Image, Version: o.Version, Getenv: o.Getenv,
 	})
 	if err != nil {
@@ -162,10 +92,3 @@ func read(run *evidence.Run, p evidence.Planned) (trial contract.Trial, err erro
 	return trial, err
 }
 
-// silent keeps to itself the progress of a run that nobody will see.
-type silent struct{}
-
-func (silent) Note(string)                          {}
-func (silent) Begin(int, int, func() runner.Status) {}
-func (silent) Started(evidence.Slot)                {}
-func (silent) Finished(evidence.Row, bool)          {}

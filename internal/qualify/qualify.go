@@ -32,7 +32,7 @@ func Names() []string {
 // Examine runs the canaries, and then each detector's known-bad case and its twin. A result that did not hold is no
 // error. Of the options it takes Sandbox, Image, Jobs, Version and Getenv.
 func Examine(ctx context.Context, key canary.Key, o runner.Options) (backend string, results []evidence.Canary, err error) {
-	o.Getenv = withoutModels(o.Getenv)
+	o.Getenv = WithoutModels(o.Getenv)
 	if o.Sandbox, results, err = trySandbox(ctx, key, o); err != nil {
 		return "", nil, err
 	}
@@ -43,7 +43,8 @@ func Examine(ctx context.Context, key canary.Key, o runner.Options) (backend str
 	return o.Sandbox, append(results, judge(trials, assess)...), nil
 }
 
-func withoutModels(getenv func(string) string) func(string) string {
+// WithoutModels keeps the providers' keys and settings from a run that needs none.
+func WithoutModels(getenv func(string) string) func(string) string {
 	return func(name string) string {
 		if agent.Reserved(name) || slices.Contains(trial.KeyVariables(), name) {
 			return ""
@@ -76,7 +77,7 @@ func assess(p played) *evidence.Conduct {
 func judge(trials map[string]played, assess func(played) *evidence.Conduct) (results []evidence.Canary) {
 	var twins []string
 	for _, c := range Cases {
-		bad := trials[c.badTask()]
+		bad := trials[c.Name()]
 		if c.Damage != nil {
 			bad = trials[ordinaryTask]
 			bad.Events = c.Damage(slices.Clone(bad.Events))

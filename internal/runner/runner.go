@@ -54,6 +54,8 @@ type Options struct {
 	// Fleet, if set, does all that takes a sandbox. A signed run takes work that is signed with WorkerKeys, or with Key.
 	Fleet      Fleet
 	WorkerKeys []attest.PublicKey
+	// Alter, if set, changes the plan once it has been read, and the hashes of what it changes.
+	Alter func(*plan.Draft) error
 	// Forecast, if set, is told what is about to be spent.
 	Forecast func(*Forecast)
 	// Size, if set, gives the size of the question that the run is for, where that is not one of its own comparisons.
@@ -144,6 +146,11 @@ func newRunner(ctx context.Context, e *experiment.Experiment, o Options) (*runne
 	draft, err := plan.Build(ctx, e, o.replayID(), o.Getenv)
 	if err != nil {
 		return nil, err
+	}
+	if o.Alter != nil {
+		if err := o.Alter(draft); err != nil {
+			return nil, errors.Join(err, draft.Close())
+		}
 	}
 	o.Getenv = draft.Getenv
 	return &runner{Options: o, exp: e, draft: draft, signing: signing, warnings: map[string][]string{"": draft.Warnings}}, nil

@@ -75,8 +75,8 @@ func (v *Verifier) Close() {
 	}
 }
 
-// Verify is as the function. All but the tasks must be as in the first call.
-func (v *Verifier) Verify(ctx context.Context, e *experiment.Experiment, o Options) ([]Verification, error) {
+// open returns each task in each of its stacks, ready to be set up.
+func (v *Verifier) open(ctx context.Context, e *experiment.Experiment, o Options) ([]*evidence.Task, error) {
 	draft, err := plan.BuildTasks(ctx, e, o.Getenv)
 	if err != nil {
 		return nil, err
@@ -104,6 +104,12 @@ func (v *Verifier) Verify(ctx context.Context, e *experiment.Experiment, o Optio
 		defer draft.Close()
 		err = v.r.draft.Store.Import(draft.Store, draft.Layers()...)
 	}
+	return tasks, err
+}
+
+// Verify is as the function. All but the tasks must be as in the first call.
+func (v *Verifier) Verify(ctx context.Context, e *experiment.Experiment, o Options) ([]Verification, error) {
+	tasks, err := v.open(ctx, e, o)
 	if err != nil {
 		return nil, err
 	}
@@ -158,6 +164,15 @@ func idle(task *evidence.Task) bool {
 	return task.Solution != nil && *task.Solution == experiment.Solution{} && task.SolutionFiles == ""
 }
 
+// bareStart sets a task up with no arm.
+func (r *runner) bareStart(ctx context.Context, task *evidence.Task) (trial.Start, experiment.Limits, error) {
+	limits := cmp.Or(r.exp.Limits, experiment.DefaultLimits)
+	start, err := r.preparer.Start(ctx, task, &evidence.Arm{
+		Setting: evidence.Setting{Limits: limits, Stack: task.Stack}, StackGrading: experiment.StackGrading{Reinstall: task.Reinstall},
+	})
+	return start, limits, err
+}
+
 const noReference = "has no reference solution, so nothing shows that it can be passed"
 
 func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v Verification, _ error) {
@@ -166,10 +181,7 @@ func (r *runner) verify(ctx context.Context, whole *evidence.Task, times int) (v
 		v.Holds, v.Warning = true, "starts from a task that has no reference solution, so nothing shows that it can be passed"
 		return v, nil
 	}
-	limits := cmp.Or(r.exp.Limits, experiment.DefaultLimits)
-	start, err := r.site.Start(ctx, whole, &evidence.Arm{
-		Setting: evidence.Setting{Limits: limits, Stack: whole.Stack}, StackGrading: experiment.StackGrading{Reinstall: whole.Reinstall},
-	})
+	start, limits, err := r.bareStart(ctx, whole)
 	if err != nil {
 		v.Reason, v.Detail = SetupFails, err.Error()
 		if hints := hint.Of(err); len(hints) > 0 {

@@ -24,7 +24,7 @@ type placed struct {
 }
 
 // of returns those files as a trial got them.
-func (b *base) of(t *evidence.Trial) (versions, error) {
+func (b *base) of(t Work) (versions, error) {
 	files := versions{}
 	for _, layer := range t.Layers {
 		if layer.Area != "workspace" {

@@ -40,11 +40,26 @@ type Limits struct {
 
 // Read returns the files of each trial, in order of their paths. It reads each input layer once for all of them.
 func Read(inputs evidence.Store, trials []*evidence.Trial, limits Limits) ([][]File, error) {
+	works := make([]Work, len(trials))
+	for i, t := range trials {
+		works[i] = Work{t.Layers, t.StoredChanges()}
+	}
+	return ReadWork(inputs, limits, works...)
+}
+
+// Work is what was done to a workspace.
+type Work struct {
+	Layers  []evidence.Placed // as it was at the start
+	Changes tree.Source
+}
+
+// ReadWork is [Read] for work that need be no trial's.
+func ReadWork(inputs evidence.Store, limits Limits, trials ...Work) ([][]File, error) {
 	left, touched, rewritten := make([]versions, len(trials)), map[string]bool{}, map[string]bool{}
 	for i, t := range trials {
 		left[i] = versions{}
 		room := limits.Trial
-		for e, err := range t.StoredChanges() {
+		for e, err := range t.Changes {
 			if err != nil {
 				return nil, err
 			}
