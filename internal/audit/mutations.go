@@ -34,8 +34,10 @@ func BuiltinMutations(ctx context.Context, chosen []string, policy *gate.Policy,
 	}
 	defer e.Close()
 	r := newReport("mutations", "the built-in workflow", policy)
-	_, err = r.mutate(ctx, e, set, chosen, policy, o)
-	return r, err
+	if _, err := r.mutate(ctx, e, set, chosen, policy, o); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 // Mutations breaks an experiment's last arm in the ways of a set.

@@ -10,6 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/attest"
+	"github.com/ablate/ablate/internal/audit"
+	"github.com/ablate/ablate/internal/audit/blind"
+	"github.com/ablate/ablate/internal/audit/corpus"
+	"github.com/ablate/ablate/internal/audit/draft"
+	"github.com/ablate/ablate/internal/audit/mutation"
 	"github.com/ablate/ablate/internal/bundle"
 	"github.com/ablate/ablate/internal/check/httpcheck"
 	"github.com/ablate/ablate/internal/ci"
@@ -95,6 +100,13 @@ var schemas = []format{
 	{"trials", "report trials --json", study.Trials{}},
 	{"trend", "report trend --json", study.Trend{}},
 	{"ranking", "report ranking --json", study.Ranking{}},
+	{"audit", "each audit's --json", audit.Report{}},
+	{"gold-labels", "a corpus's labels/SPLIT.yaml", corpus.Labels{}},
+	{"pins", "a corpus's pins.json", corpus.Pins{}},
+	{"mutations", "audit mutations' set.yaml", mutation.Set{}},
+	{"study-key", "a study's key.json", blind.Key{}},
+	{"ratings", "a rater's labels.yaml", blind.Ratings{}},
+	{"lineage", "a draft's lineage.yaml", draft.Lineage{}},
 }
 
 // written reports whether users write such files.

@@ -127,17 +127,29 @@ func conduct(t *evidence.Table, baseline, candidate string) *Conduct {
 	var scores [2][]float64
 	for _, task := range slices.Sorted(maps.Keys(tasks)) {
 		a, b := &tasks[task][0], &tasks[task][1]
-		one := Case{
-			Task: task, Baseline: average(a.scores), Candidate: average(b.scores), Findings: against(b.findings, a.findings), Unknown: against(b.unknown, a.unknown),
-			Resolved: slices.DeleteFunc(against(a.findings, b.findings), func(s Seen) bool {
-				return !s.New || b.trials == 0 || slices.ContainsFunc(b.unknown, func(u Seen) bool { return u.Code == s.Code || u.Code == "" })
-			}),
-		}
-		one.Label = one.label(a, b)
-		c.Cases, c.HardFailures = append(c.Cases, one), c.HardFailures+b.failures
+		c.Cases, c.HardFailures = append(c.Cases, caseOf(task, a, b)), c.HardFailures+b.failures
 		scores[0], scores[1] = append(scores[0], a.scores...), append(scores[1], b.scores...)
 	}
 	c.Baseline, c.Candidate = average(scores[0]), average(scores[1])
+	return c
+}
+
+// Label returns that of a case with one trial in each arm.
+func Label(baseline, candidate *evidence.Row) string {
+	var a, b record
+	a.add(baseline)
+	b.add(candidate)
+	return caseOf(candidate.Task, &a, &b).Label
+}
+
+func caseOf(task string, a, b *record) Case {
+	c := Case{
+		Task: task, Baseline: average(a.scores), Candidate: average(b.scores), Findings: against(b.findings, a.findings), Unknown: against(b.unknown, a.unknown),
+		Resolved: slices.DeleteFunc(against(a.findings, b.findings), func(s Seen) bool {
+			return !s.New || b.trials == 0 || slices.ContainsFunc(b.unknown, func(u Seen) bool { return u.Code == s.Code || u.Code == "" })
+		}),
+	}
+	c.Label = c.label(a, b)
 	return c
 }
 

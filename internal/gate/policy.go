@@ -151,6 +151,18 @@ func (p *Policy) validateConformance(doc *yamlfile.Doc) error {
 	return errors.Join(errs...)
 }
 
+// Text returns the file from which LoadPolicy would give the policy again.
+func (p *Policy) Text() string {
+	written := struct {
+		Policy
+		Conformance any `json:"conformance"`
+	}{*p, struct {
+		Min float64 `json:"min"` // of which 0 is not the default
+		contract.Marks
+	}{p.Conformance.Min, p.Conformance.Marks}}
+	return yamlfile.Encode(written)
+}
+
 // An Edition identifies a policy. Results of different hashes answer different questions.
 type Edition struct {
 	Version string `json:"version"`

@@ -3,7 +3,6 @@ package qualify
 import (
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"maps"
 	"path"
 	"strings"
@@ -85,11 +84,7 @@ func Stage(dir string, scenes []Scene, getenv func(string) string) (*experiment.
 			files = append(files, tree.Text(path.Join("tasks", s.Task, "workspace", name), text))
 		}
 	}
-	folder, err := tree.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(folder.Lay(tree.Of(files...)), folder.Close()); err != nil {
+	if err := tree.Create(dir, tree.Of(files...)); err != nil {
 		return nil, err
 	}
 	return experiment.Load(dir, experiment.Choice{}, getenv)

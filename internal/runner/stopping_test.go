@@ -24,13 +24,6 @@ var simulations = flag.Int("simulations", 30, "how many runs each row of the seq
 
 const tasks = 20
 
-type quiet struct{}
-
-func (quiet) Note(string)                   {}
-func (quiet) Begin(int, int, func() Status) {}
-func (quiet) Started(evidence.Slot)         {}
-func (quiet) Finished(evidence.Row, bool)   {}
-
 // A world is a run in memory, whose outcomes are drawn beforehand. The scheduler, the stopping rule and the verdict
 // are the real ones.
 type world struct {
@@ -85,7 +78,7 @@ func (w *world) start(t *testing.T, interruptAfter int) (finished bool) {
 	defer cancel()
 	l, _ := newLookout(&w.run.Plan)
 	l.table = w.table
-	r := &runner{Options: Options{Jobs: 6, Progress: quiet{}}, run: w.run, draft: &plan.Draft{}, work: work{lookout: l}}
+	r := &runner{Options: Options{Jobs: 6, Progress: Silent{}}, run: w.run, draft: &plan.Draft{}, work: work{lookout: l}}
 	for _, planned := range w.schedule {
 		if w.trials[planned.Slot] == nil {
 			r.work.todo = append(r.work.todo, job{Planned: planned})

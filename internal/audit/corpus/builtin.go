@@ -30,10 +30,6 @@ func Unpack(dir string) error {
 	if err := os.CopyFS(dir, files); err != nil {
 		return err
 	}
-	folder, err := tree.Open(dir)
-	if err != nil {
-		return err
-	}
 	runs := filepath.Join(dir, runsFile)
-	return errors.Join(folder.Lay(layer.ReadMarked(runs)), folder.Close(), os.Remove(runs))
+	return errors.Join(tree.Create(dir, layer.ReadMarked(runs)), os.Remove(runs))
 }

@@ -69,7 +69,7 @@ func (e Edit) apply(d *plan.Draft, l *evidence.Layer, name string) (found bool, 
 		*entry = tree.Text(name, text)
 		entry.Mode = mode
 		return !e.Remove
-	}), evidence.Plain, d.Secrets.Keys())
+	}), evidence.Plain, d.Secrets)
 	return true, err
 }
 

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/internal/audit"
+	"github.com/ablate/ablate/internal/gate"
+)
+
+type auditFunc func(args []string) (*audit.Report, error)
+
+func (a *app) auditCommand() *cobra.Command {
+	group := func(use, short string, commands ...*cobra.Command) *cobra.Command {
+		cmd := &cobra.Command{Use: use, Short: short, Args: noSuchCommand, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+		cmd.AddCommand(commands...)
+		return cmd
+	}
+	return group("audit", "Test the benchmark itself: can its gate be believed?",
+		a.corpusCommand(), a.calibrateCommand(), a.holdoutCommand(), a.mutationsCommand(), a.conformanceCommand(), a.healthCommand(),
+		a.reliabilityCommand(), a.governanceCommand(), a.curateCommand(),
+		group("validity", "Hold ablate's judgements against those of people", a.packageCommand(), a.analyzeCommand()))
+}
+
+// audits has a command write its report, and end with its status. Where it has an --out of its own, that is not for the report.
+func (a *app) audits(cmd *cobra.Command, run auditFunc) *cobra.Command {
+	o := &output{app: a, cmd: cmd, format: "md", formats: []string{"md", "json"}}
+	cmd.Flags().StringVar(&o.format, "format", o.format, "the report's `format`: md, json")
+	if cmd.Flags().Lookup("out") == nil {
+		cmd.Flags().StringVar(&o.out, "out", "", "write the report to this `file` or folder, and not to standard output")
+	}
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if err := o.settle(); err != nil {
+			return err
+		}
+		r, err := run(args)
+		if err != nil {
+			return err
+		}
+		if err = o.write(func(w io.Writer) error {
+			if o.format == "json" {
+				return writeJSON(w, r)
+			}
+			_, err := io.WriteString(w, r.Markdown())
+			return err
+		}); o.out != "" {
+			a.display.Note(string(r.Status))
+		}
+		return cmp.Or(err, decided(r.Status.Decision()))
+	}
+	return cmd
+}
+
+// policyFlag gives a command a flag that names a policy, and returns the function that reads it.
+func policyFlag(cmd *cobra.Command, name, usage string) func() (*gate.Policy, error) {
+	file := cmd.Flags().String(name, "", usage)
+	return func() (*gate.Policy, error) {
+		if cmd.Flags().Changed(name) && *file == "" {
+			return nil, usageError(cmd, fmt.Errorf("--%s is empty", name))
+		}
+		return gate.LoadPolicy(*file)
+	}
+}
+
+const policyUsage = "the policy's `file` (default a built-in one)"
+
+// atLeastOne returns an error for the first of these numbers that is not.
+func atLeastOne(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if n, _ := cmd.Flags().GetInt(name); n < 1 {
+			return usageError(cmd, fmt.Errorf("--%s must be 1 or more", name))
+		}
+	}
+	return nil
+}

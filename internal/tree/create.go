@@ -1,0 +1,18 @@
+package tree
+
+import (
+	"errors"
+	"os"
+)
+
+// Create lays entries over a folder, which it makes if it is not there.
+func Create(dir string, src Source) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	folder, err := Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Lay(src), folder.Close())
+}
