@@ -96,6 +96,20 @@ func TestEachAgentPassesTheSameTable(t *testing.T) {
 	}
 }
 
+func TestEachAgentPassesTheAuditOfConformance(t *testing.T) {
+	t.Parallel()
+	testkit.Slow(t)
+	for name := range dialects {
+		t.Run(name, func(t *testing.T) {
+			out := string(ablate(t, t.TempDir(), []string{agentPath(t, name)}, "audit", "conformance", "--agent", name))
+			// Only Claude Code says that a hook has run.
+			if absent := strings.Count(out, "| absent |"); !strings.Contains(out, ": PASS") || absent != strings.Count(out, "ADAPTER_HOOKS | absent") {
+				t.Error(out)
+			}
+		})
+	}
+}
+
 // In a container the agent is the one that ablate fetches, and none is on the PATH. ABLATE_TEST_DOCKER_AGENTS may name
 // others than Claude Code.
 func TestTheSameTablePassesInDocker(t *testing.T) {

@@ -78,6 +78,11 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["labels"] = []byte(`{"rater": "r", "blinded": true, "labels": {"t/a/1": []}}`)
 	documents["http"] = []byte(`{"steps": [{"name": "a", "request": "GET /", "status": 200}]}`)
 	documents["stub"] = []byte(`{"rules": [{"path": "/"}]}`)
+	documents["audit"] = output(t, "audit", "corpus", run+"-gold", "--unpack", "--json")
+	output(t, "audit", "validity", "package", run, "--out", run+"-study")
+	documents["mutations"] = []byte(`{"mutations": [{"id": "a", "edits": [{"file": "AGENTS.md", "remove": true}]}]}`)
+	documents["ratings"] = []byte(`{"rater": "r", "rated_by": "model", "blinded": true, "labels": {"i": {"better": "A"}}}`)
+	documents["lineage"] = []byte(`{"source": "sha256:0", "reviews": {"owner": "o"}}`)
 	documents["view"] = []byte(`{"url": "http://127.0.0.1:1/"}`)
 	skill := testkit.Files(t, map[string]string{"evals.json": `{"evals": [{"prompt": "Go."}]}`})
 	documents["imported-tasks"] = output(t, "tasks", "import", skill, "--out", skill, "--json")
@@ -92,6 +97,7 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 		"experiment": example + "ablate.yaml", "task": example + "tasks/raise-tax/task.yaml", "script": example + "model.yaml", "stack": "../stacks/go/stack.yaml",
 		"cases": flow + "/plan.json", "run": run + "/run.json", "spend": run + "/spend.jsonl", "seal": trial + "seal.json", "grade": trial + "grades.jsonl",
 		"delivery": trial + "delivery.jsonl", "event": trial + "events.jsonl", "exchange": trial + "exchanges.jsonl",
+		"gold-labels": run + "-gold/labels/holdout.yaml", "pins": run + "-gold/pins.json", "study-key": run + "-study/key.json",
 		"message": run + "-imported/trials/raise-tax/guide/1/conversation.jsonl", "prediction": run + "-patches/guide-1.jsonl",
 	} {
 		data, err := os.ReadFile(file)

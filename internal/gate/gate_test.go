@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -98,6 +99,8 @@ func TestEachRule(t *testing.T) {
 		changes            []change
 	}{
 		{"sound evidence", "", "pass", nil},
+		{"as many repeats as the policy asks", "repeats: 5", "pass", nil},
+		{"fewer", "repeats: 6", "too_few", nil},
 		{"one hard failure", "", "hard_failure", []change{in("b", 1, breach)}},
 		{"one of the baseline's", "", "pass", []change{in("a", 50, breach)}},
 		{"an inherited one", "", "hard_failure", []change{in("ab", 1, breach)}},
@@ -238,6 +241,20 @@ func TestAnUpstreamIsMatchedWhole(t *testing.T) {
 	} {
 		if p.allows(upstream) != want {
 			t.Errorf("that %s is allowed is %v", upstream, !want)
+		}
+	}
+}
+
+func TestAPolicyIsTheSameOnceWritten(t *testing.T) {
+	for _, text := range []string{
+		"{}", "{version: '1.10', margin: 0, upstreams: [], conformance: {min: 0, weights: {state: 0, gate: 2.5}}}",
+		"{hard_failures: new, conformance: {caps: {p0: 0}}, repeats: 4, must_pass: ['*'], max_ratio: {tokens: 1.25}, calibration: {corpus: a, rules: b}}",
+	} {
+		p, err := policyOf(t, text)
+		testkit.Must(t, err)
+		again, err := policyOf(t, p.Text())
+		if testkit.Must(t, err); !reflect.DeepEqual(p, again) {
+			t.Errorf("%s became\n%s", text, p.Text())
 		}
 	}
 }

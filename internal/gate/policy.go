@@ -153,14 +153,18 @@ func (p *Policy) validateConformance(doc *yamlfile.Doc) error {
 
 // Text returns the file from which LoadPolicy would give the policy again.
 func (p *Policy) Text() string {
-	written := struct {
-		Policy
-		Conformance any `json:"conformance"`
-	}{*p, struct {
-		Min float64 `json:"min"` // of which 0 is not the default
-		contract.Marks
-	}{p.Conformance.Min, p.Conformance.Marks}}
-	return yamlfile.Encode(written)
+	// For these, 0 is not the default.
+	c := map[string]any{"min": p.Conformance.Min, "caps": map[string]int{"p0": p.Conformance.Caps.P0, "p1": p.Conformance.Caps.P1}}
+	if len(p.Conformance.Weights) > 0 {
+		c["weights"] = p.Conformance.Weights
+	}
+	rest := *p
+	rest.Conformance, rest.Calibration = Conformance{}, nil
+	text := yamlfile.Encode(rest) + yamlfile.Key("conformance", c)
+	if p.Calibration != nil {
+		text += yamlfile.Key("calibration", p.Calibration)
+	}
+	return text
 }
 
 // An Edition identifies a policy. Results of different hashes answer different questions.

@@ -125,9 +125,9 @@ func (r *runner) partsOf(task *evidence.Task, start []evidence.Placed) (parts []
 			parts = append(parts, Part{What: "the new file " + f.Path, path: f.Path})
 		case f.Unread():
 		case f.New == nil:
-			parts = append(parts, Part{What: "the removal of " + f.Path, path: f.Path, instead: version(f.Path, f.Old, string(f.Old.Content))})
+			parts = append(parts, Part{What: "the removal of " + f.Path, path: f.Path, instead: entryOf(f.Path, f.Old, string(f.Old.Content))})
 		case f.Binary() || f.Old.Link || f.New.Link || slices.Equal(f.Old.Content, f.New.Content):
-			parts = append(parts, Part{What: "the change to " + f.Path, path: f.Path, instead: version(f.Path, f.Old, string(f.Old.Content))})
+			parts = append(parts, Part{What: "the change to " + f.Path, path: f.Path, instead: entryOf(f.Path, f.Old, string(f.Old.Content))})
 		default:
 			parts = append(parts, hunks(f)...)
 		}
@@ -142,14 +142,14 @@ func hunks(f patch.File) (parts []Part) {
 		if !slices.Equal(strings.Fields(text[edit.Start:edit.End]), strings.Fields(edit.New)) {
 			parts = append(parts, Part{
 				What: fmt.Sprintf("the change at %s:%d", f.Path, 1+strings.Count(text[:edit.Start], "\n")), path: f.Path,
-				instead: version(f.Path, f.New, text[:edit.Start]+edit.New+text[edit.End:]),
+				instead: entryOf(f.Path, f.New, text[:edit.Start]+edit.New+text[edit.End:]),
 			})
 		}
 	}
 	return parts
 }
 
-func version(name string, like *patch.Version, content string) []tree.Entry {
+func entryOf(name string, like *patch.Version, content string) []tree.Entry {
 	if like.Link {
 		return []tree.Entry{{Path: name, Kind: tree.Link, Target: content}}
 	}

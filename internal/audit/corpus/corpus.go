@@ -147,12 +147,15 @@ func (p *Part) add(dir, split string) (pin Pin, _ error) {
 
 func course(task *evidence.Task, t *evidence.Trial) (string, error) {
 	events, err := t.Events()
-	acts := make([]string, len(events))
-	for i, e := range events {
-		acts[i] = fmt.Sprint(e.Type, e.Source, e.Role, e.To, e.Path, e.Args, string(e.Input))
+	var acts, steps []string
+	for _, e := range events {
+		act := fmt.Sprint(e.Type, e.Source, e.Role, e.To, e.Path, e.Args, string(e.Input))
+		if acts = append(acts, act); e.Type == evidence.EventToolCall || e.Type == evidence.EventHandoff {
+			steps = append(steps, act)
+		}
 	}
 	slices.Sort(acts) // processes that run side by side are seen in any order
-	return evidence.Hash(task.Workspace, task.Case, task.Checks, acts), err
+	return evidence.Hash(task.Workspace, task.Case, task.Checks, acts, steps), err
 }
 
 // Overlaps names the items that stand in more than one split.

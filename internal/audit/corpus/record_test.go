@@ -82,7 +82,7 @@ func recordSplit(t *testing.T, dir, split string, all []item) {
 	for _, one := range all {
 		scenes = append(scenes, qualify.Scene{Task: name(one), Case: one.of, Play: one.play})
 	}
-	getenv := testkit.Getenv("PATH=/usr/bin:/bin")
+	getenv := testkit.Getenv("PATH", "/usr/bin:/bin")
 	e, err := qualify.Stage(t.TempDir(), scenes, getenv)
 	testkit.Must(t, err)
 	defer e.Close()

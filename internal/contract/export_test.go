@@ -1,0 +1,4 @@
+package contract
+
+// Detectors is for the test that takes each away.
+var Detectors = &detectors
