@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,7 @@ type author struct {
 	plan  *evidence.Plan
 	store evidence.Store
 	dir   string
+	image string
 	// written has the path of each layer or script that is there already.
 	written map[string]string
 	// marked names the variables whose markers stand in the files.
@@ -37,7 +39,7 @@ func (x *exporter) writeExperiment(ctx context.Context, copied *evidence.Run) er
 	if err != nil {
 		return err
 	}
-	a := &author{plan: p, store: copied.Inputs(), dir: filepath.Join(x.dir, experimentDir), written: map[string]string{}}
+	a := &author{plan: p, store: copied.Inputs(), dir: filepath.Join(x.dir, experimentDir), image: imageName(copied), written: map[string]string{}}
 	if err := a.write(ctx); err != nil {
 		return fmt.Errorf("writing the bundle's experiment: %w", err)
 	}
@@ -45,6 +47,14 @@ func (x *exporter) writeExperiment(ctx context.Context, copied *evidence.Run) er
 	x.listDifferences(p, a.marked)
 	x.record.Differences = append(x.record.Differences, a.readBack(ctx, x.masker)...)
 	return ctx.Err()
+}
+
+// imageName returns one by which others can pull the image that a run was made in, or failing that its digest.
+func imageName(run *evidence.Run) string {
+	if run.Image() == "" {
+		return ""
+	}
+	return cmp.Or(run.Starts[0].Image, run.Image())
 }
 
 // fields is a mapping that keeps its order, and leaves out what is not set.
@@ -106,7 +116,7 @@ func (a *author) write(ctx context.Context) error {
 	shared := p.Arms[0]
 	return a.file(experiment.FileName, slices.Concat(fields{{"name", experiment.Literal(p.Name)}}, subject, fields{
 		{"repeats", repeats}, {"stop_early", p.StopEarly}, {"seed", p.Seed}, {"goal", p.Goal}, {"limits", a.limits()}, {"budget", p.Budget},
-		{"prices", prices}, {"tasks", tasks}, {"contract", contract}, {"sandbox", experiment.Sandbox{Mounts: mounts, Allow: shared.Allow}},
+		{"prices", prices}, {"tasks", tasks}, {"contract", contract}, {"sandbox", experiment.Sandbox{Image: a.image, Mounts: mounts, Allow: shared.Allow}},
 		{"install", p.Install}, {"provider_tools", shared.ProviderTools}, {"arms", arms},
 	}))
 }

@@ -85,6 +85,9 @@ func (x *exporter) listNeeds(copied *evidence.Run, p *evidence.Plan) {
 	for _, mount := range p.Mounts {
 		need("mount", strings.NewReplacer("[secret:", "${", "]", "}").Replace(mount), "a folder whose content was never stored; score needs it too")
 	}
+	if digest := copied.Image(); digest != "" {
+		need("image", digest, "for score; a new run takes whatever "+imageName(copied)+" then is")
+	}
 	for _, task := range p.Tasks {
 		if task.Image != nil {
 			need("image", task.ImageDigest, "of task "+task.ID+"; a new run pulls or builds its own")

@@ -82,6 +82,7 @@ type Start struct {
 	Time   time.Time `json:"time"`
 	Ablate string    `json:"ablate" doc:"The program's version."`
 	Jobs   int       `json:"jobs"`
+	Image  string    `json:"image,omitempty" doc:"The name by which the experiment's image was asked for."`
 	// Conditions are by arm ID.
 	Conditions map[string]Conditions `json:"conditions"`
 	Canaries   []Canary              `json:"canaries,omitempty" doc:"The quick ones, which a signed run repeats."`

@@ -377,7 +377,9 @@ func (r *runner) begin(from *evidence.Source) error {
 		}
 		return nil
 	}
-	m.Starts = append(m.Starts, evidence.Start{Time: time.Now().UTC(), Ablate: r.Version, Jobs: r.Jobs, Conditions: r.conditions, Canaries: r.canaries})
+	m.Starts = append(m.Starts, evidence.Start{
+		Time: time.Now().UTC(), Ablate: r.Version, Jobs: r.Jobs, Image: imageOf(r.exp, nil, r.Options), Conditions: r.conditions, Canaries: r.canaries,
+	})
 	spent, err := r.run.Spent()
 	if err != nil {
 		return err

@@ -32,6 +32,7 @@ type containers struct {
 	caps   Capabilities
 	mounts []engine.Mount // read-only
 	env    []string
+	trust  []string
 	search string // the image's own PATH
 	inside map[Area]string
 
@@ -137,6 +138,7 @@ func (c *containers) removeAbandoned(ctx context.Context) error {
 type hostView struct {
 	mounts, users []engine.Mount
 	programs      bool
+	trust         []string // the variables that name its certificates
 }
 
 func (c *site) view(ctx context.Context, host Host, architecture string) (h hostView, _ error) {
@@ -157,6 +159,12 @@ func (c *site) view(ctx context.Context, host Host, architecture string) (h host
 	}
 	h.mounts = []engine.Mount{engine.Bind(program, insideSelf, true)}
 	h.users = []engine.Mount{engine.Bind(users, "/etc/passwd", true), engine.Bind(groups, "/etc/group", true)}
+	certificates := c.Next()
+	if h.trust, err = copyCertificates(host.Getenv, certificates); err != nil {
+		return h, err
+	} else if h.trust != nil {
+		h.mounts = append(h.mounts, engine.Bind(certificates, insideCertificates, true))
+	}
 	v, err := view.Asked(host.Getenv, host.Mounts, host.Hidden, append([]string{path.Dir(c.Path)}, host.Forbidden...))
 	for i, m := range v.Mounts {
 		if m.From == "" && !m.IsFile { // a cover, in which the folders for the mounts below it must be there already
@@ -188,6 +196,7 @@ func (c *site) view(ctx context.Context, host Host, architecture string) (h host
 func (c *containers) show(ctx context.Context, host Host) error {
 	once, _ := c.shown.LoadOrStore(c.image.Architecture, sync.OnceValues(func() (hostView, error) { return c.view(ctx, host, c.image.Architecture) }))
 	h, err := once.(func() (hostView, error))()
+	c.trust = unlessSet(h.trust, c.spec.Env)
 	if c.mounts = h.mounts; c.spec.User == "" {
 		c.mounts = slices.Concat(h.mounts, h.users)
 	}
@@ -245,7 +254,7 @@ func (c *containers) open(ctx context.Context, limits Limits, owner *local) (Env
 	if err != nil {
 		return nil, err
 	}
-	e.self, e.open, e.inside = insideSelf, c.open, c.inside
+	e.self, e.open, e.inside, e.trust = insideSelf, c.open, c.inside, c.trust
 	if c.lent && c.as == nil {
 		e.laid = c.lend
 	}

@@ -37,7 +37,7 @@ type local struct {
 	onHost, inside map[Area]string // where each area is, and where commands see it
 	open           func(context.Context, Limits, *local) (Env, error)
 	self           string
-	env            []string
+	env, trust     []string
 	caps           Capabilities
 	folders        map[Area]*tree.Folder
 	owner          *local       // of its workspace, if that is another
@@ -98,6 +98,8 @@ func (e *local) launch(ctx context.Context, program string, attr *syscall.SysPro
 func (e *local) Path(area Area) string      { return e.inside[area] }
 func (e *local) Self() string               { return e.self }
 func (e *local) Capabilities() Capabilities { return e.caps }
+
+func (e *local) Trust() []string { return e.trust }
 
 func (e *local) Beside(ctx context.Context, limits Limits) (Env, error) {
 	e.runs.Add(1) // what runs there can lock the workspace too

@@ -47,6 +47,8 @@ type Env interface {
 	Path(area Area) string
 	// Self says where commands find the ablate program.
 	Self() string
+	// Trust returns the variables that a command needs, beyond its usual ones, to trust the certificates that the user does.
+	Trust() []string
 	Capabilities() Capabilities
 	Close() error
 }

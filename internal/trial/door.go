@@ -38,6 +38,9 @@ func serve(ctx context.Context, env sandbox.Env, g *gateway.Gateway, allow []str
 	for name, value := range map[string]string{"HTTP_PROXY": d.url, "HTTPS_PROXY": d.url, "NO_PROXY": strings.Join(direct, ",")} {
 		d.env = append(d.env, name+"="+value, strings.ToLower(name)+"="+value)
 	}
+	if strings.Join(allow, "") != "" { // otherwise an image's own are the ones that count
+		d.env = append(d.env, env.Trust()...)
+	}
 	slices.Sort(d.env)
 	return d, nil
 }

@@ -17,10 +17,10 @@ var locators = []struct{ name, byDefault string }{
 	{"GOROOT", ""}, {"JAVA_HOME", ""}, {"DOTNET_ROOT", ""}, {"VIRTUAL_ENV", ""}, {"CONDA_PREFIX", ""},
 	{"RUSTUP_HOME", ".rustup"}, {"PYENV_ROOT", ".pyenv"}, {"RBENV_ROOT", ".rbenv"}, {"VOLTA_HOME", ".volta"},
 	{"ASDF_DATA_DIR", ".asdf"}, {"MISE_DATA_DIR", ".local/share/mise"},
-	// Where a company inspects TLS, no allowed host can be reached without its certificates.
-	{"SSL_CERT_FILE", ""}, {"SSL_CERT_DIR", ""}, {"NODE_EXTRA_CA_CERTS", ""}, {"REQUESTS_CA_BUNDLE", ""},
-	{"CURL_CA_BUNDLE", ""}, {"PIP_CERT", ""}, {"GIT_SSL_CAINFO", ""},
 }
+
+// Trust lists the variables that name certificates. Where a company inspects TLS, no allowed host can be reached without those.
+var Trust = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"}
 
 // selectors choose among installed versions.
 var selectors = []string{"PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN"}
@@ -51,14 +51,20 @@ func Environ(getenv func(string) string) []string {
 
 func located(getenv func(string) string) []string {
 	var env []string
+	add := func(name, dir string) {
+		if filepath.IsAbs(dir) && exists(dir) {
+			env = append(env, name+"="+dir)
+		}
+	}
 	for _, l := range locators {
 		dir := getenv(l.name)
 		if dir == "" && l.byDefault != "" {
 			dir = filepath.Join(getenv("HOME"), l.byDefault)
 		}
-		if filepath.IsAbs(dir) && exists(dir) {
-			env = append(env, l.name+"="+dir)
-		}
+		add(l.name, dir)
+	}
+	for _, name := range Trust {
+		add(name, getenv(name))
 	}
 	return env
 }
