@@ -73,6 +73,12 @@ func (m *Machine) Beside(ctx context.Context, limits Limits) (Env, error) {
 	return m.local.Beside(ctx, limits)
 }
 
+// Census counts the processes, and reports whether all are asleep at this moment.
+func (m *Machine) Census() (processes int, idle bool, _ error) {
+	a, err := m.remote.ask(relayRequest{Op: opCensus})
+	return a.Number, a.OK, err
+}
+
 // Spare has every later Sweep leave the processes that are running now, and all that they start.
 func (m *Machine) Spare() error {
 	_, err := m.remote.ask(relayRequest{Op: opSpare})

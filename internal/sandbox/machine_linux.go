@@ -1,12 +1,15 @@
 package sandbox
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -100,6 +103,22 @@ func (s *steward) takeBack() error {
 		}
 		return root.Lchown(name, int(s.keeper.ID), int(s.keeper.Group))
 	})
+}
+
+// census counts the living processes besides the relay. It is OK if none of their threads runs, or waits for a processor or a disk.
+func census() relayAnswer {
+	processes, idle := map[string]bool{}, true
+	threads, _ := filepath.Glob("/proc/[0-9]*/task/*/stat") // the pattern is valid
+	for _, thread := range threads {
+		pid := strings.Split(thread, "/")[2]
+		stat, _ := os.ReadFile(thread) // it may have ended
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if pid == "1" || pid == strconv.Itoa(os.Getpid()) || len(fields) == 0 || fields[0][0] == 'Z' {
+			continue
+		}
+		processes[pid], idle = true, idle && !bytes.ContainsAny(fields[0], "RD")
+	}
+	return relayAnswer{Number: len(processes), OK: idle}
 }
 
 // spare marks the processes to come by a limit that Linux no longer uses. They inherit it, and cannot raise it again.

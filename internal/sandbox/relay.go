@@ -38,6 +38,7 @@ const (
 	// A Machine asks for these too.
 	opLend
 	opTakeBack
+	opCensus
 	opSpare
 	opLay // after the first answer, a tar file follows
 	opFetch

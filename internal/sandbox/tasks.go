@@ -41,6 +41,8 @@ type TaskBackend interface {
 	AtRoot() bool
 	// Entrypoint is the image's.
 	Entrypoint() []string
+	// Healthcheck returns the command by which the image tells that it is ready, or nil.
+	Healthcheck() []string
 }
 
 // Tasks is a back end that can also run the tasks that bring an image.
@@ -135,6 +137,17 @@ func (taskContainers) Close() error            { return nil }
 func (c taskContainers) Seed(area Area) string { return c.seeds[area] }
 func (c taskContainers) AtRoot() bool          { return path.Clean(c.spec.Workspace) == "/" }
 func (c taskContainers) Entrypoint() []string  { return c.image.Config.Entrypoint }
+
+func (c taskContainers) Healthcheck() []string {
+	switch test := c.image.Config.Healthcheck.Test; {
+	case len(test) < 2: // none, or NONE
+		return nil
+	case test[0] == "CMD-SHELL":
+		return Shell(test[1])
+	default:
+		return test[1:]
+	}
+}
 
 func (c *containers) Files(ctx context.Context, dir string) tree.Source {
 	return c.engine.Files(ctx, c.image.ID, dir, map[string]string{ownerLabel: c.owner()})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -27,8 +26,6 @@ const (
 	solutionDir = "solution"
 	rewardDir   = "logs/verifier"
 )
-
-const readyTimeout = 2 * time.Minute
 
 // A machine is the one container in which a task with a reward check is both worked on and graded.
 type machine struct {
@@ -77,62 +74,6 @@ func shared(dir string) tree.Entry { return tree.Entry{Path: dir, Kind: tree.Dir
 // inBash runs a line in bash, as Harbor does, if the image has that.
 func inBash(line string) []string {
 	return append(sandbox.Shell(`command -v bash >/dev/null && exec bash -c "$0"; eval "$0"`), line)
-}
-
-// A lookout is told when some text has been written to it.
-type lookout struct {
-	text string
-	seen func()
-}
-
-func (l lookout) Write(p []byte) (int, error) {
-	if strings.Contains(string(p), l.text) {
-		l.seen()
-	}
-	return len(p), nil
-}
-
-// startEntrypoint waits until the image's has come to its command. One that never runs that is given a few seconds.
-func (m *machine) startEntrypoint(ctx context.Context) error {
-	if len(m.image.Entrypoint()) == 0 {
-		return nil
-	}
-	const word, patience = "ablate-entered", 10 * time.Second
-	waiting, done := context.WithTimeout(ctx, patience)
-	defer done()
-	output, ended := capped.NewBuffer(0, 512, m.host.Secrets), make(chan error, 1)
-	go func() { // until the container is removed
-		w := io.MultiWriter(output, lookout{word, done})
-		exit, err := m.ExecAs(context.WithoutCancel(ctx), sandbox.FromImage, sandbox.Cmd{
-			Args: slices.Concat(m.image.Entrypoint(), sandbox.Shell(`echo "$0"-entered; exec sleep 2147483647`), []string{"ablate"}), Dir: m.dir, Stdout: w, Stderr: w,
-		})
-		ended <- cmp.Or(err, errors.New(end{stderr: output.Text()}.lastWords(fmt.Sprint("it exited with status ", exit.Code))))
-	}()
-	select {
-	case err := <-ended:
-		return fmt.Errorf("the image's ENTRYPOINT: %w", err)
-	case <-waiting.Done():
-		return ctx.Err()
-	}
-}
-
-func (m *machine) awaitReady(ctx context.Context) error {
-	if m.task.Image.Ready == "" {
-		return nil
-	}
-	timeout := cmp.Or(time.Duration(m.task.Image.ReadyTimeout), readyTimeout)
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	for said := ""; ; time.Sleep(200 * time.Millisecond) {
-		output := capped.NewBuffer(0, 512, m.host.Secrets)
-		exit, err := m.ExecAs(limited, sandbox.FromImage, sandbox.Cmd{Args: inBash(m.task.Image.Ready), Dir: m.dir, Stdout: output, Stderr: output})
-		if said = cmp.Or(output.Text(), said); limited.Err() != nil {
-			return cmp.Or(ctx.Err(), errors.New(end{stderr: said}.lastWords(fmt.Sprintf("the container is not ready after %v", timeout))))
-		}
-		if err != nil || exit.Code == 0 {
-			return err
-		}
-	}
 }
 
 // direct adds the machine's own names to those that a door's variables keep from its proxy. The machine may be nil.

@@ -21,6 +21,7 @@ type Image struct {
 	Config       struct {
 		Env, Entrypoint  []string
 		User, WorkingDir string
+		Healthcheck      struct{ Test []string }
 	}
 }
 
