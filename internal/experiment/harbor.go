@@ -94,7 +94,9 @@ func (t *Task) readHarbor(dir string) error {
 	if err := toml.Unmarshal(text, &f); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := at.Position()
-			return fmt.Errorf("%s:%d: %s", t.Doc.File, line, strings.TrimPrefix(at.Error(), "toml: "))
+			// The library names our own types, which tell the reader nothing.
+			problem := regexp.MustCompile(`cannot decode TOML (.+?) into .*`).ReplaceAllString(at.Error(), "this key takes no $1")
+			return fmt.Errorf("%s:%d: %s", t.Doc.File, line, strings.TrimPrefix(problem, "toml: "))
 		}
 		return t.Doc.Errorf("", "%w", err)
 	}

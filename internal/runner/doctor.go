@@ -48,7 +48,7 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 	}
 	var mounts []string
 	var stacks []*evidence.Stack
-	used := map[string]bool{}
+	used, imaged := map[string]bool{}, 0
 	if preview != nil {
 		mounts = e.Sandbox.Mounts
 		for _, arm := range preview.Plan.Arms {
@@ -58,6 +58,9 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 			}
 		}
 		for _, task := range preview.Plan.Tasks {
+			if task.Image != nil {
+				imaged++
+			}
 			for _, s := range task.Services {
 				used["service "+s.Kind] = true
 			}
@@ -66,9 +69,17 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 		e = nil
 	}
 
+	// Where every task brings an image, no trial uses this machine's own sandbox or programs.
+	local := imaged == 0 || imaged < len(preview.Plan.Tasks)
+	if !local {
+		clear(used)
+	}
+	if imaged > 0 {
+		add("tasks' images", true, "a Docker engine answers; tasks verify pulls or builds them", canRunImages(ctx, e, o))
+	}
 	backend, err := openBackend(ctx, e, mounts, "", o)
 	if err != nil {
-		add("sandbox", true, "", err)
+		add("sandbox", local, "", err)
 		backend, _ = sandbox.New(ctx, sandbox.None, sandbox.Host{Getenv: o.Getenv}) // to ask the agents' versions
 	} else {
 		caps := backend.Capabilities()

@@ -114,6 +114,18 @@ func (r *runner) bindOnFleet(ctx context.Context, site FleetSite) error {
 	return group.Wait()
 }
 
+// canRunImages returns an error unless the sandbox takes tasks' images, and an engine answers.
+func canRunImages(ctx context.Context, e *experiment.Experiment, o Options) error {
+	if err := sandbox.TakesImages(cmp.Or(o.Sandbox, e.Sandbox.Backend)); err != nil {
+		return err
+	}
+	images, err := sandbox.NewImages(ctx, o.Getenv, nil)
+	if err == nil {
+		images.Close()
+	}
+	return err
+}
+
 // standIn returns an image in which to do what belongs to no task, if every task brings one.
 func standIn(run *evidence.Run, o Options) string {
 	p := o.plan

@@ -159,13 +159,16 @@ func unrecognised(path string) error {
 		known = append(known, r.what)
 	}
 	err := fmt.Errorf("%s holds no cases that ablate knows", path)
+	if found, _ := doublestar.Glob(os.DirFS(path), "{,*/}"+experiment.HarborFileName); len(found) > 0 {
+		return hint.With(err, "Harbor's tasks need no import: name their folders under tasks in %s", experiment.FileName)
+	}
 	if below, _ := doublestar.Glob(os.DirFS(path), "{*,*/*,*/*/*,*/*/*/*}/"+experiment.EvalsDir); len(below) > 0 {
 		for i, name := range below {
 			below[i] = filepath.Join(path, filepath.Dir(name))
 		}
 		return hint.With(err, "name one skill or plugin at a time: %s", hint.Some(below, 5))
 	}
-	return hint.With(err, "it reads %s", strings.Join(known, ", and "))
+	return hint.With(err, "it reads %s", strings.Join(known, "; "))
 }
 
 // complete gives each task an id of its own, and something that decides it.
