@@ -138,7 +138,7 @@ func crashes(f *fleet) {
 	files, _ := filepath.Glob(f.dir + "/run/trials/*/*/*/seal.dsse.json")
 	for _, file := range files {
 		data, _ := os.ReadFile(file)
-		signers[string(data[bytes.Index(data, []byte("keyid")):][:60])] = true
+		signers[string(regexp.MustCompile(`"keyid":"[^"]+"`).Find(data))] = true
 	}
 	if len(signers) != 2 {
 		f.Errorf("the trials are signed by %v", signers)

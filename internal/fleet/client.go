@@ -74,12 +74,13 @@ func (c *Client) call(ctx context.Context, lane string, q *request, l *letter, n
 		return nil, err
 	}
 	result, err := c.Queue.Wait(ctx, q.ID)
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		cancelCall(ctx, c.Queue, q.ID)
 		return nil, ctx.Err()
-	} else if errors.Is(err, ErrNoResult) {
+	case errors.Is(err, ErrNoResult):
 		return nil, hint.With(err, seeWorkers)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	data, err := getBytes(ctx, c.Store, result)

@@ -77,14 +77,17 @@ func TestASignedRunTakesNothingButWhatItsWorkerSigned(t *testing.T) {
 		return putBytes(ctx, r.store, encode(l))
 	}
 	o := runner.Options{Key: own, WorkerKeys: []attest.PublicKey{workers.Public()}}
+	answering := func(change func(*forgery)) func(*forgery) error {
+		return func(f *forgery) error { change(f); return nil }
+	}
 	forgeries := map[string]func(*forgery) error{
 		"bundle of worker w: it cannot be taken: ": func(f *forgery) error { return os.Remove(f.trial.Dir + "/" + evidence.TrialSignatureFile) },
 		"a key that is not trusted":                func(f *forgery) error { return f.trial.SignWith(deputy(strangers, f.signing)) },
 		"another start":                            func(f *forgery) error { return f.trial.SignWith(deputy(workers, "earlier")) },
 		"not those that were signed":               func(f *forgery) error { return f.trial.AddGrade(evidence.Grade{Status: evidence.Failed}, nil) },
-		"w: it cannot be taken: it has no sig":     func(f *forgery) error { f.answerer = nil; return nil },
-		"w: it cannot be taken: it is signed by":   func(f *forgery) error { f.answerer = deputy(strangers, f.signing); return nil },
-		"is for something else":                    func(f *forgery) error { f.request = evidence.Sum(nil); return nil },
+		"w: it cannot be taken: it has no sig":     answering(func(f *forgery) { f.answerer = nil }),
+		"w: it cannot be taken: it is signed by":   answering(func(f *forgery) { f.answerer = deputy(strangers, f.signing) }),
+		"is for something else":                    answering(func(f *forgery) { f.request = evidence.Sum(nil) }),
 		"not the trial that was asked for": func(f *forgery) error {
 			f.trial.Repeat++
 			return os.WriteFile(f.trial.Dir+"/seal.json", encode(f.trial.Seal), 0o644)

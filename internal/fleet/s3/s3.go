@@ -134,7 +134,7 @@ func (b *bucket) Has(ctx context.Context, name string) (bool, error) {
 
 func (b *bucket) do(ctx context.Context, method, name string, content *io.SectionReader, sum []byte) (io.ReadCloser, error) {
 	for try := 1; ; try++ {
-		response, err := b.send(ctx, method, name, content, sum) //nolint:bodyclose // by the caller, or by refused
+		response, err := b.send(ctx, method, name, content, sum)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

@@ -133,7 +133,7 @@ func (q *queue) Wait(ctx context.Context, id string) (result string, err error) 
 			return "", fmt.Errorf("%w: %s", fleet.ErrNoResult, reason(err))
 		}
 		limited, cancel = context.WithTimeout(ctx, q.Patience/2)
-		_, err = q.client.DescribeWorkflowExecution(limited, workflowID(id), "")
+		_, err = q.client.DescribeWorkflow(limited, workflowID(id), "")
 		if cancel(); err == nil {
 			seen = time.Now()
 		} else if time.Since(seen) >= q.Patience {
