@@ -167,7 +167,7 @@ func idle(task *evidence.Task) bool {
 // bareStart sets a task up with no arm.
 func (r *runner) bareStart(ctx context.Context, task *evidence.Task) (trial.Start, experiment.Limits, error) {
 	limits := cmp.Or(r.exp.Limits, experiment.DefaultLimits)
-	start, err := r.preparer.Start(ctx, task, &evidence.Arm{
+	start, err := r.site.Start(ctx, task, &evidence.Arm{
 		Setting: evidence.Setting{Limits: limits, Stack: task.Stack}, StackGrading: experiment.StackGrading{Reinstall: task.Reinstall},
 	})
 	return start, limits, err
