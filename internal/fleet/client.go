@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// greetingWait is how long it may take to get the first sign of a worker, or of a store.
+	// greetingWait is how long a client waits for the first sign of a worker.
 	greetingWait = 10 * time.Second
 	// A call that is no trial is handed out again if its worker is lost.
 	attempts = 3

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/hint"
@@ -22,6 +23,9 @@ const (
 	largestLetter = 256 << 20
 	largestBlob   = 32 << 30
 )
+
+// storeWait is how long a store may take over its first answer.
+const storeWait = 20 * time.Second
 
 // OpenStore opens a bucket or a folder, and sees that it can be written.
 func (d Drivers) OpenStore(ctx context.Context, name string, getenv func(string) string) (store Store, err error) {
@@ -37,10 +41,11 @@ func (d Drivers) OpenStore(ctx context.Context, name string, getenv func(string)
 	if err != nil {
 		return nil, err
 	}
-	limited, cancel := context.WithTimeout(ctx, greetingWait)
+	limited, cancel := context.WithTimeout(ctx, storeWait)
 	defer cancel()
-	if _, err = putBytes(limited, store, []byte("ablate\n")); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		err = hint.With(fmt.Errorf("the store %s has not answered in %v", store, greetingWait), "see that its server runs, and check AWS_ENDPOINT_URL")
+	// Each process writes an object of its own, since some servers have the writers of one name wait for each other.
+	if _, err = putBytes(limited, store, []byte("ablate "+newID())); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = hint.With(fmt.Errorf("the store %s has not answered in %v", store, storeWait), "see that its server runs, and check AWS_ENDPOINT_URL")
 	}
 	return store, err
 }
