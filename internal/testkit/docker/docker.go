@@ -21,7 +21,7 @@ import (
 
 // programs are those of this machine that the image has, with their libraries.
 const programs = `sh bash git env cat ls cp mv rm ln mkdir rmdir mkfifo chmod chown touch echo printf test true false sleep date seq yes tee head tail
-	tr cut sort uniq wc xargs find grep sed awk diff cmp id uname dirname basename readlink realpath stat mktemp timeout setsid nohup tar gzip node`
+	tr cut sort uniq wc xargs find grep sed awk diff cmp id uname dirname basename readlink realpath stat mktemp timeout setsid nohup tar gzip node rg`
 
 // Need returns the address of the engine and the name of the image, or skips the test. No other engine is ever used.
 func Need(t testing.TB) (host, image string) {
