@@ -54,7 +54,7 @@ func runRelay() error {
 	if r.link, err = newLink(ours); err != nil {
 		return err
 	}
-	go r.link.receive()
+	go r.receive()
 	go supervisor.Serve(int(theirs.Fd()))
 	r.oomKills = func() int {
 		return (&cgroup{events: "/sys/fs/cgroup/memory.events"}).oomKills() + (&cgroup{events: "/sys/fs/cgroup/memory/memory.oom_control"}).oomKills()

@@ -72,7 +72,7 @@ func (b *belts) show(host Host) (err error) {
 		_ = exec.Command("/usr/bin/codesign", "--force", "--sign", "-", b.copy).Run()
 	}
 	v, err := view.Find(host.Getenv, host.Mounts, host.Hidden, slices.Concat(originals, []string{filepath.Dir(b.Path)}, host.Forbidden))
-	b.view = append(v.Mounts, supervisor.Mount{From: b.copy, To: b.copy})
+	b.view = append(slices.Clip(v.Mounts), supervisor.Mount{From: b.copy, To: b.copy})
 	return err
 }
 

@@ -213,7 +213,7 @@ func (h harborTask) settings() (string, error) {
 func (h harborTask) environment() (tree.Source, error) {
 	text, _, err := h.read(h.own.Context, experiment.Dockerfile, "")
 	lines := []string{
-		strings.TrimSpace(cmp.Or(text, "FROM "+cmp.Or(h.own.Name, h.Dataset.Image))), "USER 0", "ENTRYPOINT []",
+		strings.TrimSpace(cmp.Or(text, "FROM "+cmp.Or(h.own.Name, h.Image))), "USER 0", "ENTRYPOINT []",
 		"ENV HOME=/root npm_config_prefix=/root/.local ABLATE_WORKSPACE=" + h.workspace(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.own.Env)) {
@@ -227,7 +227,7 @@ func (h harborTask) environment() (tree.Source, error) {
 			lines = append(lines, "RUN "+strings.TrimSpace(words.String()))
 		}
 	}
-	if h.Task.Workspace != "" {
+	if h.Workspace != "" {
 		lines = append(lines, "COPY "+contextDir+"/ ./")
 	}
 	const commit = "git -c user.name=agent -c user.email=agent@sandbox.invalid commit -q --allow-empty -m 'Initial commit'"
@@ -238,7 +238,7 @@ func (h harborTask) environment() (tree.Source, error) {
 	run(h.Shared.Run != "", h.Shared.Run)
 	run(h.Setup != "", h.Setup)
 	run(h.Git == evidence.OneCommit && h.Shared.Run+h.Setup != "", "git add -A && "+commit+" --amend")
-	return tree.Join(h.Store.ReadMarked(h.own.Context), below(contextDir, h.Store.ReadMarked(h.Task.Workspace)),
+	return tree.Join(h.Store.ReadMarked(h.own.Context), below(contextDir, h.Store.ReadMarked(h.Workspace)),
 		tree.Of(tree.Text(experiment.Dockerfile, strings.Join(lines, "\n")+"\n"), tree.Text(".dockerignore", ""))), err
 }
 
@@ -261,7 +261,7 @@ func (h harborTask) tests() (tree.Source, error) {
 	}
 	start := tree.Of()
 	if slices.ContainsFunc(checks, comparesWithStart) {
-		start = h.Store.ReadMarked(h.Task.Workspace)
+		start = h.Store.ReadMarked(h.Workspace)
 	}
 	task := path.Join("task", h.ID)
 	return tree.Join(below(task+"/workspace", start), below(task+"/"+experiment.HiddenDir, h.Store.ReadMarked(h.Hidden)), tree.Of(
