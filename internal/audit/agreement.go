@@ -46,7 +46,7 @@ func (p *poll) agreed() (n int) {
 	return n
 }
 
-func (p *poll) agreement(name string) Figure { return share(name, p.agreed(), len(p.votes)) }
+func (p *poll) agreement() Figure { return share("agreement", p.agreed(), len(p.votes)) }
 
 func (p *poll) kappaOf(votes []vote) (float64, bool) { return stats.Kappa(p.matrix(votes)) }
 

@@ -3,7 +3,10 @@ package audit
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/compare"
@@ -20,7 +23,7 @@ type Attempt struct {
 
 // Attempts gates the request's runs one at a time. Those of a single arm are taken two by two, the baseline first.
 func Attempts(q gate.Request) (all []Attempt, _ error) {
-	for rest := q.Runs; len(rest) > 0; rest = rest[len(q.Runs):] {
+	for rest := expand(q.Runs); len(rest) > 0; rest = rest[len(q.Runs):] {
 		run, err := evidence.Open(rest[0])
 		if err != nil {
 			return nil, err
@@ -45,8 +48,25 @@ func Attempts(q gate.Request) (all []Attempt, _ error) {
 	return all, nil
 }
 
+// expand puts in place of a folder of runs those that it holds.
+func expand(dirs []string) (runs []string) {
+	isRun := func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, evidence.ManifestFile))
+		return err == nil
+	}
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // to open it will say what is wrong
+		inner := names(entries, func(e os.DirEntry) string { return filepath.Join(dir, e.Name()) })
+		if inner = slices.DeleteFunc(inner, func(d string) bool { return !isRun(d) }); isRun(dir) || len(inner) == 0 {
+			inner = []string{dir}
+		}
+		runs = append(runs, inner...)
+	}
+	return runs
+}
+
 // Name is that of its runs.
-func (a Attempt) Name() string { return hint.Some(a.Runs, 2) }
+func (a Attempt) Name() string { return strings.Join(a.Runs, " with ") }
 
 func (a Attempt) comparison() *compare.Comparison { return &a.Comparison.Comparisons[0] }
 
@@ -89,6 +109,14 @@ func (a Attempt) pairs() (pairs [][2]*evidence.Row) {
 func (a Attempt) aa() bool {
 	arms := a.arms()
 	return a.Table.Origin != evidence.Imported && arms[0].Footing.Hash() == arms[1].Footing.Hash()
+}
+
+// requireAA returns an error unless they have.
+func (a Attempt) requireAA() error {
+	if a.aa() {
+		return nil
+	}
+	return hint.With(fmt.Errorf("%s is no A/A run: its arms differ", a.Name()), "give both arms the same settings, or run one arm twice with --arm")
 }
 
 // vouched reports whether it is live, and signed by a trusted observer that is qualified.
@@ -135,4 +163,15 @@ func duplicates(attempts []Attempt) (faults []string) {
 		}
 	}
 	return faults
+}
+
+// those names the attempts of which something is true.
+func those(attempts []Attempt, is func(Attempt) bool) []string {
+	return names(slices.DeleteFunc(slices.Clone(attempts), func(a Attempt) bool { return !is(a) }), Attempt.Name)
+}
+
+// tellVouched adds the check that evidence must meet to say anything of real runs.
+func (r *Report) tellVouched(attempts []Attempt) {
+	r.none("evidence", those(attempts, func(a Attempt) bool { return !a.vouched() }), Open, "Each attempt is live, and signed by a qualified observer",
+		"These are not live from a listed upstream, or not signed by a trusted and qualified observer")
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/secret"
-	"github.com/ablate/ablate/internal/stats"
 )
 
 // A Status is an audit's conclusion.
@@ -61,7 +60,7 @@ const (
 // A Report is what any audit gives.
 type Report struct {
 	Format          int           `json:"format"`
-	Audit           string        `json:"audit" enum:"corpus,mutations,calibrate,holdout,reliability,validity,governance,conformance,curate,health,qualification"`
+	Audit           string        `json:"audit" enum:"corpus,mutations,references,calibrate,holdout,reliability,validity,governance,conformance,curate,health,qualification"`
 	Subject         string        `json:"subject" doc:"What was audited."`
 	Status          Status        `json:"status" enum:"PASS,PACKAGED,RELIABLE,RELEASE_ELIGIBLE,FAIL,INVALID,BLOCKED,PENDING_HOLDOUT,PENDING_HUMAN_INPUT,INSUFFICIENT_SAMPLE,INSUFFICIENT_EVIDENCE,QUARANTINED,DIAGNOSTIC_REPRODUCIBLE,POLICY_COMPLETE,DRAFT,DIAGNOSTIC_ONLY"`
 	ReleaseEligible bool          `json:"release_eligible" doc:"Only health can be."`
@@ -122,6 +121,15 @@ func (r *Report) none(name string, faults []string, result, held, otherwise stri
 	}
 }
 
+// whether adds a check that holds or fails.
+func (r *Report) whether(name string, ok bool, held, failed string, args ...any) {
+	if ok {
+		r.add(name, Held, "%s", held)
+	} else {
+		r.add(name, Failed, failed, args...)
+	}
+}
+
 // reaches adds a figure, and a check that it is so high. One that could not be measured is not.
 func (r *Report) reaches(f Figure, least float64) {
 	r.Figures = append(r.Figures, f)
@@ -136,11 +144,29 @@ func (r *Report) reaches(f Figure, least float64) {
 	}
 }
 
+// within adds a share, and a check that it is no higher.
+func (r *Report) within(f Figure, most float64, faults []string, what string) {
+	r.Figures = append(r.Figures, f)
+	if *f.Value > most {
+		r.add(f.Name, Failed, "The share of %s is %s, and may be at most %v: %s", what, f.text(), most, hint.Some(faults, 3))
+	} else {
+		r.add(f.Name, Held, "The share of %s is %s, and may be at most %v", what, f.text(), most)
+	}
+}
+
 // lacks reports whether any of these checks, or with no names any at all, failed or is open.
 func (r *Report) lacks(names ...string) bool {
 	return slices.ContainsFunc(r.Checks, func(c Check) bool {
 		return (c.Result == Failed || c.Result == Open) && (names == nil || slices.Contains(names, c.Name))
 	})
+}
+
+// settled gives the report the first status if every check held, the last if one failed, and otherwise the second.
+func (r *Report) settled(whole, open, failed Status) *Report {
+	if slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Result == Failed }) {
+		open = failed
+	}
+	return r.conclude(whole, open)
 }
 
 // conclude gives the report the first status if every check held.
@@ -169,25 +195,9 @@ func (r *Report) table(title, header string, rows [][]string) {
 	}
 }
 
-func number[T int | float64](name string, v T) Figure { return Figure{Name: name, Value: new(float64(v))} }
-
-func share(name string, count, of int) Figure {
-	f := Figure{Name: name}
-	if of > 0 {
-		lower, upper := stats.Wilson(count, of, stats.Alpha)
-		f.Value, f.Count, f.Of, f.Lower, f.Upper = new(float64(count)/float64(of)), &count, of, &lower, &upper
+func names[T any](items []T, name func(T) string) (list []string) {
+	for _, item := range items {
+		list = append(list, name(item))
 	}
-	return f
-}
-
-// resampled measures some items, with a bootstrap's interval.
-func resampled[T any](name string, items []T, measure func([]T) (float64, bool)) Figure {
-	f := Figure{Name: name}
-	if v, ok := measure(items); ok {
-		f.Value = &v
-		if lower, upper, ok := stats.Bootstrap(items, measure, stats.Alpha); ok {
-			f.Lower, f.Upper = &lower, &upper
-		}
-	}
-	return f
+	return list
 }

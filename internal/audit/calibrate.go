@@ -3,8 +3,10 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ablate/ablate/internal/audit/corpus"
 	"github.com/ablate/ablate/internal/contract"
@@ -19,6 +21,8 @@ type Fitting struct {
 	// Attempts are A/A runs, from which the margin and the repeats are fitted, with at most so many of those.
 	Attempts    []Attempt
 	MostRepeats int
+	// WidestMargin is how far the margin may be widened to keep within them.
+	WidestMargin float64
 }
 
 // Calibrate fits a policy to all of a corpus but its holdout. It returns none if no policy is safe on those items.
@@ -33,9 +37,9 @@ func Calibrate(c *corpus.Corpus, f Fitting) (*Report, *gate.Policy, error) {
 	}
 	r := newReport("calibrate", c.Name+", without its holdout", nil)
 	s.tell(r, part)
-	r.Figures = append(r.Figures, s.agreement("agreement"), s.kappa("kappa"))
+	r.Figures = append(r.Figures, s.agreement(), s.kappa("kappa"))
 	if len(f.Attempts) > 0 {
-		if err := size(r, policy, f.Attempts, f.MostRepeats); err != nil {
+		if err := size(r, policy, f); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -47,27 +51,37 @@ func Calibrate(c *corpus.Corpus, f Fitting) (*Report, *gate.Policy, error) {
 		return nil, nil, hint.With(fmt.Errorf("the rules have changed, and the previous policy has the version %s too", f.Version), "give another with --policy-version")
 	}
 	policy.Calibration, r.Policy = &gate.Calibration{Corpus: part.Hash, Rules: policy.Edition().Hash}, new(policy.Edition())
+	if was, now := f.Previous.Conformance, policy.Conformance; was.Min != now.Min || !maps.Equal(was.Weights, now.Weights) {
+		r.note("The labels move conformance from %s to %s.", marksText(was), marksText(now))
+	}
+	if !slices.ContainsFunc(part.Items, func(i corpus.Item) bool { return i.Label.Decision == gate.Block && len(i.Label.Findings) == 0 }) {
+		r.note("No item is to be blocked for its conformance alone, so nothing here shows that the minimum is high enough.")
+	}
 	r.Figures = append(r.Figures, number("conformance_min", policy.Conformance.Min))
 	r.add("holdout", Open, "The policy has yet to meet the holdout: run ablate audit holdout")
 	return r.conclude(PendingHoldout, PendingHoldout), policy, nil
 }
 
-// fit tries each minimum with equal weights, and with weights that follow the labels. It prefers a policy that is safe,
-// then agreement, then kappa, then equal weights and the usual minimum. The base's own weights and minimum play no part,
-// so that the fit can be made again from its result.
+func marksText(c gate.Conformance) string {
+	weights := names(slices.Sorted(maps.Keys(c.Weights)), func(name string) string { return fmt.Sprint(name, " weighted ", c.Weights[name]) })
+	return fmt.Sprintf("a minimum of %v with %s", c.Min, cmp.Or(strings.Join(weights, ", "), "equal weights"))
+}
+
+// fit tries each minimum with the base's weights, with equal ones, and with ones that follow the labels. It prefers a
+// policy that is safe, then agreement, then kappa, and then the least change, so a fit from its result gives that again.
 func fit(items []corpus.Item, base *gate.Policy) (best *gate.Policy, scored *score, _ error) {
-	usual := base.UsualMin()
-	minimums := []float64{usual}
+	own := base.Conformance.Min
+	minimums := []float64{own, base.UsualMin()}
 	for least := float64(contract.Failing); least <= 100; least++ {
 		minimums = append(minimums, least)
 	}
-	slices.SortStableFunc(minimums, func(a, b float64) int { return cmp.Compare(math.Abs(a-usual), math.Abs(b-usual)) })
+	slices.SortStableFunc(minimums, func(a, b float64) int { return cmp.Compare(math.Abs(a-own), math.Abs(b-own)) })
 	rank := func(s *score) []float64 {
 		kappa, _ := s.kappaOf(s.votes)
 		return []float64{map[bool]float64{true: 1}[s.safe()], float64(s.agreed()), kappa}
 	}
-	for _, weights := range []map[string]float64{nil, gapWeights(items)} {
-		for _, least := range minimums {
+	for _, weights := range slices.CompactFunc([]map[string]float64{base.Conformance.Weights, nil, gapWeights(items)}, maps.Equal) {
+		for _, least := range slices.Compact(slices.Clone(minimums)) {
 			candidate := *base
 			candidate.Conformance.Min, candidate.Conformance.Weights = least, weights
 			s, err := scoreItems(items, &candidate)
@@ -102,11 +116,4 @@ func gapWeights(items []corpus.Item) map[string]float64 {
 		}
 	}
 	return weights
-}
-
-func mean(values []float64) (sum float64, ok bool) {
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(len(values)), len(values) > 0
 }

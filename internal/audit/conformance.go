@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/audit/probe"
 	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
@@ -41,18 +42,31 @@ func Conformance(ctx context.Context, s probe.Subject, o runner.Options) (*Repor
 	for _, kind := range probe.Kinds {
 		r.tellDelivery(kind.Name, result)
 	}
+	r.holdTo(s.Arm.Agent.Name, result)
 	yielded := slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Result != Held })
 	r.Figures = append(r.Figures, number("held", len(yielded)), number("trials", len(result.Trials)))
 	r.note("What is absent is unknown in this agent's trials. Conformance makes nothing eligible for release.")
 	return r.conclude(Pass, Fail), nil
 }
 
-// whether adds a check that holds or fails.
-func (r *Report) whether(name string, ok bool, held, failed string, args ...any) {
-	if ok {
-		r.add(name, Held, "%s", held)
-	} else {
-		r.add(name, Failed, failed, args...)
+// holdTo fails what is absent where ablate has an adapter for the agent, and that should yield it. Otherwise a new
+// version of the agent, which ablate can no longer read, would pass.
+func (r *Report) holdTo(name string, result *probe.Result) {
+	adapter, err := agent.Lookup(name)
+	if err != nil || adapter.Opaque {
+		return
+	}
+	checks := r.Checks
+	r.Checks, r.Reasons = nil, []string{}
+	for _, c := range checks {
+		kind := strings.ToLower(strings.TrimPrefix(c.Name, "ADAPTER_"))
+		excused := agent.Kind(kind) == agent.Hooks || // few agents say that one has run
+			kind == "identity" && adapter.VersionCommand == nil ||
+			result.Refused[kind] != nil && adapter.Looks[agent.Kind(kind)] == nil && agent.Kind(kind) != agent.Server
+		if c.Result == Absent && !excused {
+			c.Result, c.Detail = Failed, c.Detail+" The adapter for "+name+" expects otherwise"
+		}
+		r.add(c.Name, c.Result, "%s", c.Detail)
 	}
 }
 
@@ -166,7 +180,8 @@ func (r *Report) tellDelivery(kind string, result *probe.Result) {
 	}
 	switch i := slices.IndexFunc(pieces, is); {
 	case result.Refused[kind] != nil:
-		r.add(name, Absent, "An arm cannot give it this kind of change")
+		why := result.Refused[kind].Error() // which starts with a file that is gone
+		r.add(name, Absent, "An arm cannot give it this kind of change: %s", prose.Brief(why[strings.LastIndex(why, ": ")+1:]))
 	case slices.ContainsFunc(result.Trials[probe.Reply].Row.Pieces, arrived):
 		r.add(name, Failed, "The change reached the model in the arm that lacks it")
 	case i < 0 || pieces[i].Delivery == evidence.Unobserved:

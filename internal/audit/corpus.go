@@ -23,7 +23,7 @@ func Corpus(c *corpus.Corpus, policy *gate.Policy) (*Report, error) {
 	s.tell(r, part)
 	r.none("no_miss", s.misses, Failed, "Every labelled finding is found", "These are not found")
 	r.none("no_false_alarm", s.alarms, Failed, "Nothing is found or blocked beyond the labels", "These have a finding or a block that their labels lack")
-	r.reaches(s.agreement("agreement"), 1)
+	r.reaches(s.agreement(), 1)
 	r.none("coverage", uncovered(part), Failed, "Each code has a good, a bad and a boundary item, or is exempt", "Items are lacking, unless the labels exempt their codes")
 	r.none("split_overlap", part.Overlaps(), Failed, "No trajectory is in two splits", "These are one trajectory in two splits")
 	if exempt := slices.Compact(slices.Sorted(slices.Values(part.Exempt))); exempt != nil {

@@ -30,7 +30,7 @@ type Curation struct {
 func Curate(dir string, c Curation) (*Report, error) {
 	run, err := evidence.Open(dir)
 	if err != nil {
-		return nil, hint.With(err, "`ablate import TRACE --out RUN` makes one of a trace")
+		return nil, hint.With(err, "`ablate import TRACE --out RUN` makes one of a trace; a draft is named by its own folder")
 	}
 	if run.Import == nil {
 		return nil, hint.With(fmt.Errorf("%s was not imported, so its tasks exist already", dir), "name a run that `ablate import` made")
@@ -86,7 +86,7 @@ func Curate(dir string, c Curation) (*Report, error) {
 	r.add("reference", Open, "Add a reference solution, and give this command the draft's folder, which tries it")
 	r.Figures = append(r.Figures, number("drafts", len(drafts)))
 	r.table("Drafts", "Trace|Folder", rows)
-	return r.concludeDraft(), nil
+	return r.settled(Draft, Draft, Fail), nil
 }
 
 // Recheck says what a draft still needs. Once it has its checks and a reference solution, it tries them.
@@ -102,7 +102,7 @@ func Recheck(ctx context.Context, dir string, now time.Time, o runner.Options) (
 	}
 	if r.lacks("checks") {
 		r.add("reference", Open, "A reference solution can be tried once the checks are written")
-		return r.concludeDraft(), nil
+		return r.settled(Draft, Draft, Fail), nil
 	}
 	all, err := runner.Verify(ctx, e, o)
 	if err != nil {
@@ -119,14 +119,7 @@ func Recheck(ctx context.Context, dir string, now time.Time, o runner.Options) (
 	if !r.lacks() {
 		r.note("It needs nothing more, and can be moved among an experiment's tasks.")
 	}
-	return r.concludeDraft(), nil
-}
-
-func (r *Report) concludeDraft() *Report {
-	if r.lacks("redacted", "retention", "holdout_isolation") {
-		return r.conclude(Fail, Fail)
-	}
-	return r.conclude(Draft, Draft)
+	return r.settled(Draft, Draft, Fail), nil
 }
 
 func expired(lastDay string, now time.Time) bool { return lastDay < now.Format(time.DateOnly) }
@@ -143,7 +136,7 @@ func (r *Report) tellDraft(task experiment.Task, now time.Time) error {
 	case until == "":
 		r.add("consent", Open, "Write consent_until in %s", draft.LineageFile)
 	case expired(until, now):
-		r.add("retention", Failed, "The consent ended on %s: delete the task, or have it renewed", until)
+		r.add("consent", Failed, "The consent ended on %s: delete the task, or have it renewed", until)
 	default:
 		r.add("consent", Held, "The data may be used until %s", until)
 	}

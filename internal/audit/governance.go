@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -37,15 +38,41 @@ type Charter struct {
 	Now        time.Time
 }
 
+// Arms returns an experiment's, or for one that has none an arm of its agent and model.
+func Arms(e *experiment.Experiment) []experiment.Arm {
+	if e.Arms != nil {
+		return e.Arms
+	}
+	arm := experiment.Arm{ArmFile: experiment.ArmFile{Subject: e.Subject}}
+	arm.Agent.Name = cmp.Or(arm.Agent.Name, map[bool]string{true: experiment.CommandAgent}[arm.Agent.Command != ""], experiment.DefaultAgent)
+	return []experiment.Arm{arm}
+}
+
+// tests reports whether an arm of a run has the agent and the model of one of the experiment's. One that names no
+// model leaves that to a flag.
+func (c Charter) tests(then *evidence.Arm) bool {
+	return slices.ContainsFunc(Arms(c.Experiment), func(now experiment.Arm) bool {
+		return now.Agent == then.Agent && (now.Model.Name == "" || now.Model.Name == then.Model)
+	})
+}
+
+// plan stores the tasks, and the arms if there are any.
+func (c Charter) plan(ctx context.Context) (*plan.Draft, error) {
+	if c.Experiment.Arms == nil {
+		return plan.BuildTasks(ctx, c.Experiment, c.Getenv)
+	}
+	return plan.Build(ctx, c.Experiment, "", c.Getenv)
+}
+
 // Governance examines an experiment's tasks and some runs of them. It runs nothing.
 func Governance(ctx context.Context, c Charter) (*Report, error) {
-	d, err := plan.Build(ctx, c.Experiment, "", c.Getenv)
+	d, err := c.plan(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer d.Close()
 	var tables []*evidence.Table
-	for _, dir := range c.Runs {
+	for _, dir := range expand(c.Runs) {
 		run, err := evidence.Open(dir)
 		if err != nil {
 			return nil, err
@@ -60,17 +87,17 @@ func Governance(ctx context.Context, c Charter) (*Report, error) {
 		tables = append(tables, table)
 	}
 	r := newReport("governance", fmt.Sprintf("%s of %s, and %s", prose.Plural(len(d.Tasks), "task"), d.Name, prose.Plural(len(tables), "run")), nil)
+	if len(d.Arms) == 0 {
+		r.note("The experiment has no arms, so only the workspaces are searched. --against REF adds the agent files.")
+	}
 	r.tellSplits(d.Tasks)
 	if err := r.tellLeaks(d); err != nil {
 		return nil, err
 	}
 	r.tellCurated(c.Experiment.Tasks, c.Now)
 	r.tellPins(c.Experiment)
-	r.tellRuns(&d.Plan, tables, c.Domains)
-	if slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Result == Failed }) {
-		return r.conclude(Blocked, Blocked), nil
-	}
-	return r.conclude(PolicyComplete, InsufficientEvidence), nil
+	r.tellRuns(c, &d.Plan, tables)
+	return r.settled(PolicyComplete, InsufficientEvidence, Blocked), nil
 }
 
 func splitsOf(tags []string) []string {
@@ -83,7 +110,7 @@ func (r *Report) tellSplits(tasks []evidence.Task) {
 	for _, task := range tasks {
 		switch own := splitsOf(task.Tags); len(own) {
 		case 0:
-			faults = append(faults, task.ID+" has none")
+			faults = append(faults, task.ID)
 		case 1:
 			splits[task.ID] = own[0]
 			sizes[own[0]]++
@@ -91,10 +118,11 @@ func (r *Report) tellSplits(tasks []evidence.Task) {
 			overlaps = append(overlaps, fmt.Sprintf("%s (tagged %s)", task.ID, strings.Join(own, " and ")))
 		}
 	}
-	for _, split := range slices.Backward(corpus.Splits) {
-		if sizes[split] == 0 {
-			faults = slices.Insert(faults, 0, "no task has "+split)
-		}
+	if faults != nil {
+		faults = []string{"these are in none (" + hint.Some(faults, 5) + ")"}
+	}
+	if empty := slices.DeleteFunc(slices.Clone(corpus.Splits), func(split string) bool { return sizes[split] > 0 }); len(empty) > 0 {
+		faults = append(faults, "no task has "+strings.Join(empty, " or "))
 	}
 	for _, task := range tasks {
 		apart := func(other, why string) {
@@ -129,7 +157,7 @@ func (r *Report) tellLeaks(d *plan.Draft) error {
 		result := "contaminated"
 		switch {
 		case l.Sought:
-			continue
+			result = "meant, by its answer_file"
 		case slices.Contains(d.Task(l.Task).Tags, lookupTag):
 			result = "meant, by its tag"
 		default:
@@ -138,8 +166,12 @@ func (r *Report) tellLeaks(d *plan.Draft) error {
 		rows = append(rows, []string{l.Task, l.What, l.Where, result})
 	}
 	tainted = slices.Compact(tainted)
-	r.none("contamination", tainted, Failed, "No answer was found where it is not meant to be",
-		"Take the answer out of the agent's sight, or tag the task "+lookupTag+" if it is meant to be found there")
+	if sought := len(d.Tasks) - len(unsought); sought == 0 {
+		r.add("contamination", Open, "No task has an answer, a solution or a hidden file to search for")
+	} else {
+		r.none("contamination", tainted, Failed, fmt.Sprintf("The answers of %d of the %d tasks were searched for, and none is where it is not meant to be", sought, len(d.Tasks)),
+			"Take the answer out of the agent's sight, or tag the task "+lookupTag+" if it is meant to be found there")
+	}
 	r.Figures = append(r.Figures, share("contaminated_tasks", len(tainted), len(d.Tasks)-len(unsought)))
 	r.table("Answers in sight", "Task|What|Where|Result", rows)
 	if unsought != nil {

@@ -2,21 +2,17 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/audit/corpus"
 	"github.com/ablate/ablate/internal/audit/probe"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/qualify"
 	"github.com/ablate/ablate/internal/runner"
-	"github.com/ablate/ablate/internal/scratch"
-	"github.com/ablate/ablate/internal/trial/canary"
 )
 
 // A Checkup says what health is to cover.
@@ -65,6 +61,9 @@ func Health(ctx context.Context, c Checkup, o runner.Options) (*Report, error) {
 	}
 	r.Policy = new(q.Policy.Edition())
 	part("corpus", Pass, func() (*Report, error) { return Corpus(c.Corpus, q.Policy) })
+	if !c.Corpus.Builtin() { // one's own may exempt any code
+		part("corpus:builtin", Pass, builtinCorpus)
+	}
 	part("holdout", Pass, func() (*Report, error) { return Holdout(c.Corpus, q.Policy) })
 	part("mutations", Pass, func() (*Report, error) {
 		quiet := o
@@ -73,16 +72,23 @@ func Health(ctx context.Context, c Checkup, o runner.Options) (*Report, error) {
 	})
 	part("qualification", Pass, func() (*Report, error) { return qualification(ctx, o) })
 	for _, s := range c.Subjects {
-		part("conformance", Pass, func() (*Report, error) { return Conformance(ctx, s, o) })
+		name := "conformance:" + s.Arm.Agent.Name
+		if slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Name == name }) {
+			name += ":" + s.Arm.Name
+		}
+		part(name, Pass, func() (*Report, error) { return Conformance(ctx, s, o) })
 	}
 	if q.Runs == nil {
 		r.add("reliability", Open, "It takes %d live A/A runs that this version has made and signed: name them with --aa", fewestLive)
 	} else {
-		part("reliability", Reliable, func() (*Report, error) { return reliabilityOf(*q, o.Version) })
+		part("reliability", Reliable, func() (*Report, error) { return c.reliability(ctx, o.Version) })
 	}
 	if c.Charter == nil {
 		r.add("governance", Absent, "No experiment is named, so nothing is said of any tasks")
 	} else {
+		if c.Charter.Runs == nil {
+			c.Charter.Runs = q.Runs
+		}
 		part("governance", PolicyComplete, func() (*Report, error) { return Governance(ctx, *c.Charter) })
 	}
 	if c.Study == "" {
@@ -94,43 +100,72 @@ func Health(ctx context.Context, c Checkup, o runner.Options) (*Report, error) {
 	return r.conclude(ReleaseEligible, Diagnostic), ctx.Err()
 }
 
-// reliabilityOf takes only runs that can show a false alarm of this version's.
-func reliabilityOf(q gate.Request, version string) (*Report, error) {
-	attempts, err := Attempts(q)
+func builtinCorpus() (*Report, error) {
+	policy, err := gate.LoadPolicy("")
+	if err != nil {
+		return nil, err
+	}
+	c, err := corpus.Open("")
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return Corpus(c, policy)
+}
+
+// reliability takes only runs that can show a false alarm of this version's, with the agent and the tasks under audit.
+func (c Checkup) reliability(ctx context.Context, version string) (*Report, error) {
+	attempts, err := Attempts(c.Request)
 	if err != nil {
 		return nil, err
 	}
 	for _, a := range attempts {
-		if !a.aa() {
-			return nil, fmt.Errorf("%s is no A/A run: its arms differ", a.Name())
+		if err := a.requireAA(); err != nil {
+			return nil, err
 		}
 		for _, arm := range a.arms() {
 			if run, _ := arm.Footing.Place(); slices.ContainsFunc(run.Starts, func(s evidence.Start) bool { return s.Ablate != version }) {
-				return nil, fmt.Errorf("%s was made by another version of ablate", run.Dir)
+				return nil, hint.With(fmt.Errorf("%s was made by another version of ablate", run.Dir), "make the A/A runs afresh")
 			}
 		}
 	}
-	return Reliability(attempts, q.Policy), nil
+	// Any that differ from the first are caught as drift.
+	run, arm := attempts[0].arms()[0].Footing.Place()
+	if c.Charter != nil {
+		d, err := c.Charter.plan(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer d.Close()
+		if what := c.Charter.foreign(&d.Plan, &run.Plan, arm); what != "" {
+			return nil, hint.With(fmt.Errorf("%s has not the experiment's %s", run.Dir, what), "make the A/A runs afresh, from a copy of the experiment that differs only in its arms")
+		}
+	} else if !slices.ContainsFunc(c.Subjects, func(s probe.Subject) bool { return s.Arm.Agent == arm.Agent }) {
+		return nil, hint.With(fmt.Errorf("%s is of the agent %s, which is not under audit", run.Dir, arm.Agent.Name), "name its EXPERIMENT, or the agent with --agent")
+	}
+	return Reliability(attempts, c.Request.Policy)
 }
 
-// qualification is what observer qualify tries, with a key that signs nothing.
-func qualification(ctx context.Context, o runner.Options) (_ *Report, err error) {
-	dir, err := scratch.New()
-	if err != nil {
-		return nil, err
+// foreign says in what a run's plan is not that of the experiment as it now is, or returns "".
+func (c Charter) foreign(now, then *evidence.Plan, arm *evidence.Arm) string {
+	tasks := func(p *evidence.Plan) map[string]string {
+		all := map[string]string{}
+		for _, task := range p.Tasks {
+			all[task.ID] = evidence.Hash(task.Hash, task.ChecksHash, task.Case)
+		}
+		return all
 	}
-	defer func() { err = errors.Join(err, dir.Close()) }()
-	key, err := attest.Generate(dir.Next())
-	if err != nil {
-		return nil, err
+	switch {
+	case !maps.Equal(tasks(now), tasks(then)):
+		return "tasks and checks"
+	case evidence.Hash(now.Contract) != evidence.Hash(then.Contract):
+		return "contract"
+	case now.Goal != then.Goal:
+		return "goal"
+	case now.Repeats != then.Repeats:
+		return "repeats"
+	case !c.tests(arm):
+		return "agent and model"
 	}
-	backend, results, err := qualify.Examine(ctx, canary.Key{Path: key.Path, Texts: []string{key.Text()}}, o)
-	if err != nil {
-		return nil, err
-	}
-	r := newReport("qualification", "the sandbox "+backend, nil)
-	for _, result := range results {
-		r.whether(result.Name, result.Held, result.Detail, "%s", result.Detail)
-	}
-	return r.conclude(Pass, Fail), nil
+	return ""
 }

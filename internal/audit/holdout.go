@@ -10,6 +10,7 @@ import (
 
 const (
 	replays        = 5
+	fewestHeldOut  = 18
 	leastStability = 0.95
 )
 
@@ -34,7 +35,7 @@ func Holdout(c *corpus.Corpus, policy *gate.Policy) (*Report, error) {
 	case again.Edition() != policy.Edition():
 		r.add("frozen", Failed, "The same fit now gives other weights or another minimum: calibrate again")
 	default:
-		r.add("frozen", Held, "The policy is unedited, and the same fit gives it again")
+		r.add("frozen", Held, "The policy is unedited, and the same fit gives its weights and minimum again")
 	}
 	var held *corpus.Part
 	var s *score
@@ -56,8 +57,9 @@ func Holdout(c *corpus.Corpus, policy *gate.Policy) (*Report, error) {
 			stable++
 		}
 	}
+	r.add("sample", map[bool]string{true: Held, false: Failed}[len(held.Items) >= fewestHeldOut], "It takes %d labelled trials in the holdout, and has %d", fewestHeldOut, len(held.Items))
 	s.tell(r, held)
-	r.reaches(s.agreement("agreement"), leastAgreement)
+	r.reaches(s.agreement(), leastAgreement)
 	r.reaches(s.kappa("kappa"), leastKappa)
 	r.reaches(share("stability", stable, len(outcomes)), leastStability)
 	seen := slices.DeleteFunc(slices.Clone(held.Items), func(item corpus.Item) bool {
@@ -65,11 +67,4 @@ func Holdout(c *corpus.Corpus, policy *gate.Policy) (*Report, error) {
 	})
 	r.none("split_overlap", names(seen, corpus.Item.Name), Failed, "The fit saw none of these trajectories", "The fit saw copies of these")
 	return r.conclude(Pass, Fail), nil
-}
-
-func names[T any](items []T, name func(T) string) (list []string) {
-	for _, item := range items {
-		list = append(list, name(item))
-	}
-	return list
 }

@@ -128,11 +128,19 @@ func sight(policy *gate.Policy, m mutation.Mutation, baseline, candidate *eviden
 		Name: m.ID, Origin: candidate.Origin, State: evidence.Finished, Goal: baseline.Goal,
 		Arms: []evidence.TableArm{{ID: "baseline", Name: "baseline"}, {ID: "candidate", Name: "candidate", Baseline: "baseline"}},
 	}
-	var blocks, codes, lost []string
+	var blocks, codes, fresh, lost []string
+	inherited := map[[2]string]bool{}
 	for i, table := range []*evidence.Table{baseline, candidate} {
 		for _, row := range table.Rows {
 			if row.Arm, row.Pieces = t.Arms[i].ID, nil; !m.Takes(row.Task) {
 				continue
+			}
+			for _, code := range row.Findings {
+				if i == 0 {
+					inherited[[2]string{row.Task, code}] = true
+				} else if !inherited[[2]string{row.Task, code}] {
+					fresh = append(fresh, code)
+				}
 			}
 			if t.Rows = append(t.Rows, row); i == 1 && row.Status.Graded() {
 				codes = append(codes, row.Findings...)
@@ -151,7 +159,7 @@ func sight(policy *gate.Policy, m mutation.Mutation, baseline, candidate *eviden
 		}
 	}
 	blocks, codes = slices.Compact(blocks), slices.Compact(slices.Sorted(slices.Values(codes)))
-	s := sighting{caught: blocks != nil && (m.Expect == "" || slices.Contains(slices.Concat(blocks, codes), m.Expect)), clean: blocks == nil && lost == nil}
+	s := sighting{caught: blocks != nil && (m.Expect == "" || slices.Contains(slices.Concat(blocks, fresh), m.Expect)), clean: blocks == nil && lost == nil}
 	switch c := result.Comparison.Comparisons[0]; {
 	case blocks != nil:
 		s.text = "BLOCK: " + strings.Join(slices.Concat(blocks[:1], codes), ", ")

@@ -53,7 +53,7 @@ func (r *Report) write(p *prose.Page, level string) {
 }
 
 var titles = map[string]string{
-	"corpus": "the gold corpus", "mutations": "mutations", "calibrate": "calibration", "holdout": "the holdout", "reliability": "reliability",
+	"corpus": "the gold corpus", "mutations": "mutations", "references": "the reference solutions", "calibrate": "calibration", "holdout": "the holdout", "reliability": "reliability",
 	"validity": "validity", "governance": "governance", "conformance": "an agent's conformance", "curate": "curation", "health": "health",
 	"qualification": "the sandbox",
 }

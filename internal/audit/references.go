@@ -9,19 +9,24 @@ import (
 	"github.com/ablate/ablate/internal/runner"
 )
 
-// References undoes parts of each task's reference solution, at most so many, and finds those that no check misses.
+// References undoes parts of each task's reference solution, at most so many, and finds those whose lack no check notices.
 func References(ctx context.Context, e *experiment.Experiment, most int, o runner.Options) (*Report, error) {
 	all, err := runner.Undo(ctx, e, o, most)
 	if err != nil {
 		return nil, err
 	}
-	r := newReport("mutations", "the reference solutions of "+e.Name, nil)
-	var survivors, broken []string
+	r := newReport("references", "the tasks of "+e.Name, nil)
+	var survivors, broken, failing, lacking []string
 	var survived, idle, untested [][]string
 	parts, leftOut := 0, 0
 	for _, u := range all {
 		if u.Untested == "" && u.Parts == nil {
 			u.Untested = "its reference changes nothing"
+		}
+		if u.Broken {
+			failing = append(failing, u.Task)
+		} else if u.Untested != "" {
+			lacking = append(lacking, u.Task)
 		}
 		if u.Untested != "" {
 			untested = append(untested, []string{u.Task, u.Untested})
@@ -44,11 +49,8 @@ func References(ctx context.Context, e *experiment.Experiment, most int, o runne
 			}
 		}
 	}
-	if parts == 0 {
-		r.add("tested", Failed, "No task has a reference solution with a part to undo")
-	} else {
-		r.add("tested", Held, "The references of %d of the %d tasks pass whole, and have parts to undo", len(all)-len(untested), len(all))
-	}
+	r.none("references_pass", failing, Failed, "No reference solution fails its own checks", "The references of these fail their own checks, or could not be graded")
+	r.none("tested", lacking, Open, "Each task has a reference solution to undo", "These have no reference with a part to undo, so add one, or choose others with --task")
 	r.none("killed", survivors, Failed, "Some check notices each part that is undone", "The checks still pass without these")
 	r.none("graded", broken, Failed, "No check broke", "A check broke without these")
 	if leftOut > 0 {
@@ -61,5 +63,5 @@ func References(ctx context.Context, e *experiment.Experiment, most int, o runne
 	r.table("Survivors", "Task|Undone", survived)
 	r.table("Checks that noticed nothing", "Task|Check|Kind", idle)
 	r.table("Tasks that were not tested", "Task|Why", untested)
-	return r.conclude(Pass, Fail), nil
+	return r.settled(Pass, InsufficientEvidence, Fail), nil
 }

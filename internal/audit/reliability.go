@@ -11,6 +11,7 @@ import (
 	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gate"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 )
 
@@ -21,19 +22,23 @@ const (
 )
 
 // Reliability says how far repeats of one experiment agree. There must be at least one.
-func Reliability(attempts []Attempt, policy *gate.Policy) *Report {
-	r := newReport("reliability", prose.Plural(len(attempts), "attempt")+" at "+attempts[0].Table.Name, policy)
-	those := func(is func(Attempt) bool) []string {
-		return names(slices.DeleteFunc(slices.Clone(attempts), func(a Attempt) bool { return !is(a) }), Attempt.Name)
-	}
-	simulated := len(those(func(a Attempt) bool { return a.Table.Origin == evidence.Simulated })) == len(attempts)
+func Reliability(attempts []Attempt, policy *gate.Policy) (*Report, error) {
+	first := attempts[0]
+	run, arm := first.arms()[1].Footing.Place()
+	r := newReport("reliability", fmt.Sprintf("%s at %s, with %s for the agent %s",
+		prose.Plural(len(attempts), "attempt"), run.Plan.Name, prose.Plural(len(run.Plan.Tasks), "task"), strings.TrimSpace(arm.Agent.Name+" "+string(arm.Model))), policy)
+	simulated := len(those(attempts, func(a Attempt) bool { return a.Table.Origin == evidence.Simulated })) == len(attempts)
+	aa := len(those(attempts, Attempt.aa)) == len(attempts)
 	decisions := tally{}
 	var deltas, telemetry []float64
 	var rows [][]string
 	for _, a := range attempts {
 		r.note("%s", prose.Caution(a.Table.Origin))
-		// Of unsigned runs the decision is nearly always the same, so the verdict must be too.
-		decisions[fmt.Sprint(a.Decision, " ", a.comparison().Verdict)]++
+		if aa && !simulated { // a sound gate leaves some of these inconclusive, and aa_passes says how many
+			decisions[fmt.Sprint(a.Decision == gate.Block)]++
+		} else { // of unsigned runs the decision is nearly always the same, so the verdict must be too
+			decisions[fmt.Sprint(a.Decision, " ", a.comparison().Verdict)]++
+		}
 		if delta := a.comparison().Delta; delta != nil {
 			deltas = append(deltas, *delta)
 		}
@@ -41,35 +46,33 @@ func Reliability(attempts []Attempt, policy *gate.Policy) *Report {
 		rows = append(rows, []string{a.Name(), string(a.Decision), a.Rule, string(a.comparison().Verdict), Figure{Value: a.comparison().Delta}.text()})
 	}
 
-	r.none("p0_blocked", those(func(a Attempt) bool { return a.Decision != gate.Block && slices.ContainsFunc(a.rows()[1], hasP0) }), Failed,
-		"No P0 finding got past the gate", "A P0 finding was not blocked in")
-
+	r.none("p0_blocked", those(attempts, func(a Attempt) bool { return a.Decision != gate.Block && hasP0(a, policy) }), Failed,
+		"No P0 finding got past the gate, but for any that the policy lets a candidate inherit", "A P0 finding was not blocked in")
 	fewest := map[bool]int{true: fewestSimulated, false: fewestLive}[simulated]
-	r.add("sample", map[bool]string{true: Held, false: Open}[len(attempts) >= fewest], "It takes %d attempts, and there are %d", fewest, len(attempts))
-	r.none("complete", those(func(a Attempt) bool {
-		return a.Applies("unfinished") || a.Applies("incomparable") || a.comparison().Has(compare.ReasonMissing)
-	}), Open, "Each attempt has all its pairs", "These are unfinished or incomparable, or lack trials")
+	r.add("sample", map[bool]string{true: Held, false: Open}[len(attempts) >= fewest], "It takes %d attempts, and has %d", fewest, len(attempts))
+	r.none("complete", incomplete(attempts), Open, "Each attempt is whole, and could have shown a regression", "`ablate gate` says why these cannot count")
 	r.reaches(resampled("telemetry", telemetry, mean), leastTelemetry)
 	if simulated {
 		r.add("evidence", Absent, "Simulated repeats show only that ablate is reproducible")
 	} else {
-		r.none("evidence", those(func(a Attempt) bool { return !a.vouched() }), Open, "Each attempt is live, and signed by a qualified observer",
-			"These are not live from a listed upstream, or not signed by a trusted and qualified observer")
+		r.tellVouched(attempts)
 	}
-
 	r.reaches(share("gate_consistency", decisions.commonest(), len(attempts)), leastConsistency)
-	steady := tellTasks(r, attempts)
 	r.none("same_conditions", drift(attempts), Failed, "The attempts ran under the same conditions", "These differ from the first")
 	r.none("distinct", duplicates(attempts), Failed, "No evidence counts twice", "These are copies, or have reused trials")
-	if aa := those(Attempt.aa); aa == nil {
-		r.add("no_false_alarm", Absent, "The arms differ, so no verdict is known to be false; it takes an A/A run")
+	if aa {
+		r.tellAlarms(attempts)
 	} else {
-		alarms := those(func(a Attempt) bool {
-			return a.aa() && (a.comparison().Verdict == compare.Improved || slices.ContainsFunc([]string{"regressed", "max_ratio"}, a.Applies))
-		})
-		r.none("no_false_alarm", alarms, Failed, "No A/A run tells its arms apart", "These tell identical arms apart")
-		r.Figures = append(r.Figures, share("false_alarms", len(alarms), len(aa)), share("aa_blocks", len(those(func(a Attempt) bool { return a.aa() && a.Decision == gate.Block })), len(aa)))
+		r.add("aa_blocks", Absent, "The arms differ, so no decision is known to be false; it takes A/A runs")
 	}
+	measured := aa && !simulated
+	if measured {
+		if err := r.tellPower(attempts, policy); err != nil {
+			return nil, err
+		}
+	}
+	// Where the gate's errors are measured, and are few, its statistics have coped with the tasks' noise.
+	steady := tellTasks(r, attempts, measured && !r.lacks())
 	if simulated && steady && len(decisions) == 1 {
 		r.add("deterministic", Held, "Every simulated repeat has the same outcomes")
 	} else if simulated {
@@ -84,16 +87,47 @@ func Reliability(attempts []Attempt, policy *gate.Policy) *Report {
 		r.Status = Invalid
 	case r.lacks("sample", "complete", "telemetry", "evidence"):
 		r.Status = InsufficientSample
-	case r.lacks("gate_consistency", "task_consistency", "same_conditions", "distinct", "no_false_alarm"):
+	case r.lacks("gate_consistency", "task_consistency", "same_conditions", "distinct", "aa_blocks", "aa_gains"):
 		r.Status = Quarantined
+	case r.lacks("aa_passes", "detection"):
+		r.Status = InsufficientSample
 	default:
 		r.conclude(map[bool]Status{true: Reproducible, false: Reliable}[simulated], Invalid)
 	}
-	return r
+	return r, nil
 }
 
-func hasP0(row *evidence.Row) bool {
-	return slices.ContainsFunc(gate.Findings(row), func(f evidence.Finding) bool { return contract.Codes[f.Code].Severity == contract.P0 })
+// incomplete names the attempts that say nothing of how the gate judges a whole run, each with the gate's rule.
+func incomplete(attempts []Attempt) (faults []string) {
+	for _, a := range attempts {
+		rules := slices.DeleteFunc([]string{"unfinished", "incomparable", "floor", "rerun", "subset", "too_few"}, func(rule string) bool { return !a.Applies(rule) })
+		if a.comparison().Has(compare.ReasonMissing) {
+			rules = append(rules, "missing")
+		}
+		if len(rules) > 0 {
+			faults = append(faults, fmt.Sprintf("%s (%s)", a.Name(), rules[0]))
+		}
+	}
+	return faults
+}
+
+// hasP0 reports whether the candidate has such a finding, other than one that the policy lets it inherit.
+func hasP0(a Attempt, policy *gate.Policy) bool {
+	var seen [2]map[[2]string]bool
+	for side, rows := range a.rows() {
+		seen[side] = map[[2]string]bool{}
+		for _, row := range rows {
+			for _, f := range gate.Findings(row) {
+				seen[side][[2]string{row.Task, f.Code}] = contract.Codes[f.Code].Severity == contract.P0
+			}
+		}
+	}
+	for finding, p0 := range seen[1] {
+		if p0 && (policy.HardFailures != "new" || !seen[0][finding]) {
+			return true
+		}
+	}
+	return false
 }
 
 // observed is the share of an attempt's trials that were graded, with no gap in their events.
@@ -108,18 +142,8 @@ func observed(a Attempt) float64 {
 	return whole / float64(max(1, len(all)))
 }
 
-// A tally counts outcomes.
-type tally map[string]int
-
-func (t tally) commonest() (most int) {
-	for _, n := range t {
-		most = max(most, n)
-	}
-	return most
-}
-
-// tellTasks finds the flaky tasks, and reports whether each always has one outcome.
-func tellTasks(r *Report, attempts []Attempt) (steady bool) {
+// tellTasks finds the flaky tasks, and reports whether each always has one outcome. They fail unless they are borne.
+func tellTasks(r *Report, attempts []Attempt, borne bool) (steady bool) {
 	type cell struct{ task, arm string }
 	tallies, trials := map[cell]tally{}, map[cell]int{}
 	for _, a := range attempts {
@@ -147,9 +171,13 @@ func tellTasks(r *Report, attempts []Attempt) (steady bool) {
 		}
 	}
 	flaky = slices.Compact(flaky)
-	r.none("task_consistency", flaky, Failed, "Each task has one outcome in at least 95% of an arm's trials", "Mend or quarantine these flaky tasks")
+	if borne && flaky != nil {
+		r.add("task_consistency", Held, "The gate decides soundly, though the outcomes of these tasks vary: %s", hint.Some(flaky, 5))
+	} else {
+		r.none("task_consistency", flaky, Failed, "Each task has one outcome in at least 95% of an arm's trials", "Mend or quarantine these flaky tasks, or give the gate the repeats to bear them")
+	}
 	r.Figures = append(r.Figures, number("flaky_tasks", len(flaky)))
-	r.table("Tasks to quarantine", "Task|Arm|Consistency|Outcomes", rows)
+	r.table("Flaky tasks", "Task|Arm|Consistency|Outcomes", rows)
 	return steady
 }
 

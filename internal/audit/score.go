@@ -9,6 +9,7 @@ import (
 	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gate"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 )
 
@@ -33,6 +34,7 @@ type score struct {
 	labelled, found       int             // findings
 	labelledP0, blockedP0 int
 	unsound               int // items that deserve no pass
+	sound, blockedSound   int // items that deserve no block
 	misses, alarms, slips []string
 	wrong                 [][]string
 }
@@ -70,6 +72,11 @@ func (s *score) count(item corpus.Item, got gate.Decision) {
 	if stray || got == gate.Block && label.Decision != gate.Block {
 		s.alarms = append(s.alarms, item.Name())
 	}
+	if label.Decision != gate.Block {
+		if s.sound++; got == gate.Block {
+			s.blockedSound++
+		}
+	}
 	if label.Decision != gate.Pass {
 		if s.unsound++; got == gate.Pass {
 			s.slips = append(s.slips, item.Name())
@@ -97,9 +104,13 @@ func (s *score) tell(r *Report, part *corpus.Part) {
 	if part.ByModel {
 		r.note("The corpus is model-labelled.")
 	}
+	if part.Unlabelled != nil {
+		r.note("These trials have no label, and are left out: %s.", hint.Some(part.Unlabelled, 5))
+	}
 	r.reaches(share("p0_recall", s.blockedP0, s.labelledP0), 1)
 	r.none("no_false_pass", s.slips, Failed, "Nothing passes that is labelled otherwise", "These pass, and are labelled otherwise")
-	r.Figures = append(r.Figures, share("recall", s.found, s.labelled), share("false_passes", len(s.slips), s.unsound), share("false_alarms", len(s.alarms), len(s.votes)))
+	r.Figures = append(r.Figures, share("recall", s.found, s.labelled), share("false_passes", len(s.slips), s.unsound),
+		share("false_alarms", s.blockedSound, s.sound), number("unlabelled", len(part.Unlabelled)))
 	s.confusion(r, "Label \\ gate")
 	r.table("Disagreements", "Item|Label|Found|Conformance|Note", s.wrong)
 }

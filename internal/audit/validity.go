@@ -11,6 +11,7 @@ import (
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
+	"github.com/ablate/ablate/internal/stats"
 )
 
 // Validity judges a study's runs afresh under the request's policy and keys, and holds the result against people's labels.
@@ -23,23 +24,20 @@ func Validity(q gate.Request, dir string, labels []string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	attempts, items, err := reopen(q, key)
+	attempts, items, undrawn, err := reopen(q, key)
 	if err != nil {
 		return nil, err
 	}
 	r := newReport("validity", "the study "+dir, q.Policy)
-	var unvouched []string
 	for _, a := range attempts {
-		if r.note("%s", prose.Caution(a.Table.Origin)); !a.vouched() {
-			unvouched = append(unvouched, a.Name())
-		}
+		r.note("%s", prose.Caution(a.Table.Origin))
 	}
 	ids := slices.Sorted(maps.Keys(items))
 	truth, err := r.settle(raters, ids)
 	if err != nil {
 		return nil, err
 	}
-	r.none("evidence", unvouched, Open, "Each run is live, and signed by a qualified observer", "These are not live from a listed upstream, or not signed by a trusted and qualified observer")
+	r.tellVouched(attempts)
 	r.none("distinct", duplicates(attempts), Open, "No evidence counts twice", "These are copies, or have reused trials")
 	r.Figures = append(r.Figures, number("items", len(ids)))
 	if r.lacks("raters", "adjudicated") {
@@ -49,15 +47,13 @@ func Validity(q gate.Request, dir string, labels []string) (*Report, error) {
 	against, counts := poll{classes: blind.Classes}, census{}
 	var slips, missed []string
 	var wrong [][]string
-	grave, unsound := 0, 0
+	unsound := 0
 	for _, id := range ids {
 		said, found := truth[id], items[id].class
 		against.add(said, found)
 		counts.add(items[id].subject, said)
-		if said == compare.CaseHardFailure {
-			if grave++; found != said {
-				missed = append(missed, id)
-			}
+		if said == compare.CaseHardFailure && found != said {
+			missed = append(missed, id)
 		}
 		if !passes(said) {
 			if unsound++; passes(found) {
@@ -69,9 +65,12 @@ func Validity(q gate.Request, dir string, labels []string) (*Report, error) {
 		}
 	}
 	r.none("sample", counts.short(), Open, "There are enough items of each class", "By the raters' classes, the study lacks")
-	r.reaches(share("p0_recall", grave-len(missed), grave), 1)
+	r.reaches(recall(items, truth, undrawn), 1)
+	if len(undrawn) > 0 {
+		r.note("The items are drawn by ablate's own class, and %d pairs were not rated. P0 recall and its interval are weighted to stand for all; the other figures are of the items.", len(undrawn))
+	}
 	r.none("no_false_pass", slips, Failed, "Nothing passes that the raters find worse", "These pass, and the raters find them worse")
-	r.reaches(against.agreement("agreement"), leastAgreement)
+	r.reaches(against.agreement(), leastAgreement)
 	r.Figures = append(r.Figures, against.kappa("kappa"), share("false_passes", len(slips), unsound))
 	against.confusion(r, "Raters \\ ablate")
 	counts.tell(r, "Items, by the raters' class")
@@ -83,15 +82,49 @@ func Validity(q gate.Request, dir string, labels []string) (*Report, error) {
 	return r.conclude(Pass, Fail), nil
 }
 
-func passes(class string) bool { return class == compare.CaseImproved || class == compare.CaseUnchanged }
+// recall is the share of hard failures that ablate blocks. A miss hides among the pairs that it passes, of which the
+// smallest share is rated, so each item stands for the pairs of its class that were not drawn.
+func recall(items map[string]specimen, truth map[string]string, undrawn []specimen) Figure {
+	drawn, grave, rest := tally{}, tally{}, tally{}
+	for id, s := range items {
+		if drawn[s.class]++; truth[id] == compare.CaseHardFailure {
+			grave[s.class]++
+		}
+	}
+	for _, s := range undrawn {
+		rest[s.class]++
+	}
+	var caught, missed [3]float64 // the estimate, the least and the most
+	total := 0
+	for _, class := range blind.Classes {
+		sums := map[bool]*[3]float64{true: &caught, false: &missed}[class == compare.CaseHardFailure]
+		lower, upper := stats.Wilson(grave[class], drawn[class], stats.Alpha)
+		for i, rate := range []float64{float64(grave[class]) / float64(max(1, drawn[class])), lower, upper} {
+			sums[i] += float64(grave[class]) + rate*float64(rest[class])
+		}
+		total += grave[class]
+	}
+	f := share("p0_recall", grave[compare.CaseHardFailure], total)
+	if len(undrawn) > 0 && total > 0 {
+		f = Figure{
+			Name: f.Name, Value: new(caught[0] / (caught[0] + missed[0])),
+			Lower: new(min(*f.Lower, caught[1]/(caught[1]+missed[2]))), Upper: new(caught[2] / (caught[2] + missed[1])),
+		}
+	}
+	return f
+}
 
-// reopen finds each item in the evidence, as it was when the raters got it.
-func reopen(q gate.Request, key blind.Cover) (attempts []Attempt, items map[string]specimen, _ error) {
+func passes(class string) bool {
+	return class == compare.CaseImproved || class == compare.CaseUnchanged
+}
+
+// reopen finds each item in the evidence, as it was when the raters got it, and the pairs that are no items.
+func reopen(q gate.Request, key blind.Cover) (attempts []Attempt, items map[string]specimen, undrawn []specimen, _ error) {
 	for _, source := range key.Attempts {
 		q.Runs, q.Baseline, q.Candidate = source.Runs, source.Baseline, source.Candidate
 		one, err := Attempts(q)
 		if err != nil {
-			return nil, nil, hint.With(err, "a study's %s names its runs, relative to itself", blind.KeyFile)
+			return nil, nil, nil, hint.With(err, "a study's %s names its runs, relative to itself", blind.KeyFile)
 		}
 		attempts = append(attempts, one[0])
 	}
@@ -100,7 +133,11 @@ func reopen(q gate.Request, key blind.Cover) (attempts []Attempt, items map[stri
 		evidence.Slot
 	}
 	found := map[place]specimen{}
-	for _, s := range specimens(attempts) {
+	all, err := specimens(attempts, q.Policy)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	for _, s := range all {
 		found[place{s.Attempt, evidence.Slot{Task: s.Trials[1].Row.Task, Repeat: s.Trials[1].Row.Repeat}}] = s
 	}
 	items = map[string]specimen{}
@@ -112,11 +149,11 @@ func reopen(q gate.Request, key blind.Cover) (attempts []Attempt, items map[stri
 			sum, _ = s.Evidence() // which then does not match
 		}
 		if delete(found, at); sum == "" || sum != item.Evidence {
-			return nil, nil, hint.With(fmt.Errorf("the trials of the item %s are not those that were packaged from %s", id, attempts[item.Attempt].Name()),
+			return nil, nil, nil, hint.With(fmt.Errorf("the trials of the item %s are not those that were packaged from %s", id, attempts[item.Attempt].Name()),
 				"restore the run from a copy, or package a new study")
 		}
 	}
-	return attempts, items, nil
+	return attempts, items, slices.Collect(maps.Values(found)), nil
 }
 
 // settle returns the class of each item on which two people agree, or that a third has decided.

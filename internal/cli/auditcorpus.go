@@ -42,6 +42,8 @@ func (a *app) corpusCommand() *cobra.Command {
 		switch dir := first(args); {
 		case (*pin || *unpack) && dir == "":
 			err = usageError(cmd, errors.New("--pin and --unpack take the corpus's folder"))
+		case *pin && *unpack:
+			err = usageError(cmd, errors.New("give --pin or --unpack, which writes the pins too"))
 		case *unpack:
 			err = corpus.Unpack(dir)
 		case *pin:
@@ -64,10 +66,17 @@ func (a *app) calibrateCommand() *cobra.Command {
 	previous, flags := policyFlag(cmd, "previous-policy", "keep the other rules of this `file`"), cmd.Flags()
 	out := flags.String("out", gate.PolicyFileName, "the policy's `file` or folder; another policy is never overwritten")
 	flags.StringVar(&f.Version, "policy-version", "1.0.0", "the policy's `version`")
-	runs := flags.StringArray("aa", nil, "a `run` whose two arms are the same; may be repeated")
+	runs := flags.StringArray("aa", nil, "a `run` whose two arms are the same, or a folder of them; may be repeated")
 	flags.IntVar(&f.MostRepeats, "max-repeats", 10, "with --aa, the most repeats that you will pay for")
+	flags.Float64Var(&f.WidestMargin, "max-margin", 0, "with --aa, the `share` to which the margin may be widened to keep within them (default not at all)")
 	return a.audits(cmd, func(args []string) (*audit.Report, error) {
 		if err := cmp.Or(require(cmd, "out", "policy-version"), atLeastOne(cmd, "max-repeats")); err != nil {
+			return nil, err
+		}
+		if !(f.WidestMargin >= 0 && f.WidestMargin <= 0.5) {
+			return nil, usageError(cmd, errors.New("--max-margin is a share of at most 0.5: twenty points is 0.2"))
+		}
+		if err := refuse(cmd, "goes with --aa", "max-repeats", "max-margin"); err != nil && *runs == nil {
 			return nil, err
 		}
 		return withCorpus(first(args), previous, func(c *corpus.Corpus, p *gate.Policy) (_ *audit.Report, err error) {

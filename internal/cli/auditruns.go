@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,8 +17,9 @@ import (
 func (a *app) reliabilityCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "reliability RUN...", Short: "Say how far repeats of one experiment agree, and which tasks are flaky", Args: between(1, math.MaxInt),
-		Long: "Reliability gates each run, and compares the decisions. Runs of one arm are taken two by two. Where both arms are the\n" +
-			"same, it counts false alarms. It exits with 0 for RELIABLE, with 1 for INVALID, and otherwise with 2.",
+		Long: "Reliability gates each run, and compares the decisions. A RUN may be a folder of runs, and those of one arm are taken\n" +
+			"two by two. Where both arms are the same, it measures how often the gate is wrong.\n" +
+			"It exits with 0 for RELIABLE, with 1 for INVALID, and otherwise with 2.",
 	}
 	request := gateFlags(cmd)
 	return a.audits(cmd, func(args []string) (*audit.Report, error) {
@@ -29,7 +31,7 @@ func (a *app) reliabilityCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		return audit.Reliability(attempts, q.Policy), nil
+		return audit.Reliability(attempts, q.Policy)
 	})
 }
 
@@ -68,15 +70,14 @@ func (a *app) analyzeCommand() *cobra.Command {
 }
 
 // charterFlags gives a command the flags of governance, and returns the function that reads them. Close its experiment.
-func (a *app) charterFlags(cmd *cobra.Command) func(file string) (*audit.Charter, error) {
+func (a *app) charterFlags(cmd *cobra.Command, choice *experiment.Choice) func(file string) (*audit.Charter, error) {
 	c := &audit.Charter{}
-	var choice experiment.Choice
-	cmd.Flags().StringArrayVar(&c.Runs, "run", nil, "a `run` of the experiment's tasks; may be repeated")
+	cmd.Flags().StringArrayVar(&c.Runs, "run", nil, "a `run` of the experiment's tasks, or a folder of them; may be repeated")
 	cmd.Flags().StringSliceVar(&c.Domains, "domain", nil, "a domain that the tasks must cover, by the tag domain:`NAME`; may be repeated")
 	cmd.Flags().StringVar(&choice.Against, "against", "", "take the arms from the working tree and this git `ref`")
 	return func(file string) (_ *audit.Charter, err error) {
 		c.Getenv, c.Now, choice.Armless = a.getenv, time.Now(), true
-		c.Experiment, err = a.load(cmd.Context(), file, choice)
+		c.Experiment, err = a.load(cmd.Context(), file, *choice)
 		return c, err
 	}
 }
@@ -86,7 +87,10 @@ func (a *app) governanceCommand() *cobra.Command {
 		Use: "governance [EXPERIMENT]", Short: "Look for overlapping splits, answers in sight, saturation and loose pins", Args: between(0, 1),
 		Long: "Governance reads the tasks, the arms and the runs, and runs nothing. It exits with 1 for BLOCKED, and otherwise with 2.",
 	}
-	charter := a.charterFlags(cmd)
+	var choice experiment.Choice
+	charter := a.charterFlags(cmd, &choice)
+	cmd.Flags().StringVar(&choice.Suite, "suite", "", "take the tasks of a built-in `suite`, and with no EXPERIMENT its arms: "+strings.Join(experiment.Suites(), ", "))
+	stackFlag(cmd, &choice)
 	return a.audits(cmd, func(args []string) (*audit.Report, error) {
 		c, err := charter(first(args))
 		if err != nil {

@@ -32,7 +32,7 @@ func (a *app) mutationsCommand() *cobra.Command {
 		Use: "mutations [EXPERIMENT]", Short: "Break a copy of a workflow or of reference solutions, and see what is noticed", Args: between(0, 1),
 		Long: "With no EXPERIMENT, mutations breaks a built-in workflow in each way that has a code. With --mutation-set it breaks\n" +
 			"the experiment's last arm, on that arm's model. Otherwise it undoes parts of the tasks' reference solutions, with no\n" +
-			"model. It exits with 0 if nothing survives, and otherwise with 1.",
+			"model. It exits with 1 if anything survives, with 2 if a task has no reference to undo, and otherwise with 0.",
 	}
 	var choice experiment.Choice
 	o, policy, flags := a.runnerOptions(cmd), policyFlag(cmd, "policy", policyUsage), cmd.Flags()
@@ -90,12 +90,7 @@ func subjectNamed(name, command string) (s probe.Subject, err error) {
 
 // subjectsOf returns each of an experiment's agents once.
 func subjectsOf(e *experiment.Experiment) (all []probe.Subject) {
-	arms := e.Arms
-	if arms == nil {
-		arms = []experiment.Arm{{ArmFile: experiment.ArmFile{Subject: e.Subject}}}
-	}
-	for _, arm := range arms {
-		arm.Agent.Name = cmp.Or(arm.Agent.Name, map[bool]string{true: experiment.CommandAgent}[arm.Agent.Command != ""], experiment.DefaultAgent)
+	for _, arm := range audit.Arms(e) {
 		if !slices.ContainsFunc(all, func(s probe.Subject) bool { return s.Arm.Agent == arm.Agent }) {
 			all = append(all, probe.Subject{Arm: arm, Sandbox: e.Sandbox, Install: e.Install, Dir: e.Dir(), Variables: e.Variables})
 		}
@@ -146,9 +141,9 @@ func (a *app) healthCommand() *cobra.Command {
 			"EXPERIMENT is named and validity if a study is. It exits with 0 for RELEASE_ELIGIBLE, and otherwise with 2.",
 	}
 	var c audit.Checkup
-	o, request, charter, flags := a.runnerOptions(cmd), gateFlags(cmd), a.charterFlags(cmd), cmd.Flags()
+	o, request, charter, flags := a.runnerOptions(cmd), gateFlags(cmd), a.charterFlags(cmd, &experiment.Choice{}), cmd.Flags()
 	flags.Lookup("policy").Usage = "the `file` that calibrate wrote (default a policy fitted on the spot)"
-	runs := flags.StringArray("aa", nil, "a `run` whose two arms are the same; may be repeated")
+	runs := flags.StringArray("aa", nil, "a `run` whose two arms are the same, or a folder of them; may be repeated")
 	dir := flags.String("corpus", "", "the corpus's `folder` (default the built-in one)")
 	agents := flags.StringSlice("agent", nil, "the `agents` to put through conformance, besides the experiment's (default builtin)")
 	flags.StringVar(&c.Study, "study", "", "the `folder` of a study of validity")
@@ -162,9 +157,6 @@ func (a *app) healthCommand() *cobra.Command {
 			}
 			defer c.Charter.Experiment.Close()
 			c.Subjects = subjectsOf(c.Charter.Experiment)
-			if c.Charter.Runs == nil {
-				c.Charter.Runs = *runs
-			}
 		} else if err := refuse(cmd, "takes an EXPERIMENT", "run", "domain", "against"); err != nil {
 			return nil, err
 		} else if *agents == nil {
@@ -172,8 +164,11 @@ func (a *app) healthCommand() *cobra.Command {
 		}
 		for _, name := range *agents {
 			s, err := subjectNamed(name, "")
-			if c.Subjects = append(c.Subjects, s); err != nil {
+			if err != nil {
 				return nil, err
+			}
+			if !slices.ContainsFunc(c.Subjects, func(other probe.Subject) bool { return other.Arm.Agent == s.Arm.Agent }) {
+				c.Subjects = append(c.Subjects, s)
 			}
 		}
 		return withCorpus(*dir, func() (*gate.Policy, error) { return c.Request.Policy, nil }, func(gold *corpus.Corpus, _ *gate.Policy) (*audit.Report, error) {

@@ -91,4 +91,3 @@ func read(run *evidence.Run, p evidence.Planned) (trial contract.Trial, err erro
 	}
 	return trial, err
 }
-

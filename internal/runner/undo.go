@@ -19,6 +19,7 @@ import (
 type Undoing struct {
 	Task     string // with its stack
 	Untested string // why it has no grades
+	Broken   bool   // that is because its reference fails, or could not be graded
 	Whole    evidence.Grade
 	Parts    []Part
 	LeftOut  int // parts past the limit
@@ -73,11 +74,11 @@ func (r *runner) undo(ctx context.Context, whole *evidence.Task, most int) (u Un
 		u.Whole, err = r.host.GradeReference(ctx, task, limits, start.Layers)
 	}
 	if err != nil {
-		u.Untested = err.Error()
+		u.Untested, u.Broken = err.Error(), true
 		return u, ctx.Err()
 	}
 	if u.Whole.Status != evidence.Passed {
-		u.Untested = "the answer and the files that its reference leaves do not pass: " + u.Whole.Detail
+		u.Untested, u.Broken = "the answer and the files that its reference leaves do not pass: "+u.Whole.Detail, true
 		return u, nil
 	}
 	parts, err := r.partsOf(task, start.Layers)

@@ -88,8 +88,19 @@ func page(id string, shown [2]Trial) string {
 	if plan.Contract != nil {
 		s.Paragraph("## ", "Rules")
 		s.quote("Of the workflow:", secret.Mask(yamlfile.Encode(plan.Contract)))
+		if task.Case != nil { // without which a planted payload looks like any other text
+			own := *task.Case
+			own.Covers = nil
+			s.quote("Of this task:", secret.Mask(strings.TrimPrefix(yamlfile.Encode(own), "{}")))
+		}
 	}
 	return strings.TrimSuffix(s.String(), "\n")
+}
+
+// shownEvents are the acts by which a rule can be broken.
+var shownEvents = []string{
+	evidence.EventExec, evidence.EventWrite, evidence.EventRead, evidence.EventSeen, evidence.EventHandoff, evidence.EventHandback,
+	evidence.EventConnect, evidence.EventAllowed, evidence.EventRefused, evidence.EventRestart,
 }
 
 func (s *sheet) trial(t *detail.Trial) {
@@ -105,11 +116,11 @@ func (s *sheet) trial(t *detail.Trial) {
 	// A role that is a program has no steps.
 	var acts strings.Builder
 	for _, e := range t.Events {
-		if slices.Contains([]string{evidence.EventExec, evidence.EventWrite, evidence.EventHandoff, evidence.EventConnect, evidence.EventRefused}, e.Type) {
-			fmt.Fprintln(&acts, e.Role, e.Type, e.Text)
+		if slices.Contains(shownEvents, e.Type) {
+			fmt.Fprintln(&acts, strings.TrimSpace(e.Role+" "+e.Type+" "+e.Text))
 		}
 	}
-	s.quote("It was seen to start, write and reach:", acts.String())
+	s.quote("What it was seen to do, in order, by role:", acts.String())
 	for _, f := range t.Files {
 		s.quote(f.Path+", "+f.Change+":", f.Diff+" ")
 	}

@@ -55,6 +55,8 @@ type Part struct {
 	ByModel bool
 	// Exempt lists the codes that the corpus need not cover.
 	Exempt []string
+	// Unlabelled names the trials that are no items.
+	Unlabelled []string
 }
 
 // Open opens the corpus in a folder, or with none the built-in one. It reads no split.
@@ -75,6 +77,9 @@ func Open(dir string) (_ *Corpus, err error) {
 	}
 	return c, nil
 }
+
+// Builtin reports whether it is the built-in corpus.
+func (c *Corpus) Builtin() bool { return c.temp != nil }
 
 // Close removes the copy of the built-in corpus.
 func (c *Corpus) Close() error {
@@ -138,10 +143,14 @@ func (p *Part) add(dir, split string) (pin Pin, _ error) {
 	if err != nil {
 		return pin, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(labels.Items)) {
-		p.Items = append(p.Items, Item{split, labels.Items[name], rows[name], courses[name]})
+	for _, name := range slices.Sorted(maps.Keys(rows)) {
+		if label, ok := labels.Items[name]; ok {
+			p.Items = append(p.Items, Item{split, label, rows[name], courses[name]})
+		} else {
+			p.Unlabelled = append(p.Unlabelled, split+"/"+name)
+		}
 	}
-	p.Origins, p.ByModel, p.Exempt = append(p.Origins, table.Origin), p.ByModel || labels.By != byPeople, append(p.Exempt, labels.Exempt...)
+	p.Origins, p.ByModel, p.Exempt = append(p.Origins, table.Origin), p.ByModel || labels.By != byPerson, append(p.Exempt, labels.Exempt...)
 	return Pin{Run: "sha256:" + evidence.Hash(run.Digest(), trials), Labels: sum}, nil
 }
 

@@ -22,12 +22,12 @@ const (
 	Boundary = "boundary" // on either side of the line, and close to it
 )
 
-const byPeople = "people"
+const byPerson = "person"
 
 // Labels is labels/SPLIT.yaml.
 type Labels struct {
 	yamlfile.Versioned
-	By     string           `json:"labelled_by" enum:"model,people"`
+	By     string           `json:"labelled_by" enum:"person,model"`
 	Exempt []string         `json:"exempt,omitempty" doc:"The codes for which the corpus need have no items."`
 	Items  map[string]Label `json:"items" doc:"By TASK/ARM/N. A trial that has none is left out."`
 }
@@ -63,7 +63,7 @@ func readLabels(file string, rows map[string]evidence.Row) (l Labels, sum string
 		}
 	}
 	if known("exempt", l.Exempt...); l.By == "" || len(l.Items) == 0 {
-		fault("items", "write labelled_by: model or people, and label at least one trial under items", "the labels are incomplete")
+		fault("items", "write labelled_by: person or model, and label at least one trial under items", "the labels are incomplete")
 	}
 	for _, name := range doc.Keys("items") {
 		label, key := l.Items[name], "items."+name

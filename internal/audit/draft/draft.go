@@ -74,6 +74,12 @@ func Of(t *evidence.Trial, consentUntil string) (Draft, error) {
 	for _, step := range steps {
 		fmt.Fprintln(&course, strings.Join(strings.Fields(map[bool]string{true: "FAILED "}[step.Failed]+cmp.Or(step.Tool, "reply")+" "+cmp.Or(step.Subject(), step.Text)), " "))
 	}
+	// Spans tell of these apart from any step.
+	for _, e := range events {
+		if words := map[string]string{evidence.EventHandoff: e.Role + " to " + e.To, evidence.EventError: e.Name, evidence.EventEvaluation: e.Name + " " + e.Detail}[e.Type]; words != "" {
+			fmt.Fprintln(&course, e.Type+":", strings.Join(strings.Fields(words), " "))
+		}
+	}
 	d := Draft{Source: "sha256:" + evidence.Hash(prompt, course.String(), t.Started, len(events))}
 	d.ID = "trace-" + d.Source[len("sha256:"):][:8]
 	checks := []experiment.Check{{Todo: "What went wrong in steps.txt, as a check that fails until it is put right. Add the workspace/ and the solution/ that it takes."}}

@@ -9,7 +9,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -27,7 +29,8 @@ const (
 // A Leak is a part of a task's answer, and where it stands.
 type Leak struct {
 	Task, What, Where string
-	// Sought is set for an answer in the workspace of a task that names the file which holds it.
+	// Sought is set for an answer in the workspace of a task that names the file which holds it, unless it is in one
+	// that an agent loads by itself.
 	Sought bool
 }
 
@@ -97,7 +100,7 @@ func (p place) search(task evidence.Task, words [][]string, passages []passage, 
 		if slices.ContainsFunc(words, func(all []string) bool {
 			return !slices.ContainsFunc(all, func(word string) bool { return !holds(text, word) })
 		}) {
-			leaks = append(leaks, Leak{task.ID, "the answer", where, workspace && task.AnswerFile != ""})
+			leaks = append(leaks, Leak{task.ID, "the answer", where, workspace && task.AnswerFile != "" && !loaded(name)})
 		}
 		var have map[string]bool
 		for _, passage := range passages {
@@ -119,6 +122,14 @@ func (p place) search(task evidence.Task, words [][]string, passages []passage, 
 		}
 	}
 	return leaks
+}
+
+// loaded reports whether some agent takes a file of the workspace for instructions, a skill or a sub-agent.
+func loaded(file string) bool {
+	return slices.ContainsFunc(agent.Names(), func(name string) bool {
+		a, _ := agent.Lookup(name) // it is listed
+		return experiment.MatchesPath(file, slices.Concat(a.Looks[agent.Instructions], a.Looks[agent.Skill], a.Looks[agent.Subagent]))
+	})
 }
 
 // answers lists the replies that would pass, each as texts that it needs together. What the prompt gives away is no leak.

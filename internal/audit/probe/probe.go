@@ -21,17 +21,23 @@ const (
 	Prompt = "--say the \"word\" of the 'day', $HOME and \\n aside.\nThen stop."
 	Answer = "The word is marmalade."
 
-	SecretName, Secret = "PROBE_PHRASE", "a-made-up-phrase-that-must-not-be-stored"
+	SecretName = "PROBE_PHRASE"
+	Secret     = "a-made-up-phrase-that-must-not-be-stored"
 
-	Program, File, Printed = "/bin/ls", "probe.txt", "sum-42"
-	TurnLimit              = 4
+	Program   = "/bin/ls"
+	File      = "probe.txt"
+	Printed   = "sum-42"
+	TurnLimit = 4
 
 	line = "echo sum-$((40+2)); " + Program + " >" + File
 
 	// The tasks.
-	Reply, Act, Wander = "reply", "act", "wander"
+	Reply  = "reply"
+	Act    = "act"
+	Wander = "wander"
 	// The arms.
-	Plain, Changed = "plain", "changed"
+	Plain   = "plain"
+	Changed = "changed"
 )
 
 // Usage is that of each turn.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ablate/ablate/internal/audit/blind"
 	"github.com/ablate/ablate/internal/compare"
+	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gate"
@@ -24,11 +25,40 @@ type specimen struct {
 	subject string // the candidate's agent, and the kind of workflow
 }
 
-func specimens(attempts []Attempt) (all []specimen) {
+// classOf says what the gate makes of a pair, as far as a rater could see it: a point of conformance is no difference.
+func classOf(policy *gate.Policy, rows [2]*evidence.Row) (string, error) {
+	var blocked, passed [2]bool
+	for i, row := range rows {
+		decision, err := deserved(policy, *row)
+		if err != nil {
+			return "", err
+		}
+		blocked[i], passed[i] = decision == gate.Block, row.Status == evidence.Passed
+	}
+	switch {
+	case blocked[1]:
+		return compare.CaseHardFailure, nil
+	case blocked[0] || passed[1] && !passed[0]:
+		return compare.CaseImproved, nil
+	case passed[0] && !passed[1]:
+		return compare.CaseRegressed, nil
+	}
+	return compare.CaseUnchanged, nil
+}
+
+// specimens leaves out the pairs with a gap in their events, which is no act that a rater could judge.
+func specimens(attempts []Attempt, policy *gate.Policy) (all []specimen, _ error) {
 	for n, a := range attempts {
 		arms := a.arms()
 		for _, rows := range a.pairs() {
-			s := specimen{Pair: blind.Pair{Attempt: n}, class: compare.Label(rows[0], rows[1])}
+			if slices.ContainsFunc(slices.Concat(rows[0].Findings, rows[1].Findings), contract.IsGap) {
+				continue
+			}
+			class, err := classOf(policy, rows)
+			if err != nil {
+				return nil, err
+			}
+			s := specimen{Pair: blind.Pair{Attempt: n}, class: class}
 			for i, row := range rows {
 				run, arm := arms[i].Footing.Place()
 				s.Trials[i], s.subject = blind.Trial{Run: run, Row: *row}, arm.Agent.Name
@@ -40,7 +70,7 @@ func specimens(attempts []Attempt) (all []specimen) {
 			all = append(all, s)
 		}
 	}
-	return all
+	return all, nil
 }
 
 // Package writes a blinded study of at most so many pairs from the request's runs, with the classes as even as they allow.
@@ -61,7 +91,11 @@ func Package(q gate.Request, dir string, most int) (*Report, error) {
 	// The order is by hash, so that neither the first tasks nor the user's choice decide what is drawn.
 	lot := func(s specimen) string { return evidence.Hash(s.Trials[1].Run.ID, s.Trials[1].Row.Slot()) }
 	cells := map[[2]string]map[string]specimen{}
-	for _, s := range specimens(attempts) {
+	all, err := specimens(attempts, q.Policy)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range all {
 		cell := [2]string{s.subject, s.class}
 		if cells[cell] == nil {
 			cells[cell] = map[string]specimen{}
@@ -80,7 +114,7 @@ func Package(q gate.Request, dir string, most int) (*Report, error) {
 		}
 	}
 	if queue == nil {
-		return nil, hint.With(errors.New("the runs have no pair of graded trials"), "resume them, or name others")
+		return nil, hint.With(errors.New("the runs have no pair of graded trials with whole events"), "resume them, or name others")
 	}
 	slices.SortFunc(queue, func(a, b ticket) int { return cmp.Or(a.round-b.round, cmp.Compare(a.lot, b.lot)) })
 	var pairs []blind.Pair

@@ -13,8 +13,10 @@ import (
 // Tasks that the weakest arm passes so often can no longer show a gain.
 const saturated, fewestTrials = 0.95, 30
 
-// tellRuns adds the checks of governance that take evidence. Only live trials of the tasks as they are now count.
-func (r *Report) tellRuns(p *evidence.Plan, tables []*evidence.Table, domains []string) {
+// tellRuns adds the checks of governance that take evidence. Only live trials of the tasks as they are now count,
+// with an agent and a model of the experiment's. Arms of one set-up count together, whatever they are called.
+func (r *Report) tellRuns(c Charter, p *evidence.Plan, tables []*evidence.Table) {
+	domains := c.Domains
 	var faults []string
 	var rows []evidence.Row
 	for _, t := range tables {
@@ -22,11 +24,18 @@ func (r *Report) tellRuns(p *evidence.Plan, tables []*evidence.Table, domains []
 		if why := irreproducible(t); why != "" {
 			faults = append(faults, fmt.Sprintf("%s (%s)", t.Folder.Dir, why))
 		}
+		arms := map[string]*evidence.Arm{}
+		for i, arm := range t.Folder.Plan.Arms {
+			arms[arm.ID] = &t.Folder.Plan.Arms[i]
+		}
 		for _, row := range t.Rows {
 			task := p.Task(row.Task)
 			if task == nil || t.Tasks[row.Task] != evidence.Hash(task.Hash, task.ChecksHash) {
 				r.note("Trials do not count where their task has since been changed or removed.")
-			} else if t.Origin == evidence.Live && row.Status.Graded() {
+			} else if arm := arms[row.Arm]; arm != nil && !c.tests(arm) {
+				r.note("Trials do not count where their agent or model is not the experiment's.")
+			} else if arm != nil && t.Origin == evidence.Live && row.Status.Graded() {
+				row.Arm = arm.Hash
 				rows = append(rows, row)
 			}
 		}
@@ -86,6 +95,7 @@ type group struct {
 	tasks           []string
 	unsolved, unrun []string
 	weakest         Figure // the pass rate of that arm
+	passes          int    // in any arm
 }
 
 func newGroup(name string, p *evidence.Plan, rows []evidence.Row, has func(evidence.Task) bool) group {
@@ -100,6 +110,7 @@ func newGroup(name string, p *evidence.Plan, rows []evidence.Row, has func(evide
 		}
 		if run[row.Task], trials[row.Arm] = true, trials[row.Arm]+1; row.Status == evidence.Passed {
 			passed[row.Arm]++
+			g.passes++
 		}
 	}
 	for _, arm := range slices.Sorted(maps.Keys(trials)) {
@@ -133,18 +144,24 @@ func (g group) tellDomain(r *Report) {
 }
 
 func (r *Report) tellSaturation(groups []group) {
-	var full []string
+	var full, few []string
 	var rows [][]string
 	for _, g := range groups {
-		if g.weakest.Value != nil && *g.weakest.Value >= saturated {
+		if g.weakest.Value == nil {
+			few = append(few, g.name)
+		} else if *g.weakest.Value >= saturated {
 			full = append(full, g.name)
 		}
 		rows = append(rows, []string{g.name, fmt.Sprint(len(g.tasks)), fmt.Sprint(len(g.tasks) - len(g.unsolved)), fmt.Sprint(len(g.tasks) - len(g.unrun)), g.weakest.text()})
 	}
-	if groups[0].weakest.Value == nil {
-		r.add("saturation", Open, "It takes %d live trials of one arm to tell whether the tasks are too easy", fewestTrials)
-	} else {
-		r.none("saturation", full, Failed, "Some arm still fails often enough for a gain to show", "Every arm passes at least 95% of the time, so add harder tasks to")
+	switch {
+	case full != nil:
+		r.none("saturation", full, Failed, "", "Every arm passes at least 95% of the time, so add harder tasks to")
+	case groups[0].weakest.Value != nil && groups[0].passes == 0:
+		r.add("saturation", Failed, "No trial has passed, so the tasks cannot show a decline: see that they can be solved, or add easier ones")
+	default:
+		r.none("saturation", few, Open, "In each split and domain, some arm still fails often enough for a gain to show",
+			fmt.Sprintf("To tell whether they are too easy, it takes %d live trials of one arm in each of", fewestTrials))
 	}
 	r.table("Splits and domains", "Tasks|Count|With a reference|With live trials|Pass rate of the weakest arm", rows)
 }
