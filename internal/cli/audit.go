@@ -2,13 +2,17 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/audit"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gate"
+	"github.com/ablate/ablate/internal/runner/against"
 )
 
 type auditFunc func(args []string) (*audit.Report, error)
@@ -75,4 +79,27 @@ func atLeastOne(cmd *cobra.Command, names ...string) error {
 		}
 	}
 	return nil
+}
+
+// loadAudited is load, but where the working tree has the set-up of the experiment's ref, as on the main branch, that is the one arm.
+func (a *app) loadAudited(ctx context.Context, file string, choice experiment.Choice) (*experiment.Experiment, error) {
+	e, err := a.load(ctx, file, choice)
+	if !errors.Is(err, against.ErrSame) {
+		return e, err
+	}
+	if e, err = experiment.Load(file, choice, a.getenv); err != nil {
+		return nil, err
+	}
+	dir, err := e.Temp("against", against.Candidate)
+	if err == nil {
+		_, err = against.Current(ctx, e, dir)
+	}
+	if err == nil {
+		err = e.SetArms([]string{against.Candidate}, map[string]experiment.ArmFile{against.Candidate: {Context: experiment.Source{Path: dir}, Replaces: true}}, a.getenv)
+	}
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
 }

@@ -77,7 +77,7 @@ func (a *app) charterFlags(cmd *cobra.Command, choice *experiment.Choice) func(f
 	cmd.Flags().StringVar(&choice.Against, "against", "", "take the arms from the working tree and this git `ref`")
 	return func(file string) (_ *audit.Charter, err error) {
 		c.Getenv, c.Now, choice.Armless = a.getenv, time.Now(), true
-		c.Experiment, err = a.load(cmd.Context(), file, *choice)
+		c.Experiment, err = a.loadAudited(cmd.Context(), file, *choice)
 		return c, err
 	}
 }

@@ -65,7 +65,7 @@ func (a *app) mutationsCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		e, err := a.load(cmd.Context(), first(args), choice)
+		e, err := a.loadAudited(cmd.Context(), first(args), choice)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package blind
 
 import (
+	"cmp"
 	"crypto/rand"
 	_ "embed"
 	"encoding/json"
@@ -115,8 +116,11 @@ func (s *sheet) trial(t *detail.Trial) {
 	s.Paragraph("### ", "In the end")
 	// A role that is a program has no steps.
 	var acts strings.Builder
+	start := "" // the agent's own command line, which names its model
 	for _, e := range t.Events {
-		if slices.Contains(shownEvents, e.Type) {
+		if e.Type == evidence.EventExec && cmp.Or(start, e.Text) == e.Text {
+			start = e.Text
+		} else if slices.Contains(shownEvents, e.Type) {
 			fmt.Fprintln(&acts, strings.TrimSpace(e.Role+" "+e.Type+" "+e.Text))
 		}
 	}
