@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/ablate/ablate/apiruntime/internal/definition"
+	"github.com/ablate/ablate/apiruntime/internal/fault"
+	"github.com/ablate/ablate/apiruntime/internal/format"
+)
+
+// A Request is one that is made within the process.
+type Request struct {
+	Method, Target string
+	Header         http.Header
+	Body           string
+}
+
+// Do answers one. It calls begin with the status and the header, and writes the body to what that returns. A body with
+// no Content-Type gets that of the operation's first format.
+func (e *Engine) Do(ctx context.Context, q Request, begin func(status int, header http.Header) io.Writer) error {
+	path, query, _ := strings.Cut(q.Target, "?")
+	r, err := http.NewRequestWithContext(ctx, q.Method, path, strings.NewReader(q.Body))
+	if err != nil || !strings.HasPrefix(path, "/") || r.URL.Host != "" {
+		return fault.NoRoute.New("%s %s is not a method and a path", q.Method, q.Target).Mend("write them as in GET /books").See("commands")
+	}
+	r.URL.RawQuery, r.Header = query, q.Header
+	w := &recorder{header: http.Header{}, begin: begin}
+	c := e.newCall(r, "")
+	c.w = &recorder{header: http.Header{}}
+	if _, _, err := c.route(); err == nil && c.op != nil && c.op.Formats[0] != definition.CSV && q.Body != "" && r.Header.Get("Content-Type") == "" {
+		r.Header.Set("Content-Type", format.MediaTypes[c.op.Formats[0]])
+	}
+	return e.Serve(w, r, "")
+}
+
+type recorder struct {
+	io.Writer
+	header http.Header
+	begin  func(int, http.Header) io.Writer
+}
+
+func (w *recorder) Header() http.Header    { return w.header }
+func (w *recorder) WriteHeader(status int) { w.Writer = w.begin(status, w.header) }
