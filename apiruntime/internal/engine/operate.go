@@ -172,7 +172,9 @@ func (c *call) blame(err error) error {
 		return err
 	case c.op == nil:
 	case !c.op.Writes():
-		return fault.BadParameter.New("%s", f.Message)
+		own := fault.BadParameter.New("%s", f.Message)
+		own.Cause = f.Cause
+		return own
 	case cause.Code == "23503" && c.op.Name == definition.Delete:
 		return db.Referred(cause)
 	default:

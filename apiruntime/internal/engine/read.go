@@ -40,10 +40,19 @@ func (c *call) each(ctx context.Context, b *query.Builder, sql string, each func
 
 func (c *call) fetch(ctx context.Context, b *query.Builder, sql string) (rows []format.Row, _ error) {
 	err := c.each(ctx, b, sql, func(values [][]byte) error {
-		row, all := make(format.Row, len(values)), bytes.Join(values, nil) // one copy for the whole row
+		size := 0
+		for _, raw := range values {
+			size += len(raw)
+		}
+		row, all := make(format.Row, len(values)), bytes.NewBuffer(make([]byte, 0, size))
 		for i, raw := range values {
+			from := all.Len()
+			// The server puts spaces into what is nested.
+			if len(raw) > 0 && (raw[0] != '{' && raw[0] != '[' || json.Compact(all, raw) != nil) {
+				all.Write(raw)
+			}
 			if raw != nil {
-				row[i], all = all[:len(raw):len(raw)], all[len(raw):]
+				row[i] = all.Bytes()[from:all.Len():all.Len()]
 			}
 		}
 		rows = append(rows, row)

@@ -1,0 +1,10 @@
+export default {
+  table: "author",
+  properties: {
+    id: "integer",
+    name: "string",
+    bookCount: { type: "integer", sql: "select count(*) from book b where b.author_id = t.id and b.published" },
+  },
+  relations: { books: { resource: "books", by: "author_id" } },
+  operations: { list: {}, read: {} },
+} satisfies Resource;
