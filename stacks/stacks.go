@@ -8,5 +8,5 @@ const Disguise = ".in"
 
 // Files holds the stacks.
 //
-//go:embed all:apiplatform all:django all:go all:laravel all:nestjs all:nextjs all:rust
+//go:embed all:apiplatform all:django all:go all:laravel all:nestjs all:nextjs all:runtime all:rust
 var Files embed.FS

@@ -72,6 +72,9 @@ type Adapter struct {
 	Read func() Transcript
 }
 
+// Program names the one that it is, or is "" for an agent that needs none.
+func (a Adapter) Program() string { return append(slices.Clip(a.VersionCommand), "")[0] }
+
 // Untested reports whether a version of the agent's program is newer than any that the tests have run.
 func (a Adapter) Untested(version string) bool {
 	return a.Tested != "" && slices.Compare(release(version), release(a.Tested)) > 0

@@ -102,7 +102,7 @@ func (a *author) arm(ctx context.Context, arm evidence.Arm) (_ fields, err error
 	for _, s := range arm.Servers {
 		servers[s.Name] = experiment.Server{
 			URL: s.URL, Type: s.Type, Headers: s.Headers, Command: s.Command, Args: s.Args, Setup: s.Setup, Needs: needs(s.Program),
-			StartTimeout: s.StartTimeout, CallTimeout: s.CallTimeout,
+			Services: s.Services, StartTimeout: s.StartTimeout, CallTimeout: s.CallTimeout,
 		}
 	}
 	var prepare *experiment.Prepare

@@ -25,7 +25,7 @@ func (a *author) stack(ctx context.Context, arm evidence.Arm) (_ any, err error)
 	if a.written["stack "+dir] == "" {
 		a.written["stack "+dir] = dir
 		file := experiment.StackFile{
-			Prompt: s.Prompt, Needs: s.Needs, Env: s.Env, Setup: s.Setup, Registries: s.Registries, Allow: s.Allow, Generated: s.Generated,
+			Prompt: s.Prompt, Needs: s.Needs, Programs: s.Programs, Env: s.Env, Setup: s.Setup, Registries: s.Registries, Allow: s.Allow, Generated: s.Generated,
 			Untested: arm.StackUntested, StackGrading: arm.StackGrading,
 		}
 		for _, other := range a.plan.Arms { // only a pinned one has the line

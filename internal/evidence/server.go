@@ -34,6 +34,7 @@ type Server struct {
 	Headers map[string]experiment.Template `json:"headers,omitempty"`
 	Program
 	Setup        experiment.Template `json:"setup,omitempty"`
+	Services     bool                `json:"services,omitempty"`
 	StartTimeout experiment.Duration `json:"start_timeout"`
 	CallTimeout  experiment.Duration `json:"call_timeout"`
 }

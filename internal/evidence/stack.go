@@ -13,6 +13,7 @@ type Stack struct {
 	Label      string            `json:"label" doc:"Its name, with any pinned commit."`
 	Prompt     string            `json:"prompt,omitempty"`
 	Needs      []string          `json:"needs,omitempty"`
+	Programs   []string          `json:"programs,omitempty"`
 	Env        map[string]string `json:"env,omitempty"`
 	Scaffold   Layer             `json:"scaffold,omitempty"`
 	Setup      string            `json:"setup,omitempty"`

@@ -23,6 +23,7 @@ type Server struct {
 	Args    []Template          `json:"args,omitempty" doc:"The program's arguments."`
 	Setup   Template            `json:"setup,omitempty" doc:"A shell line that installs it, run once with the registries in reach."`
 	Needs
+	Services     bool     `json:"services,omitempty" doc:"Gives a command the task's services, with their variables."`
 	StartTimeout Duration `json:"start_timeout,omitempty" doc:"How long it is awaited. By default 30s."`
 	CallTimeout  Duration `json:"call_timeout,omitempty" doc:"After this a call counts as hung. By default 5m, or half the trial's time."`
 
@@ -73,7 +74,7 @@ func (s *Server) Complete() error {
 	switch local := strings.TrimSpace(string(s.Command)) != ""; {
 	case !local && s.URL == "":
 		return hint.With(errors.New("it has neither a url nor a command"), `write {url: "https://..."} or {command: "node server.js"}`)
-	case !local && (len(s.Args)+len(s.Env)+len(s.Allow)+len(s.Files) > 0 || s.Setup != "" || s.Type == "stdio"):
+	case !local && (len(s.Args)+len(s.Env)+len(s.Allow)+len(s.Files) > 0 || s.Setup != "" || s.Services || s.Type == "stdio"):
 		return hint.With(errors.New("it has settings for a command, and no command"), "a remote server takes url, type and headers")
 	case s.URL == "" && (len(s.Headers) > 0 || s.Type != "" && s.Type != "stdio"):
 		return hint.With(errors.New("it has settings for a url, and no url"), "add the url at which the command listens, or give the command env")

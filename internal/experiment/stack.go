@@ -56,6 +56,7 @@ type StackFile struct {
 	yamlfile.Versioned
 	Prompt         string            `json:"prompt,omitempty" doc:"Text appended to each task's prompt."`
 	Needs          []string          `json:"needs,omitempty" doc:"The programs that must be on the PATH."`
+	Programs       []string          `json:"programs,omitempty" doc:"The only ones of this machine's that the agent and the checks get, besides sh and the agent itself. By default all."`
 	Env            map[string]string `json:"env,omitempty" doc:"Variables for its setup, the agent and the checks."`
 	Setup          string            `json:"setup,omitempty" doc:"A shell line run once on scaffold/, before the clock starts. Its result is reused."`
 	FrameworkSetup string            `json:"framework_setup,omitempty" doc:"A shell line run after that, to put the checkout in $ABLATE_FRAMEWORK in place of the pinned release."`
@@ -86,6 +87,8 @@ type Stack struct {
 	Label  string // with any pinned commit
 	Dir    string
 	Pinned Source // the framework, if a commit of it is chosen
+	// Unasked is set for one that is taken only because a task has a reference for it.
+	Unasked bool
 }
 
 // Stacks names the built-in stacks.
@@ -150,6 +153,11 @@ func (s *Stack) validate(doc *yamlfile.Doc) error {
 	for i, name := range s.Registries {
 		if !slices.Contains(Registries, name) {
 			errs = append(errs, hint.With(doc.Errorf(fmt.Sprint("registries.", i), "there is no package manager %q", name), "%s; name a host under allow", hint.Choices(name, Registries)))
+		}
+	}
+	for i, name := range s.Programs {
+		if name == "" || strings.ContainsAny(name, "/ ") {
+			errs = append(errs, hint.With(doc.Errorf(fmt.Sprint("programs.", i), "%q is not a program's name", name), "write it as it is found on the PATH, as in curl"))
 		}
 	}
 	for i := range s.Reinstall.Inputs {
@@ -243,17 +251,22 @@ func (e *Experiment) StacksOf(t *Task) (all []*Stack, _ error) {
 	if e.Choice.Stack != "" {
 		all, choices = nil, []StackChoice{e.Stack}
 	}
+	asked := len(choices)
 	for _, name := range t.References() {
 		own := slices.ContainsFunc(all, func(s *Stack) bool { return s != nil && s.Name == name })
 		if e.Choice.Stack == "" && !own && slices.Contains(Stacks(), name) {
 			choices = append(choices, StackChoice{Name: name})
 		}
 	}
-	for _, choice := range slices.DeleteFunc(choices, func(c StackChoice) bool { return c == StackChoice{} }) {
+	for i, choice := range choices {
+		if choice == (StackChoice{}) {
+			continue
+		}
 		s, err := e.LoadStack(choice, "stack")
 		if err != nil {
 			return nil, err
 		}
+		s.Unasked = i >= asked
 		add(s)
 	}
 	if all == nil {

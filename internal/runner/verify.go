@@ -85,12 +85,14 @@ func (v *Verifier) open(ctx context.Context, e *experiment.Experiment, o Options
 		return nil, errors.Join(err, draft.Close())
 	}
 	var tasks []*evidence.Task
+	unasked := map[*evidence.Stack]bool{}
 	for i := range e.Tasks {
 		stacks, err := e.StacksOf(&e.Tasks[i])
 		for _, stack := range stacks {
 			var arm evidence.Arm
 			err = errors.Join(err, draft.GiveStack(ctx, &arm, stack))
 			tasks = append(tasks, draft.Tasks[i].In(&arm))
+			unasked[arm.Stack] = stack != nil && stack.Unasked
 			draft.Arms = append(draft.Arms, arm) // whose layers are wanted too
 		}
 		if err != nil {
@@ -104,7 +106,19 @@ func (v *Verifier) open(ctx context.Context, e *experiment.Experiment, o Options
 		defer draft.Close()
 		err = v.r.draft.Store.Import(draft.Store, draft.Layers()...)
 	}
-	return tasks, err
+	if err != nil {
+		return nil, err
+	}
+	// Few machines have every stack's programs, and a task is none the worse for that.
+	return slices.DeleteFunc(tasks, func(task *evidence.Task) bool {
+		return unasked[task.Stack] && slices.ContainsFunc(task.Stack.Needs, func(program string) bool {
+			found, err := v.r.site.Finds(ctx, program)
+			if err == nil && !found {
+				v.r.noteOnce(fmt.Sprintf("warning: the references in the stack %s are not tried, since it needs %s", task.Stack.Name, program))
+			}
+			return err == nil && !found
+		})
+	}), nil
 }
 
 // Verify is as the function. All but the tasks must be as in the first call.

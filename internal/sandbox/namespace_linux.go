@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,7 @@ type namespaces struct {
 	*scratch.Dir
 	root    string // stays empty: each sandbox mounts its own root on it
 	view    view.View
+	few     func(view.Few) (view.View, error)
 	env     []string
 	cgroups *cgroups // nil where this user may make none
 	caps    Capabilities
@@ -49,11 +51,21 @@ func newNamespaces(ctx context.Context, host Host) (Backend, error) {
 		}
 		host.Forbidden = append(originals, host.Forbidden...)
 	}
-	n.view, err = view.Find(host.Getenv, host.Mounts, host.Hidden, append([]string{filepath.Dir(s.Path)}, host.Forbidden...))
+	forbidden, program := append([]string{filepath.Dir(s.Path)}, host.Forbidden...), supervisor.Mount{From: shown, To: insideSelf, IsFile: true}
+	n.view, err = view.Find(host.Getenv, host.Mounts, host.Hidden, forbidden)
 	if err = errors.Join(err, os.Mkdir(n.root, 0o755)); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	n.view.Mounts = append(n.view.Mounts, supervisor.Mount{From: shown, To: insideSelf, IsFile: true})
+	n.view.Mounts = append(n.view.Mounts, program)
+	var views sync.Map
+	n.few = func(few view.Few) (view.View, error) {
+		find, _ := views.LoadOrStore(fmt.Sprint(few), sync.OnceValues(func() (view.View, error) {
+			v, err := view.Only(few, self, host.Getenv, host.Mounts, host.Hidden, forbidden)
+			v.Mounts = append(v.Mounts, program)
+			return v, err
+		}))
+		return find.(func() (view.View, error))()
+	}
 
 	n.use(findCgroups(filepath.Base(s.Path)))
 	if err = n.probe(ctx); err != nil && n.cgroups != nil {
@@ -113,10 +125,16 @@ func (n *namespaces) open(ctx context.Context, limits Limits, owner *local) (Env
 	return e, nil
 }
 
-func (n *namespaces) start(ctx context.Context, e *local, limits Limits) error {
+func (n *namespaces) start(ctx context.Context, e *local, limits Limits) (err error) {
 	e.self, e.open, e.inside, e.spares = insideSelf, n.open, insideAreas(), n.spares
+	shown := n.view
+	if limits.Only != nil {
+		if shown, err = n.few(*limits.Only); err != nil {
+			return err
+		}
+	}
 	start := supervisor.Start{
-		Root: n.root, TmpSize: limits.Memory, Mounts: n.view.Mounts, Links: n.view.Links, GuardProc: hostRoot(),
+		Root: n.root, TmpSize: limits.Memory, Mounts: shown.Mounts, Links: shown.Links, GuardProc: hostRoot(),
 		Files: map[string]string{
 			"/etc/passwd": userTable(insideID, insideID), "/etc/group": groupTable(insideID),
 			"/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",

@@ -10,6 +10,7 @@ import (
 	"net"
 
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
+	"github.com/ablate/ablate/internal/sandbox/view"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -66,6 +67,8 @@ const (
 type Limits struct {
 	Memory    int64 // bytes
 	Processes int   // threads count too
+	// Only, if set, takes the place of the host's toolchains. No back end but Namespace heeds it.
+	Only *view.Few
 }
 
 // A Cmd is a program to run.

@@ -78,6 +78,7 @@ type Set struct {
 	list    []*running
 	env     []string
 	closers []func()
+	sharing sync.Mutex
 }
 
 // Start starts the services, and waits until all are ready.
@@ -133,6 +134,16 @@ func (s *Set) attach(ctx context.Context, env sandbox.Env, services []*running) 
 		variables = append(variables, name+"_URL="+url, fmt.Sprint(name, "_PORT=", port))
 	}
 	return variables, nil
+}
+
+// Share puts the services on another sandbox's loopback too, and returns its variables.
+func (s *Set) Share(ctx context.Context, env sandbox.Env) ([]string, error) {
+	if s == nil {
+		return nil, nil
+	}
+	s.sharing.Lock()
+	defer s.sharing.Unlock()
+	return s.attach(ctx, env, s.list)
 }
 
 // Env returns the variables by which a program finds the services.

@@ -100,7 +100,7 @@ func (p *Preparer) seeds(ctx context.Context, task *evidence.Task, arm *evidence
 		return nil, nil
 	}
 	add := func(area sandbox.Area, key string, files func() (tree.Source, error)) error {
-		made, err := p.kept(evidence.Hash(task.ImageDigest, area, key), "reading the image of task "+task.ID, false, func() (made evidence.Prepared, _ error) {
+		made, err := p.kept(evidence.Hash(task.ImageDigest, area, key), step{what: "reading the image of task " + task.ID}, func() (made evidence.Prepared, _ error) {
 			src, err := files()
 			if err != nil {
 				return made, err

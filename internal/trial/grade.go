@@ -64,7 +64,7 @@ func (h *Host) toGrade(task *evidence.Task, limits experiment.Limits, layers []e
 		Given: h.files(layers), Origin: origin, Changes: left.changes,
 		Start: left.start, Result: left.folder, Root: left.root, Hidden: h.Inputs.Read(task.Hidden, h.Secrets), Secrets: h.Secrets,
 		Open: func(ctx context.Context) (sandbox.Env, error) {
-			env, _, err := h.open(ctx, limits, home)
+			env, _, err := h.openIn(ctx, task.Stack, "", limits, home)
 			return env, err
 		},
 		Env:     stackEnv(task.Stack),

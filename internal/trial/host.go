@@ -21,6 +21,7 @@ import (
 	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/sandbox/view"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/service"
 	"github.com/ablate/ablate/internal/tree"
@@ -171,7 +172,16 @@ type indexes map[sandbox.Area]tree.Index
 
 // open returns a sandbox that holds the layers.
 func (h *Host) open(ctx context.Context, limits experiment.Limits, layers []evidence.Placed) (sandbox.Env, indexes, error) {
-	env, err := h.backend(ctx).Open(ctx, sandboxLimits(limits))
+	return h.openIn(ctx, nil, "", limits, layers)
+}
+
+// openIn is open with only the programs that a stack allows, and that of any agent. The stack may be nil.
+func (h *Host) openIn(ctx context.Context, stack *evidence.Stack, agent string, limits experiment.Limits, layers []evidence.Placed) (sandbox.Env, indexes, error) {
+	bounds := sandboxLimits(limits)
+	if stack != nil && stack.Programs != nil {
+		bounds.Only = &view.Few{Programs: stack.Programs, Agent: agent}
+	}
+	env, err := h.backend(ctx).Open(ctx, bounds)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -161,7 +161,7 @@ func (h *Host) index(ctx context.Context, layers []evidence.Placed) (tree.Index,
 // withReference lays a task's reference over its start, as if a trial had left it.
 func (p *Preparer) withReference(ctx context.Context, task *evidence.Task, limits experiment.Limits, start []evidence.Placed) ([]evidence.Placed, error) {
 	key := evidence.Hash(start, task.Hash, task.Solution, task.SolutionFiles, task.InStack)
-	layers, err := p.kept(key, "the reference of task "+task.ID, false, func() (made evidence.Prepared, err error) {
+	layers, err := p.kept(key, step{what: "the reference of task " + task.ID}, func() (made evidence.Prepared, err error) {
 		work := p.Inputs.Read(task.SolutionFiles, p.Secrets)
 		if task.Solution != nil && task.Solution.Run != "" {
 			env, filled, err := p.open(ctx, limits, start)

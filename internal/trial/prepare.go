@@ -77,7 +77,7 @@ func (p *Preparer) load(ctx context.Context, arm *evidence.Arm, start Start) (l 
 	}
 	defer env.Close()
 	var called atomic.Pointer[server] // a local one
-	all, err := p.startServers(ctx, env, arm, start, witness{log: io.Discard, call: func(s *server, c mcp.Call) {
+	all, err := p.startServers(ctx, env, arm, start, nil, witness{log: io.Discard, call: func(s *server, c mcp.Call) {
 		if !s.Remote() && s.mayWrite(c) {
 			called.Store(s)
 		}

@@ -22,7 +22,7 @@ func (h *Host) GradeReference(ctx context.Context, task *evidence.Task, limits e
 	} else if task.Verifier != nil {
 		return h.gradeInPlace(ctx, task, limits, layers, nil, nil)
 	}
-	env, filled, err := h.open(ctx, limits, layers)
+	env, filled, err := h.openIn(ctx, task.Stack, "", limits, layers)
 	if err != nil {
 		return evidence.Grade{}, err
 	}

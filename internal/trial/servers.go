@@ -23,6 +23,7 @@ import (
 	"github.com/ablate/ablate/internal/mcp"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/service"
 )
 
 // farewell is how long a local server may take to save its state once its input has ended.
@@ -67,7 +68,7 @@ type witness struct {
 }
 
 // startServers starts an arm's servers, all at once, and waits for them.
-func (h *Host) startServers(ctx context.Context, main sandbox.Env, arm *evidence.Arm, start Start, w witness) (*servers, error) {
+func (h *Host) startServers(ctx context.Context, main sandbox.Env, arm *evidence.Arm, start Start, services *service.Set, w witness) (*servers, error) {
 	all := &servers{}
 	all.broken, all.fail = context.WithCancelCause(context.Background())
 	errs := make([]error, len(arm.Servers))
@@ -88,6 +89,9 @@ func (h *Host) startServers(ctx context.Context, main sandbox.Env, arm *evidence
 			if err == nil && !s.Remote() {
 				if s.sidecar, err = h.openSidecar(ctx, main, arm.Limits, s.Program, start.Servers[s.Name], nil); err == nil {
 					s.stderr = capped.NewBuffer(0, 2<<10, h.Secrets)
+					err = s.join(ctx, services)
+				}
+				if err == nil {
 					s.launch(ctx, &u, w.log)
 				}
 			}
@@ -106,6 +110,16 @@ func (h *Host) startServers(ctx context.Context, main sandbox.Env, arm *evidence
 		return nil, err
 	}
 	return all, nil
+}
+
+// join gives a local server the services, if it asks for them. Its own variables go over theirs.
+func (s *server) join(ctx context.Context, services *service.Set) error {
+	if !s.Services {
+		return nil
+	}
+	variables, err := services.Share(ctx, s.sidecar.Env)
+	s.cmd.Env = append(variables, s.cmd.Env...)
+	return err
 }
 
 // upstream says how to reach a server, and what the agent must not learn from it.

@@ -62,6 +62,7 @@ type step struct {
 	lasting bool     // its result may be kept in the Cache
 	mayFail bool     // with a commandFailure, what it has made is returned too
 	allow   []string // further hosts
+	needs   []string // programs, with which a lasting result changes
 }
 
 // A Start is what the trials of one task and arm start from.
@@ -187,21 +188,21 @@ func (p *Preparer) run(ctx context.Context, layers []evidence.Placed, s step, li
 		variables = append(variables, p.Install.Env...)
 	}
 	key := evidence.Hash(layers, s.line, s.dir, s.env, secret.Fingerprint(variables, p.Getenv))
-	return p.kept(inImage(ctx, key), s.what, s.lasting, func() (evidence.Prepared, error) { return p.execute(ctx, layers, s, limits) })
+	return p.kept(inImage(ctx, key), s, func() (evidence.Prepared, error) { return p.execute(ctx, layers, s, limits) })
 }
 
 // kept makes some layers once in a run.
-func (p *Preparer) kept(key, what string, lasting bool, execute func() (evidence.Prepared, error)) ([]evidence.Placed, error) {
+func (p *Preparer) kept(key string, s step, execute func() (evidence.Prepared, error)) ([]evidence.Placed, error) {
 	return p.results.get(key, func() ([]evidence.Placed, error) {
 		if kept, ok := p.Inputs.Prepared(key); ok && p.Arbiter == nil {
 			return kept.Layers, nil
 		}
-		made, err := once(p.Arbiter, key, func() (evidence.Prepared, error) { return p.cached(key, lasting, execute) })
+		made, err := once(p.Arbiter, key, func() (evidence.Prepared, error) { return p.cached(key, s, execute) })
 		if err == nil && p.Arbiter != nil {
 			return made.Layers, nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", what, err)
+			return nil, fmt.Errorf("%s: %w", s.what, err)
 		}
 		return made.Layers, p.Inputs.KeepPrepared(key, made)
 	})

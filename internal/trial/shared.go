@@ -39,11 +39,11 @@ func (p *Preparer) shared(ctx context.Context, task *evidence.Task, limits exper
 }
 
 // cached takes a step's result from the cache, or else makes it and leaves it there.
-func (p *Preparer) cached(key string, lasting bool, execute func() (evidence.Prepared, error)) (made evidence.Prepared, err error) {
-	if !lasting || p.Cache == "" {
+func (p *Preparer) cached(key string, s step, execute func() (evidence.Prepared, error)) (made evidence.Prepared, err error) {
+	if !s.lasting || p.Cache == "" {
 		return execute()
 	}
-	key = evidence.Hash(key, runtime.GOOS, runtime.GOARCH, p.Backend.Capabilities().Backend, p.Toolchains())
+	key = evidence.Hash(key, runtime.GOOS, runtime.GOARCH, p.Backend.Capabilities().Backend, p.Toolchains(), p.marks(s.needs...))
 	if kept, ok := p.Cache.Prepared(key); ok {
 		return kept, p.Inputs.Import(p.Cache, layersOf(kept)...)
 	}
@@ -66,11 +66,16 @@ func layersOf(p evidence.Prepared) (layers []evidence.Layer) {
 }
 
 // Toolchains tells one installation of the usual languages from another, since what one built may not suit the next.
-func (p *Preparer) Toolchains() (marks []string) {
+func (p *Preparer) Toolchains() []string {
 	if image := p.Backend.Capabilities().Image; image != "" {
 		return []string{image}
 	}
-	for _, program := range []string{"go", "node", "python3", "cargo"} {
+	return p.marks("go", "node", "python3", "cargo")
+}
+
+// marks returns texts that change when one of this machine's programs does.
+func (p *Preparer) marks(programs ...string) (marks []string) {
+	for _, program := range programs {
 		for _, dir := range filepath.SplitList(p.Getenv("PATH")) {
 			if info, err := os.Stat(filepath.Join(dir, program)); err == nil {
 				marks = append(marks, fmt.Sprint(dir, program, info.Size(), info.ModTime().Unix()))

@@ -54,7 +54,7 @@ func (p *Preparer) Scaffold(ctx context.Context, arm *evidence.Arm) (layers []ev
 		env[name] = experiment.Literal(value)
 	}
 	run := func(what, line string) error {
-		made, err := p.run(ctx, layers, step{what: what + " of stack " + stack.Label, line: experiment.Literal(line), env: env, install: true, lasting: true, allow: stack.Allow}, arm.Limits)
+		made, err := p.run(ctx, layers, step{what: what + " of stack " + stack.Label, line: experiment.Literal(line), env: env, install: true, lasting: true, allow: stack.Allow, needs: stack.Needs}, arm.Limits)
 		layers = append(layers, made...)
 		return err
 	}

@@ -57,7 +57,7 @@ func (a *attempt) work(ctx context.Context) error {
 	if err := a.plantDecoys(); err != nil {
 		return err
 	}
-	env, filled, err := a.open(ctx, a.Arm.Limits, a.Layers)
+	env, filled, err := a.openIn(ctx, a.Arm.Stack, adapter.Program(), a.Arm.Limits, a.Layers)
 	if err != nil {
 		return err
 	}
@@ -70,14 +70,14 @@ func (a *attempt) work(ctx context.Context) error {
 	a.log = observe.New(a.record, adapter, a.Task.Watch)
 	a.log.Definition = a.definition
 	seen := newObserver(a.record, adapter, a.log)
-	if err := a.bringUp(ctx, seen); err != nil || a.Probe == ProbeServers {
-		return err
-	}
 	around, err := a.surround(ctx)
 	if err != nil {
 		return err
 	}
 	defer a.services.Close()
+	if err := a.bringUp(ctx, seen); err != nil || a.Probe == ProbeServers {
+		return err
+	}
 	config := gateway.Config{
 		Routes: access.Routes, Prices: a.prices(access.Model), ProviderTools: a.Arm.ProviderTools, Allow: hosts,
 		Limits: gateway.Limits{Turns: a.Arm.Limits.Turns, Tokens: a.Arm.Limits.Tokens, Time: time.Duration(a.Arm.Limits.Time)},
@@ -128,7 +128,7 @@ func (a *attempt) work(ctx context.Context) error {
 
 // surround starts the task's services, and returns the variables of those and of the stack.
 func (a *attempt) surround(ctx context.Context) (env []string, err error) {
-	if a.Probe != NoProbe || a.Arm.Stack == nil && a.Task.Services == nil {
+	if a.Probe != NoProbe && !wantsServices(&a.Arm) || a.Arm.Stack == nil && a.Task.Services == nil {
 		return stackEnv(a.Arm.Stack), nil
 	}
 	port, err := sandbox.Port(ctx, a.env, experiment.SolutionPort)
@@ -138,6 +138,10 @@ func (a *attempt) surround(ctx context.Context) (env []string, err error) {
 	return slices.Concat(stackEnv(a.Arm.Stack), a.services.Env(), []string{fmt.Sprint("PORT=", port)}), err
 }
 
+func wantsServices(arm *evidence.Arm) bool {
+	return slices.ContainsFunc(arm.Servers, func(s evidence.Server) bool { return s.Services })
+}
+
 func (a *attempt) environ() []string {
 	return []string{"ABLATE_TASK=" + a.Slot.Task, "ABLATE_REPEAT=" + strconv.Itoa(a.Slot.Repeat), "ABLATE_WORKSPACE=" + a.left.root}
 }
@@ -145,7 +149,7 @@ func (a *attempt) environ() []string {
 // bringUp starts the servers, and runs a prepare that is for each trial. Neither is on the agent's clock.
 func (a *attempt) bringUp(ctx context.Context, seen *observer) (err error) {
 	log := a.record.Log(evidence.ServerLogFile, evidence.MaxStderr)
-	if a.running, err = a.startServers(ctx, a.env, &a.Arm, a.Start, witness{seen.serverCall, log}); err != nil {
+	if a.running, err = a.startServers(ctx, a.env, &a.Arm, a.Start, a.services, witness{seen.serverCall, log}); err != nil {
 		return err
 	}
 	seen.serversUp(a.running)

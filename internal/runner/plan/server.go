@@ -49,7 +49,7 @@ func (b *builder) addServer(a *evidence.Arm, name string, s experiment.Server, f
 	}
 	server := evidence.Server{
 		Name: name, URL: b.lift("", s.URL, a.Name, name, "url"), Headers: b.liftEach(s.Headers, a.Name, name, "headers"),
-		Type: strings.TrimPrefix(s.Type, "stdio"), Setup: s.Setup,
+		Type: strings.TrimPrefix(s.Type, "stdio"), Setup: s.Setup, Services: s.Services,
 		Program:      b.liftProgram(evidence.Program{Command: s.Command, Args: s.Args, Env: s.Env, Allow: s.Allow, Files: files}, a.Name, name),
 		StartTimeout: cmp.Or(s.StartTimeout, defaultStartTimeout),
 		CallTimeout:  cmp.Or(s.CallTimeout, min(defaultCallTimeout, a.Limits.Time/2)),

@@ -24,7 +24,7 @@ func (d *Draft) GiveStack(ctx context.Context, arm *evidence.Arm, s *experiment.
 		}
 	}()
 	stack := &evidence.Stack{
-		Name: s.Name, Label: s.Label, Prompt: s.Prompt, Needs: s.Needs, Env: s.Env, Setup: s.Setup, Registries: s.Registries, Allow: s.Allow, Generated: s.Generated,
+		Name: s.Name, Label: s.Label, Prompt: s.Prompt, Needs: s.Needs, Programs: s.Programs, Env: s.Env, Setup: s.Setup, Registries: s.Registries, Allow: s.Allow, Generated: s.Generated,
 	}
 	arm.Stack, arm.StackGrading, arm.StackUntested = stack, s.StackGrading, s.Untested
 	for name := range s.Env {
