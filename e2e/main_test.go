@@ -124,11 +124,7 @@ func need(t testing.TB, what string) string {
 		return ""
 	}
 	if what == "harbor" {
-		dir := filepath.Join(os.Getenv("ABLATE_TEST_HARBOR"), "bin")
-		if _, err := os.Stat(filepath.Join(dir, "harbor")); err != nil || !filepath.IsAbs(dir) {
-			testkit.Skip(t, "needs Harbor: python3 -m venv DIR && DIR/bin/pip install harbor, and set ABLATE_TEST_HARBOR=DIR")
-		}
-		return dir
+		return testkit.Installed(t, "ABLATE_TEST_HARBOR", what, "python3 -m venv DIR && DIR/bin/pip install harbor")
 	}
 	if name := packages[what]; name != "" {
 		dir := filepath.Join(os.Getenv("ABLATE_TEST_AGENTS"), "node_modules", ".bin")

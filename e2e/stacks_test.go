@@ -45,7 +45,7 @@ func TestStacksFromTheirRegistries(t *testing.T) {
 		ablate(t, &all, "tasks", "verify", "--suite", "bookshop", "--repeats", "1")
 		var held []string
 		for _, v := range all.Tasks {
-			if v.Holds && v.Warning == "" {
+			if v.Holds && v.Warning == "" && v.Stack != "runtime" { // which has a test of its own
 				held = append(held, v.Name())
 			}
 		}

@@ -54,6 +54,22 @@ func Need(t testing.TB, program string) string {
 	return path
 }
 
+// Installed skips a test unless a variable names a folder with a program in its bin, and returns that bin.
+func Installed(t testing.TB, variable, program, how string) string {
+	t.Helper()
+	dir := filepath.Join(os.Getenv(variable), "bin")
+	if _, err := os.Stat(filepath.Join(dir, program)); err != nil || !filepath.IsAbs(dir) {
+		Skip(t, "needs %s: %s, and set %s=DIR", program, how, variable)
+	}
+	return dir
+}
+
+// Runtime returns the folder of the API runtime's program.
+func Runtime(t testing.TB) string {
+	t.Helper()
+	return Installed(t, "ABLATE_TEST_RUNTIME", "caddy", "go -C apiruntime build -trimpath -o DIR/bin/ ./cmd/caddy")
+}
+
 // Getenv returns an environment of names and values in turn.
 func Getenv(pairs ...string) func(string) string {
 	env := map[string]string{}
