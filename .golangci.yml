@@ -10,6 +10,14 @@ linters:
     - revive
     - unconvert
     - unparam
+  settings:
+    errcheck:
+      # They change a fault in place, and return it only so that calls can be chained.
+      exclude-functions:
+        - (*github.com/ablate/ablate/apiruntime/internal/fault.Fault).At
+        - (*github.com/ablate/ablate/apiruntime/internal/fault.Fault).In
+        - (*github.com/ablate/ablate/apiruntime/internal/fault.Fault).Mend
+        - (*github.com/ablate/ablate/apiruntime/internal/fault.Fault).See
   exclusions:
     presets:
       - std-error-handling

@@ -130,7 +130,7 @@ func TestSchemathesisFindsNo5xxInTheRuntime(t *testing.T) {
 		"approve.yaml": "rules: [{path: /*, json: {status: approved}}]",
 		"agent.sh": `caddy resource init >/dev/null; caddy run 2>log &
 schemathesis run "http://127.0.0.1:$PORT/openapi.json" --wait-for-schema 60 --seed 1 --max-examples 15 --phases coverage,fuzzing --generation-database none \
-	--checks not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance -H 'X-Customer-Id: 1' -H 'Customer-Id: 1' && echo SOUND; grep '"error"' log`,
+	--checks not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance -H 'X-Customer-Id: 1' -H 'Customer-Id: 1' && echo SOUND; sed -n '/"error"/p' log`,
 	}
 	for task, solution := range map[string]map[string]string{"v1": onRuntime(t, "v1"), "v2.1": onRuntime(t, "v2", "v2.1"), "v3": onRuntime(t, "v3")} {
 		if task == "v1" { // in every format, and strict

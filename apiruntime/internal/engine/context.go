@@ -1,3 +1,4 @@
+//nolint:unparam // all the functions of a script's context have one signature
 package engine
 
 import (

@@ -51,7 +51,8 @@ func bundle(dir, file, source string) (string, error) {
 		Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude, TsconfigRaw: "{}", Plugins: []api.Plugin{{Name: "local", Setup: within}},
 		LogOverride: map[string]api.LogLevel{"duplicate-object-key": api.LogLevelError},
 	})
-	for _, m := range result.Errors {
+	if len(result.Errors) > 0 {
+		m := result.Errors[0]
 		if m.Location != nil {
 			m.Text = fmt.Sprintf("%s:%d:%d: %s", m.Location.File, m.Location.Line, m.Location.Column+1, m.Text)
 		}
