@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -129,6 +130,9 @@ func (w *readWatch) drain(fd int, except string) {
 
 func (w *readWatch) Peek(name string, limit int64) (data []byte, ok bool) {
 	w.catchUp(func() string {
+		// A child forked meanwhile would close the file later, and that would be told as a read.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
 		data, ok = w.peeker.Peek(name, limit)
 		return name
 	})
