@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -25,6 +26,8 @@ func checkReward(_ context.Context, g *grader, c experiment.Check) (f finding, e
 		return f, fmt.Errorf("%w: its script has not been run", errUnobserved)
 	}
 	switch f.output = v.Output; {
+	case v.TimedOut && v.Unreached:
+		return f, errors.New("its script ran out of time, and a host that it needs cannot be reached")
 	case v.TimedOut:
 		f.wrong = fmt.Sprintf("still running after %s", cmp.Or(c.Timeout, experiment.DefaultCheckTimeout))
 		return f, nil
