@@ -151,7 +151,13 @@ func (t *Task) refuseHarbor(f *harborFile) {
 			t.Unsupported = append(t.Unsupported, what)
 		}
 	}
+	for _, mode := range []string{env.Network, f.Agent.Network, f.Verifier.Network} {
+		if !slices.Contains([]string{"", "public", "allowlist", "no-network"}, mode) {
+			t.Unsupported = append(t.Unsupported, "the network_mode "+mode)
+		}
+	}
 	slices.Sort(t.Unsupported)
+	t.Unsupported = slices.Compact(t.Unsupported)
 }
 
 func (t *Task) takeHarborScripts(f *harborFile) {
