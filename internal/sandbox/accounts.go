@@ -21,8 +21,19 @@ type account struct {
 	name, home string
 }
 
-// account takes a user as a Dockerfile does: a name or a number, perhaps with a group after a colon.
+// account returns a user of the image. A HOME among the image's variables is every user's.
 func (c *containers) account(ctx context.Context, user string) (account, error) {
+	a, err := c.lookUp(ctx, user)
+	for _, entry := range c.image.Config.Env {
+		if home, ok := strings.CutPrefix(entry, "HOME="); ok && path.IsAbs(home) {
+			a.home = path.Clean(home)
+		}
+	}
+	return a, err
+}
+
+// lookUp takes a user as a Dockerfile does: a name or a number, perhaps with a group after a colon.
+func (c *containers) lookUp(ctx context.Context, user string) (account, error) {
 	if user == FromImage {
 		user = cmp.Or(c.image.Config.User, "root")
 	}

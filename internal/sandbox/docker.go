@@ -41,6 +41,7 @@ type containers struct {
 	seeds    map[Area]string
 	as       *account // nil unless its sandboxes are Machines
 	accounts atomic.Pointer[map[string][][]string]
+	owners   atomic.Pointer[map[Area][]engine.Owner]
 }
 
 // A site is what the containers of all images share.
@@ -283,6 +284,7 @@ func (c *containers) loosen(config *engine.Config) {
 	if c.spec.Writable {
 		h.ReadonlyRootfs, h.Tmpfs = false, nil
 	}
+	delete(h.Tmpfs, c.inside[Home])
 	if delete(h.Tmpfs, c.inside[Workspace]); c.engine.CPUCfsQuota {
 		h.NanoCPUs = int64(min(c.spec.CPUs, float64(c.engine.NCPU)) * 1e9)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"io/fs"
 	"sync"
 
 	"github.com/ablate/ablate/internal/sandbox/engine"
@@ -63,6 +64,46 @@ func (m *Machine) hand(over bool) error {
 	_, err := m.remote.ask(request)
 	m.lent = over
 	return err
+}
+
+// RestoreOwners gives what the areas have from the image the owners that it has there, in place of the commands' user. The
+// home folder itself stays that user's, since an agent keeps its settings in it.
+func (m *Machine) RestoreOwners(ctx context.Context) error {
+	owners, err := m.backend.seedOwners(ctx)
+	if err != nil {
+		return err
+	}
+	err = m.hand(true)
+	for _, area := range []Area{Home, Workspace} {
+		if err == nil && len(owners[area]) > 0 {
+			_, err = m.remote.ask(relayRequest{Op: opOwn, Name: m.inside[area], Owners: owners[area]})
+		}
+	}
+	return err
+}
+
+// seedOwners returns, by area, those that differ from what a copy gives.
+func (c *containers) seedOwners(ctx context.Context) (map[Area][]engine.Owner, error) {
+	if known := c.owners.Load(); known != nil {
+		return *known, nil
+	}
+	user, group, owners := int(c.as.ID), int(c.as.Group), map[Area][]engine.Owner{}
+	for area, dir := range c.seeds {
+		all, err := c.engine.Owners(ctx, c.image.ID, dir, map[string]string{ownerLabel: c.owner()})
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range all {
+			if area == Home && o.Path == "." {
+				o.User, o.Group = user, group
+			}
+			if o.Path == "." || o.User != user || o.Group != group || o.Mode&(fs.ModeSticky|fs.ModeSetgid) != 0 {
+				owners[area] = append(owners[area], o)
+			}
+		}
+	}
+	c.owners.Store(&owners)
+	return owners, nil
 }
 
 // Beside implements Env.

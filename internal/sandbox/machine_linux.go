@@ -105,6 +105,28 @@ func (s *steward) takeBack() error {
 	})
 }
 
+// own gives the paths below a folder their owners, and folders their modes too. It passes over what has been removed or
+// has become another kind of file.
+func own(dir string, owners []engine.Owner) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, o := range owners {
+		if now, err := root.Lstat(o.Path); err != nil || now.Mode().Type() != o.Mode.Type() {
+			continue
+		}
+		if err = root.Lchown(o.Path, o.User, o.Group); err == nil && o.Mode.IsDir() {
+			err = root.Chmod(o.Path, o.Mode)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // census counts the living processes besides the relay. It is OK if none of their threads runs, or waits for a processor or a disk.
 func census() relayAnswer {
 	processes, idle := map[string]bool{}, true

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"encoding/gob"
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"github.com/ablate/ablate/internal/sandbox/engine"
 	"github.com/ablate/ablate/internal/sandbox/notify"
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
 )
@@ -20,7 +22,7 @@ import (
 const relayName = "ablate-relay"
 
 // relayVersion changes with what the two ends say to each other, since on a Mac they are two builds.
-const relayVersion = 2
+const relayVersion = 3
 
 type relayOp int
 
@@ -38,6 +40,7 @@ const (
 	// A Machine asks for these too.
 	opLend
 	opTakeBack
+	opOwn
 	opCensus
 	opSpare
 	opLay // after the first answer, a tar file follows
@@ -57,6 +60,7 @@ type relayRequest struct {
 	Name    string
 	Limit   int64
 	Attempt notify.Attempt
+	Owners  []engine.Owner // below the folder Name
 	// Of an exec, or the files to observe.
 	Args, Env      []string
 	Dir            string
@@ -76,6 +80,12 @@ type relayAnswer struct {
 type relayError string
 
 func (e relayError) Error() string { return string(e) }
+
+// Unable reports whether an error is a working container's answer that it cannot do something, as when a program is gone.
+func Unable(err error) bool {
+	_, answered := errors.AsType[relayError](err)
+	return answered
+}
 
 func answerOf(err error) relayAnswer {
 	if err == nil {

@@ -117,6 +117,8 @@ func (r *relay) handle(s *stream, request relayRequest) {
 		a = answerOf(r.steward.lend(request))
 	case opTakeBack:
 		a = answerOf(r.steward.takeBack())
+	case opOwn:
+		a = answerOf(own(request.Name, request.Owners))
 	case opCensus:
 		a = census()
 	case opSpare:

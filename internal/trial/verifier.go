@@ -53,6 +53,9 @@ func (h *Host) boot(ctx context.Context, task *evidence.Task, layers []evidence.
 	if err := m.Lay(ctx, files); err != nil {
 		return nil, err
 	}
+	if err := m.RestoreOwners(ctx); err != nil {
+		return nil, err
+	}
 	if err := m.startEntrypoint(ctx); err != nil {
 		return nil, err
 	}
@@ -164,7 +167,9 @@ func (m *machine) verify(ctx context.Context) (*evidence.VerifierRun, error) {
 	line := experiment.Quote(path.Join("/", testsDir, c.Reward.File())) + " >/" + rewardDir + "/test-stdout.txt 2>&1"
 	v, err := m.script(ctx, cmp.Or(c.Reward.User, sandbox.FromImage), sandbox.Cmd{Args: inBash(line), Env: environOf(c.Reward.Env), Stdout: output, Stderr: output},
 		time.Duration(cmp.Or(c.Timeout, experiment.DefaultCheckTimeout)), m.task.Verifier.Allow)
-	if err != nil {
+	if sandbox.Unable(err) { // The agent has wrecked the container, and an error of the sandbox would earn it another try.
+		return &evidence.VerifierRun{ExitCode: 127, Output: err.Error(), Swept: swept}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	printed, _, err := m.Read("/"+rewardDir+"/test-stdout.txt", 16<<20)

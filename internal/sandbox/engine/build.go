@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"path"
@@ -31,24 +32,59 @@ func (c *Client) Build(ctx context.Context, name string, files tree.Source, netw
 // Files yields what an image has below a folder, or nothing if it has no such folder.
 func (c *Client) Files(ctx context.Context, image, dir string, labels map[string]string) tree.Source {
 	return func(yield func(tree.Entry, error) bool) {
-		id, err := c.create(ctx, Config{Image: image, Entrypoint: []string{"none"}, Labels: labels, HostConfig: HostConfig{NetworkMode: "none"}})
+		err := c.archive(ctx, image, dir, labels, func(archive io.Reader, address string) error {
+			// A hard link's content came with its first name, and so is fetched again.
+			ReadTar(archive, func(first string) (*tar.Reader, io.Closer, error) {
+				again, err := c.open(ctx, http.MethodGet, address+url.QueryEscape(path.Join(dir, first)), nil)
+				return tar.NewReader(again), again, err
+			})(yield)
+			return nil
+		})
 		if err != nil {
 			yield(tree.Entry{}, err)
-			return
 		}
-		defer c.Remove(id) //nolint:errcheck // its label has the next start remove it
-		archive, err := c.open(ctx, http.MethodGet, "/containers/"+id+"/archive?path="+url.QueryEscape(dir+"/."), nil)
-		if err != nil {
-			_ = Missing(err) || yield(tree.Entry{}, err)
-			return
-		}
-		defer archive.Close()
-		// A hard link's content came with its first name, and so is fetched again.
-		ReadTar(archive, func(first string) (*tar.Reader, io.Closer, error) {
-			again, err := c.open(ctx, http.MethodGet, "/containers/"+id+"/archive?path="+url.QueryEscape(path.Join(dir, first)), nil)
-			return tar.NewReader(again), again, err
-		})(yield)
 	}
+}
+
+// An Owner says whose a path of an image is, which a [tree.Entry] does not.
+type Owner struct {
+	Path        string
+	User, Group int
+	Mode        fs.FileMode
+}
+
+// Owners returns those of a folder of an image, as ".", and of all below it.
+func (c *Client) Owners(ctx context.Context, image, dir string, labels map[string]string) (owners []Owner, _ error) {
+	err := c.archive(ctx, image, dir, labels, func(r io.Reader, _ string) error {
+		for archive := tar.NewReader(r); ; {
+			h, err := archive.Next()
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			owners = append(owners, Owner{path.Clean(strings.TrimPrefix(h.Name, "/")), h.Uid, h.Gid, h.FileInfo().Mode()})
+		}
+	})
+	return owners, err
+}
+
+// archive calls read on a tar file of an image's folder, if there is one. With another path after it, address gives more.
+func (c *Client) archive(ctx context.Context, image, dir string, labels map[string]string, read func(archive io.Reader, address string) error) error {
+	id, err := c.create(ctx, Config{Image: image, Entrypoint: []string{"none"}, Labels: labels, HostConfig: HostConfig{NetworkMode: "none"}})
+	if err != nil {
+		return err
+	}
+	defer c.Remove(id) //nolint:errcheck // its label has the next start remove it
+	address := "/containers/" + id + "/archive?path="
+	archive, err := c.open(ctx, http.MethodGet, address+url.QueryEscape(dir+"/."), nil)
+	if Missing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer archive.Close()
+	return read(archive, address)
 }
 
 // WriteTar writes a tree as a tar file. A removal has a type of its own, which only ReadTar knows.
