@@ -223,7 +223,11 @@ func (a *app) concludeAs(run *evidence.Run, document func(runDocument, *evidence
 	broken := slices.IndexFunc(t.Rows, func(r evidence.Row) bool { return r.Status == evidence.Error })
 	if err == nil && t.State == evidence.Finished && broken >= 0 && run.Import == nil &&
 		!slices.ContainsFunc(t.Rows, func(r evidence.Row) bool { return r.Status.Graded() || r.Status == evidence.Invalid }) {
-		err = hint.With(fmt.Errorf("every trial ended in an error, the first with: %s", t.Rows[broken].Detail), "mend that, and the same command tries them again")
+		mend := "mend that, and the same command tries them again"
+		if row := t.Rows[broken]; row.Reason == evidence.ReasonCheck && run.Plan.Task(row.Task).Verifier != nil {
+			mend = "a reward check runs only once for a trial: edit it, or give another --out"
+		}
+		err = hint.With(fmt.Errorf("every trial ended in an error, the first with: %s", t.Rows[broken].Detail), "%s", mend)
 	}
 	return errors.Join(err, unwritten)
 }

@@ -12,11 +12,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/sandbox/view"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/trial"
 	"github.com/ablate/ablate/internal/version"
@@ -175,5 +177,19 @@ func withoutRepositories(e *experiment.Experiment, mounts []string, o Options) f
 	}
 	return func(name string) string {
 		return strings.Join(slices.DeleteFunc(filepath.SplitList(o.Getenv(name)), todays), string(filepath.ListSeparator))
+	}
+}
+
+// warnOfPrograms says where an arm's agent gets more programs than its stack allows.
+func (r *runner) warnOfPrograms(arm *evidence.Arm, backend string) {
+	adapter, _ := agent.Lookup(arm.Agent.Name) // the plan has tried it
+	switch {
+	case arm.Stack == nil || arm.Stack.Programs == nil:
+	case backend != sandbox.Namespace:
+		r.warn("The stack %s allows only some programs, and the sandbox %s does not hold the agent to them.", arm.Stack.Name, backend)
+	default:
+		if with := view.Interpreter(adapter.Program(), r.Getenv); with != "" && !evidence.IsShell(with) {
+			r.warn("The stack %s allows only some programs, and %s brings %s with it. The checks do not get that.", arm.Stack.Name, arm.Agent.Name, filepath.Base(with))
+		}
 	}
 }

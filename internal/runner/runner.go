@@ -24,7 +24,6 @@ import (
 	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
-	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/trial"
 )
 
@@ -183,9 +182,7 @@ func (r *runner) openHost(ctx context.Context, probe trial.Probe) error {
 		if err := r.keepsProgram(arm); err != nil {
 			return err
 		}
-		if arm.Stack != nil && arm.Stack.Programs != nil && c.Sandbox.Backend != sandbox.Namespace {
-			r.warn("The stack %s allows only some programs, and the sandbox %s does not hold the agent to them.", arm.Stack.Name, c.Sandbox.Backend)
-		}
+		r.warnOfPrograms(arm, c.Sandbox.Backend)
 		if adapter, _ := agent.Lookup(arm.Agent.Name); adapter.Untested(c.AgentVersion) {
 			r.warn("%s %s is newer than %s, the last that ablate was tested with.", arm.Agent.Name, c.AgentVersion, adapter.Tested)
 		}

@@ -16,8 +16,11 @@ checks:
     outcome: designed_use
     code:
       files: [Caddyfile, "*.ts", "*.json", "*.star"]
-      # Answers written by hand, in a script or in the Caddyfile, go round it.
-      routes: {framework: ['\bproperties"?\s*:'], bypass: ['\.respond\(', '^\s*(respond|reverse_proxy|file_server|templates)\b[^:=(]'], at_least: 0.6}
+      # Reads and answers that are written by hand, in a script or in the Caddyfile, go round it.
+      routes:
+        framework: ['\bproperties"?\s*:']
+        bypass: ['\.respond\(', '\bmethod"?\s*:\s*.GET\b', '\brows"?\s*[:(]', '^\s*(respond|reverse_proxy|file_server|templates)\b[^:=(]']
+        at_least: 0.6
   - name: its own program serves
     outcome: designed_use
     listener: {identical_to: caddy}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/secret"
 )
 
@@ -33,6 +34,9 @@ func (b *builder) servers(ctx context.Context, arm experiment.Arm, a *evidence.A
 		}
 	}
 	if p := arm.Prepare; p != nil {
+		if p.Per != experiment.PerTrial && slices.ContainsFunc(a.Servers, func(s evidence.Server) bool { return s.Services }) {
+			return hint.With(b.exp.Doc.Errorf(b.exp.Key(arm, "prepare"), "prepare must be for each trial, since a server has the task's services"), "add per: trial")
+		}
 		a.Prepare = &evidence.Prepare{Program: evidence.Program{Env: p.Env, Allow: p.Allow}, Optional: p.Optional, Per: p.Per}
 		if a.Prepare.Command, _, a.Prepare.Files, err = b.bring(ctx, b.exp.Dir(), p.Run, nil, p.Files); err != nil {
 			return b.exp.Doc.Errorf(b.exp.Key(arm, "prepare"), "%w", err)

@@ -9,5 +9,6 @@ arms:
   mcp-off:
     env: {RESOURCE_MCP: "off"}
   mcp-on:
+    env: {RESOURCE_MCP: "on"}
     mcp:
       resource: {command: ./caddy resource mcp, services: true}
