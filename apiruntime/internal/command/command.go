@@ -94,6 +94,11 @@ func (a *app) validate() *cobra.Command {
 		} else {
 			_, err = io.WriteString(cmd.OutOrStdout(), catalog.Summary(api))
 		}
+		for _, f := range api.All() {
+			if f.Code == fault.Unavailable.Code {
+				return f // with its cause, such as a wrong password
+			}
+		}
 		if err == nil && api.All() != nil {
 			return errors.New("the definitions have faults")
 		}

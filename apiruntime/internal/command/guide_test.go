@@ -174,6 +174,8 @@ func TestMCPFollowsTheDefinitions(t *testing.T) {
 	call("rooms_list", object{"query": object{"name": "porch", "sort": []string{"name", "-nightlyRate"}}}, false, `"total":1`)
 	call("rooms_close", object{"id": 1}, true, "it is booked")
 	call("rooms_read", object{"id": 1, "headers": object{"X-User": "admin"}}, true, "no header X-User")
+	testkit.Write(t, "api", map[string]string{"sites.json": `{"query": "select 1 as id, 7 as floors", "properties": {"id": "integer", "floors": "integer", "city": {"type": "string", "sql": "''"}}}`})
+	call("sites_read", object{"id": 1}, false, `"floors":7`)
 	follow(t, e, "queries", false)
 	testkit.Write(t, "api", map[string]string{"broken.json": "{"})
 	call("validate", nil, true, "broken.json: syntax")

@@ -55,7 +55,7 @@ func (a *app) introspect() *cobra.Command {
 				for _, trait := range []struct {
 					has  bool
 					text string
-				}{{c.Primary, "primary key"}, {c.NotNull && !c.Primary, "not null"}, {c.Default, "has a default"}, {c.References != "", "references " + c.References}} {
+				}{{c.Primary, "primary key"}, {c.NotNull && !c.Primary, "not null"}, {c.Default && !c.Generated, "has a default"}, {c.Generated, "generated"}, {c.References != "", "references " + c.References}} {
 					if trait.has {
 						line += ", " + trait.text
 					}

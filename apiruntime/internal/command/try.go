@@ -60,7 +60,7 @@ func (a *app) sql() *cobra.Command {
 func (a *app) request() *cobra.Command {
 	cmd := rehearsed(&cobra.Command{
 		Use: "request [METHOD] PATH [BODY]", Short: "Answer a request with no server, and roll it back", Args: cobra.RangeArgs(1, 3),
-		Example: `  caddy resource request '/books?page=2'` + "\n" + `  caddy resource request PATCH /books/1 '{"stock": 3}' -H 'X-Key: 1'`,
+		Example: `  caddy resource request '/rooms?page=2'` + "\n" + `  caddy resource request PATCH /rooms/1 '{"name": "Loft"}' -H 'X-Key: 1'`,
 	})
 	headers := cmd.Flags().StringArrayP("header", "H", nil, "a header, as `NAME:VALUE`; may be repeated")
 	data := cmd.Flags().StringP("data", "d", "", "the `body`, in place of the argument")

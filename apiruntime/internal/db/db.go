@@ -19,8 +19,9 @@ import (
 
 // A Pool connects when it is first used, so that a server can start before its database.
 type Pool struct {
-	pool *pgxpool.Pool
-	why  string // there is none
+	pool    *pgxpool.Pool
+	why     string // there is none
+	streams chan struct{}
 }
 
 // Open returns a pool. If the address is no good, each use says so.
@@ -41,7 +42,20 @@ func Open(url string) *Pool {
 	if err != nil {
 		return &Pool{why: err.Error()}
 	}
-	return &Pool{pool: pool}
+	return &Pool{pool: pool, streams: make(chan struct{}, max(1, config.MaxConns/2))}
+}
+
+// Stream waits for a turn to hold a connection for as long as a client reads. Half of the pool is kept from that.
+func (p *Pool) Stream(ctx context.Context) (leave func(), _ error) {
+	if p.pool == nil {
+		return nil, fault.Unavailable.New("%s", p.why)
+	}
+	select {
+	case p.streams <- struct{}{}:
+		return func() { <-p.streams }, nil
+	case <-ctx.Done():
+		return nil, fault.Slow.New("too many lists are being streamed").Mend("try again, or raise pool_max_conns").See("commands")
+	}
 }
 
 // Close waits for the connections that are in use.
@@ -106,7 +120,7 @@ func (s *Session) Finish(ctx context.Context, commit bool) error {
 	}
 	defer s.Close()
 	if s.conn.Conn().PgConn().TxStatus() == 'E' {
-		return fault.ScriptFailed.New("a script went on after a statement had failed").Mend("let the error pass, or write ON CONFLICT in the statement")
+		return wentOn()
 	}
 	_, err := s.conn.Exec(ctx, map[bool]string{true: "COMMIT", false: "SET CONSTRAINTS ALL IMMEDIATE"}[commit])
 	return translate(ctx, err)

@@ -6,8 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,14 +18,9 @@ import (
 // MostRecords bounds the rows that one statement gives a script.
 const MostRecords = 100_000
 
-// ending matches a statement that would end the request's transaction, or outlast it.
-var ending = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?is)^(\s|;|--[^\n]*|/\*.*\*/)*(begin|start|commit|end|abort|rollback\s*(;|$|work|transaction|and)|prepare|discard|deallocate|reset|set\s+(session|role|time|[\w.]+\s*(=|to\s)))`)
-})
-
 // Records runs a script's statement in the transaction, and returns its rows as objects, and what the server calls it.
 func (s *Session) Records(ctx context.Context, sql string, args []any) (records []any, tag string, _ error) {
-	if ending().MatchString(sql) {
+	if ending(sql) {
 		return nil, "", fault.BadSQL.New("a statement cannot end the transaction or change the connection").Mend("leave it out: each write is one transaction already; a setting takes SET LOCAL").See("writes")
 	}
 	records = []any{}

@@ -50,7 +50,7 @@ func (s *Session) tables(ctx context.Context, name any) (all []Table, err error)
 	return all, err
 }
 
-// Table returns the one with a name, as SQL would spell that.
+// Table returns the one with a name, as SQL would spell that or without its quotes.
 func (s *Session) Table(ctx context.Context, name string) (Table, error) {
 	found, err := s.tables(ctx, name)
 	if len(found) > 0 || err != nil && fault.Of(err).Code != fault.BadSQL.Code {
@@ -62,6 +62,9 @@ func (s *Session) Table(ctx context.Context, name string) (Table, error) {
 	}
 	var names []string
 	for _, t := range all {
+		if t.Name == `"`+name+`"` {
+			return t, nil
+		}
 		names = append(names, t.Name)
 	}
 	return Table{}, fault.BadReference.New("there is no table %s", name).See("resources").Mend("create it first").Choose(name, names)

@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -52,6 +53,12 @@ func ofServer(e *pgconn.PgError) *fault.Fault {
 		return fault.Unavailable.New("the database is not taking requests (SQLSTATE %s)", e.Code)
 	case e.Code == "25006":
 		return fault.BadSQL.New("a GET cannot write").Mend("give the operation another method").See("writes")
+	case e.Code == "25P02":
+		return wentOn()
+	case e.Code == "428C9":
+		return fault.BadSQL.New("%s", e.Message).Mend("write an input without that column, which the database fills").See("writes")
+	case e.Code == "42601" && strings.Contains(e.Message, "multiple commands"):
+		return fault.BadSQL.New("there is more than one statement").Mend("run them one at a time, or inside DO $$ BEGIN ... END $$").See("commands")
 	case class == "42", class == "0A", class == "3F", class == "21":
 		f := fault.BadSQL.New("%s", e.Message)
 		if e.Hint != "" {
@@ -60,6 +67,26 @@ func ofServer(e *pgconn.PgError) *fault.Fault {
 		return f
 	}
 	return fault.Database.New("the database has refused a statement (SQLSTATE %s)", e.Code)
+}
+
+func wentOn() *fault.Fault {
+	return fault.ScriptFailed.New("a script went on after a statement had failed").Mend("let the error pass, or write ON CONFLICT in the statement")
+}
+
+// DivisionByZero is its SQLSTATE.
+const DivisionByZero = "22012"
+
+// BadData reports whether a value was of the wrong form or size, and that has not been put down to a definition.
+func BadData(err error) bool {
+	return strings.HasPrefix(Cause(err).Code, "22") && fault.Of(err).Code != fault.BadSQL.Code
+}
+
+// Argument returns the index of the argument that the server could not read, or -1. PostgreSQL names it from version 14 on.
+func Argument(err error) int {
+	_, rest, _ := strings.Cut(Cause(err).Where, "parameter $")
+	number, _, _ := strings.Cut(rest, " ")
+	n, _ := strconv.Atoi(number) // or else 0
+	return n - 1
 }
 
 // Referred is the fault of removing a row that others refer to.

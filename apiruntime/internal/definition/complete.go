@@ -22,15 +22,17 @@ func (a *API) complete() {
 			a.completeRelation(r, relation)
 		}
 	}
-	routes := map[string]*Operation{}
+	routes, ids := map[string]*Operation{}, map[string]*Operation{}
 	for _, r := range a.Sound() {
 		r.completeLists()
 		a.completeOperations(r)
 		for _, op := range r.Operations {
 			if other := routes[op.Method+" "+op.Route]; other != nil {
 				r.Fail(op.At, fault.BadValue.New("%s %s is the route of %s already", op.Method, op.Route, other.At).Mend("give it another path"))
+			} else if other := ids[op.ID()]; other != nil {
+				r.Fail(op.At, fault.BadValue.New("%s is the full name of %s already", op.ID(), other.At).Mend("rename the operation or the file"))
 			} else {
-				routes[op.Method+" "+op.Route] = op
+				routes[op.Method+" "+op.Route], ids[op.ID()] = op, op
 			}
 		}
 	}
@@ -97,6 +99,8 @@ func (a *API) completeRelation(r *Resource, relation *Relation) {
 	case Find(r.Properties, relation.Name) != nil:
 		fail(fault.BadValue.New("a property has the same name").Mend("rename one of them"))
 	default:
+		read := Find(t.Operations, Read)
+		relation.Open = t.Operations == nil || read != nil && read.Before == nil && read.Parameters == nil && (read.Where == "" || read.Where == "true")
 		for i, name := range relation.Embed {
 			if Find(t.Properties, name) == nil {
 				r.Fail(value.Step(relation.At+"/embed", i), fault.BadReference.New("%s has no property %s", t.Name, name).Choose(name, Names(t.Properties)))

@@ -132,6 +132,7 @@ type Relation struct {
 	ItemOnly bool     `json:"itemOnly"`
 
 	Target *Resource `json:"-"`
+	Open   bool      `json:"-"` // anyone may read the target's rows whole
 }
 
 // Many reports whether it leads to a list.
@@ -218,6 +219,8 @@ type Operation struct {
 	Route string    `json:"-"` // the whole path
 	// Options are the parameters that the runtime reads itself: filters, paging, sort, include and format.
 	Options []*Parameter `json:"-"`
+	// Confined is a generated create or update whose where has a variable, and must hold afterwards too.
+	Confined bool `json:"-"`
 }
 
 // OnItem reports whether its path has an id.

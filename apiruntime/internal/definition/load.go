@@ -155,5 +155,8 @@ func (d *decoder) variables(template any, at string, valid []string) {
 
 // Fail records a fault. Its place is the whole file, unless one is given.
 func (r *Resource) Fail(at string, f *fault.Fault) {
-	r.Faults = append(r.Faults, f.At(cmp.Or(at, strings.TrimSuffix(r.At, "#"))))
+	f.At(cmp.Or(at, strings.TrimSuffix(r.At, "#")))
+	if !slices.ContainsFunc(r.Faults, func(other *fault.Fault) bool { return other.Error() == f.Error() }) {
+		r.Faults = append(r.Faults, f)
+	}
 }

@@ -132,8 +132,9 @@ func (a *API) addOptions(op *Operation) {
 		add(a.PageParameter, a.At+"/pageParameter", Rule{Type: Integer, Minimum: new(1.0), Maximum: new(float64(lastPage)), Default: value.Int(1)})
 		add(a.PageSizeParameter, a.At+"/maxPageSize", Rule{Type: Integer, Minimum: new(1.0), Maximum: new(float64(a.MaxPageSize)), Default: value.Int(r.PageSize)})
 	}
-	if (op.Name == List || op.Name == Read) && slices.Contains(op.Formats, JSONAPI) && r.Relations != nil {
-		add(IncludeOption, r.At+"/relations", Rule{Type: Array, Items: choice(Names(r.Relations)), Description: "In JSON:API, the relations whose resources to include."})
+	open := slices.DeleteFunc(slices.Clone(r.Relations), func(relation *Relation) bool { return !relation.Open })
+	if (op.Name == List || op.Name == Read) && slices.Contains(op.Formats, JSONAPI) && len(open) > 0 {
+		add(IncludeOption, r.At+"/relations", Rule{Type: Array, Items: choice(Names(open)), Description: "In JSON:API, the relations whose resources to include."})
 	}
 	if len(op.Formats) > 1 && Find(slices.Concat(op.Parameters, op.Options), FormatOption) == nil {
 		add(FormatOption, op.At, *choice(op.Formats))
@@ -146,7 +147,7 @@ func (op *Operation) check() *fault.Fault {
 	names := Names(slices.Concat(op.Parameters, op.Options))
 	switch generated := !op.Custom() && op.Writes() && op.Run == nil; {
 	case !regexp.MustCompile(`^(/[\w.~-]+)+(/\{id\})?(/[\w.~-]+)*$`).MatchString(op.Route) || strings.Contains(r.Path, "{"):
-		return fault.BadValue.New("%q will not do for a path", op.Route).Mend("write the resource's as in /books, and an operation's after it, as in /{id}/publish")
+		return fault.BadValue.New("%q will not do for a path", op.Route).Mend("write the resource's as in /rooms, and an operation's after it, as in /{id}/close; other values are filters or parameters")
 	case op.Route == OpenAPIPath || op.Route == HydraPath || strings.HasPrefix(op.Route, ContextsPath):
 		return fault.BadValue.New("the runtime serves %s itself", op.Route).Mend("give it another path")
 	case !regexp.MustCompile(`^[\w-]+$`).MatchString(op.Name):
@@ -174,5 +175,8 @@ func (op *Operation) check() *fault.Fault {
 	}
 	return nil
 }
+
+// ID is the operation's name among those of all resources.
+func (op *Operation) ID() string { return op.Of.Name + "_" + op.Name }
 
 func notError(status int) bool { return status < 400 || status > 599 }

@@ -36,6 +36,10 @@ func (r *Rule) FromText(text string) any {
 		if text == "true" || text == "false" {
 			return text == "true"
 		}
+	case Datetime:
+		if zone := len(text) - len("+00:00"); zone > 0 && text[zone] == ' ' { // a + that a query did not escape
+			return text[:zone] + "+" + text[zone+1:]
+		}
 	case Array:
 		var list []any
 		for item := range strings.SplitSeq(text, ",") {

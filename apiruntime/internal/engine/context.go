@@ -28,7 +28,23 @@ import (
 func (c *call) run(ctx context.Context, s *definition.Script) (any, error) {
 	ctx, cancel := context.WithTimeout(ctx, milliseconds(c.api.ScriptTimeout))
 	defer cancel()
-	v, err := s.Call(ctx, script.Context{Data: c.data(), Functions: c.functions(ctx, s.Func)})
+	// A script cannot take back its answer, by catching it or by not awaiting it.
+	var answered error
+	functions := map[string]func([]any) (any, error){}
+	for name, f := range c.functions(ctx, s.Func) {
+		functions[name] = func(args []any) (any, error) {
+			if answered != nil {
+				return nil, answered
+			}
+			v, err := f(args)
+			if name == "reject" || name == "respond" {
+				answered = err
+			}
+			return v, err
+		}
+	}
+	v, err := s.Call(ctx, script.Context{Data: c.data(), Functions: functions})
+	err = cmp.Or(answered, err)
 	if f := fault.Of(err); f != nil {
 		f.At(s.At)
 	}
@@ -97,7 +113,7 @@ func integer(v any) int {
 
 func misuse(usage string) error { return fault.ScriptFailed.New("write ctx.%s", usage) }
 
-func (c *call) functions(ctx context.Context, caller *script.Func) map[string]func([]any) (any, error) {
+func (c *call) functions(ctx context.Context, caller *script.Func) map[string]func(arguments) (any, error) {
 	records := func(a arguments) ([]any, error) {
 		if len(a) == 0 || !caller.Wrote(a.text(0)) {
 			return nil, fault.SplicedSQL.New("the statement was put together as the script ran")
@@ -128,11 +144,7 @@ func (c *call) functions(ctx context.Context, caller *script.Func) map[string]fu
 		},
 	}
 	maps.Copy(all, pure)
-	functions := map[string]func([]any) (any, error){}
-	for name, f := range all {
-		functions[name] = func(args []any) (any, error) { return f(args) }
-	}
-	return functions
+	return all
 }
 
 // pure has the functions that need nothing of the request.

@@ -35,6 +35,7 @@ type call struct {
 	r       *http.Request
 	base    string
 	session db.Session
+	local   bool // it is made within the process
 
 	op        *definition.Operation
 	format    string
@@ -60,7 +61,10 @@ func (*reply) Error() string { return "the script has answered" }
 
 // Serve answers a request for an API that lies under base. It returns an error only for an answer that broke off.
 func (e *Engine) Serve(w http.ResponseWriter, r *http.Request, base string) error {
-	c := e.newCall(r, base)
+	return e.newCall(r, base).serve(w)
+}
+
+func (c *call) serve(w http.ResponseWriter) error {
 	defer c.session.Close()
 	c.w = w
 	answer, err := c.answer()
@@ -79,7 +83,7 @@ func (e *Engine) Serve(w http.ResponseWriter, r *http.Request, base string) erro
 		header.Set("Content-Length", strconv.Itoa(len(answer.body)))
 	}
 	w.WriteHeader(answer.status)
-	if r.Method != http.MethodHead && answer.status != http.StatusNoContent {
+	if c.r.Method != http.MethodHead && answer.status != http.StatusNoContent {
 		_, _ = w.Write(answer.body) // the client has gone
 	}
 	return nil
@@ -112,7 +116,7 @@ func (c *call) answer() (*reply, error) {
 		}
 		answer, err = own, nil
 	}
-	if err == nil {
+	if err == nil && !c.streaming { // a stream has only read, and may have outlasted ctx
 		err = c.blame(c.session.Finish(ctx, !c.Rehearse))
 	}
 	return answer, err

@@ -236,7 +236,7 @@ func TestBothLanguagesHaveOneContext(t *testing.T) {
 func TestScriptsKeepNoStateAndCannotSlipPast(t *testing.T) {
 	serve(t, "", files{"s.ts": `let n = 0
 		const deep = () => deep() + 1
-		export default {table: "room", properties: {id: "integer"}, guard: (ctx) => ctx.request.query.open === "no" ? false : undefined, parameters: {open: "string"}, operations: {
+		export default {table: "room", properties: {id: "integer"}, guard: (ctx) => ctx.request.query.open === "no" ? false : {}, parameters: {open: "string"}, operations: {
 			count: {run: () => ++n}, deep: {run: deep}, cycle: {run() { const a = []; a.push(a); return a }},
 			write: {method: "GET", run: (ctx) => ctx.sql("delete from booking")},
 			swallow: {run(ctx) { ctx.sql("delete from booking"); try { ctx.sql("select 1/0") } catch {} }},
@@ -264,7 +264,7 @@ func TestTheFormats(t *testing.T) {
 	serve(t, "", files{"late.json": `{"query": "select 1 / (20000 - n) as v from generate_series(:from, 20000) n", "parameters": {"from": "integer"}, "properties": {"v": "integer"}}`}).expect(
 		"GET /rooms.csv?rate=60&sort=name", "200 id,name,nightlyRate,site\r\n4,\"100% \"\"Sea\"\", view\",70,2\r\n1,Attic",
 		"GET /rooms?rate=999 Accept:application/json;q=0.5,text/*", "200 id,name,nightlyRate,site\r\n",
-		"GET /late.csv?from=20000", "400 ", "GET /late.csv?from=1", "200 v\r\n0\r\n...BROKE OFF",
+		"GET /late.csv?from=20000", "500 ", "GET /late.csv?from=1", "200 v\r\n0\r\n...BROKE OFF",
 		"GET /rooms?pageSize=1&page=2&format=jsonld", `200 {"@context":"/contexts/rooms","@id":"/rooms","@type":"hydra:Collection","hydra:totalItems":3,`+
 			`"hydra:member":[{"@id":"/rooms/2",..."site":"/sites/1"}],..."hydra:next":"/rooms?format=jsonld&page=3&pageSize=1"`,
 		"GET /contexts/rooms", `200 ..."site":{"@type":"@id"}`, "GET /docs.jsonld", "200 ...hydra:ApiDocumentation",

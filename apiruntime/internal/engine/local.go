@@ -6,9 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/ablate/ablate/apiruntime/internal/definition"
 	"github.com/ablate/ablate/apiruntime/internal/fault"
-	"github.com/ablate/ablate/apiruntime/internal/format"
 )
 
 // A Request is one that is made within the process.
@@ -24,16 +22,12 @@ func (e *Engine) Do(ctx context.Context, q Request, begin func(status int, heade
 	path, query, _ := strings.Cut(q.Target, "?")
 	r, err := http.NewRequestWithContext(ctx, q.Method, path, strings.NewReader(q.Body))
 	if err != nil || !strings.HasPrefix(path, "/") || r.URL.Host != "" {
-		return fault.NoRoute.New("%s %s is not a method and a path", q.Method, q.Target).Mend("write them as in GET /books").See("commands")
+		return fault.NoRoute.New("%s %s is not a method and a path", q.Method, q.Target).Mend("write them as in GET /rooms").See("commands")
 	}
 	r.URL.RawQuery, r.Header = query, q.Header
-	w := &recorder{header: http.Header{}, begin: begin}
 	c := e.newCall(r, "")
-	c.w = &recorder{header: http.Header{}}
-	if _, _, err := c.route(); err == nil && c.op != nil && c.op.Formats[0] != definition.CSV && q.Body != "" && r.Header.Get("Content-Type") == "" {
-		r.Header.Set("Content-Type", format.MediaTypes[c.op.Formats[0]])
-	}
-	return e.Serve(w, r, "")
+	c.local = true
+	return c.serve(&recorder{header: http.Header{}, begin: begin})
 }
 
 type recorder struct {

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/ablate/ablate/apiruntime/internal/db"
 	"github.com/ablate/ablate/apiruntime/internal/definition"
 	"github.com/ablate/ablate/apiruntime/internal/fault"
 	"github.com/ablate/ablate/apiruntime/internal/format"
@@ -29,6 +28,13 @@ func (c *call) operate(ctx context.Context, idText string) (_ *reply, err error)
 			return nil, err
 		}
 	}
+	if c.format == definition.CSV { // before a guard takes a connection
+		leave, err := c.Pool.Stream(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+	}
 	if op.Writes() && r.Table != "" {
 		if err := c.session.Begin(ctx, true); err != nil {
 			return nil, err
@@ -38,8 +44,8 @@ func (c *call) operate(ctx context.Context, idText string) (_ *reply, err error)
 		vars, err := c.run(ctx, r.Guard)
 		if c.vars, _ = vars.(*value.Object); err != nil {
 			return nil, err
-		} else if vars != nil && c.vars == nil { // a guard that returns false must not let a request in
-			return nil, fault.ScriptFailed.New("the guard returns %s", value.Kind(vars)).Mend("return an object of variables or nothing, and refuse with ctx.reject").At(r.Guard.At)
+		} else if c.vars == nil { // a guard that returns false, or finds no row, must not let a request in
+			return nil, fault.ScriptFailed.New("the guard returns %s", value.Kind(vars)).Mend("return an object of variables, if only {}, and refuse with ctx.reject").At(r.Guard.At)
 		}
 	}
 	if op.OnItem() {
@@ -138,6 +144,8 @@ func (c *call) act(ctx context.Context) (_ *reply, err error) {
 		if answer, err = c.show(ctx, row); err != nil {
 			return nil, err
 		}
+	} else if op.Confined {
+		return nil, fault.OutOfReach.New("the row would not be one of the caller's")
 	} else if op.Status == http.StatusOK {
 		answer.status = http.StatusNoContent
 	}
@@ -149,6 +157,9 @@ func (c *call) act(ctx context.Context) (_ *reply, err error) {
 
 // write runs the operation's own statement, and returns the row's id.
 func (c *call) write(ctx context.Context) (any, error) {
+	if err := c.checkRelated(ctx); err != nil {
+		return nil, err
+	}
 	b := c.builder()
 	sql := b.Write(c.op, c.id, c.input)
 	if sql == "" {
@@ -164,25 +175,17 @@ func (c *call) write(ctx context.Context) (any, error) {
 	return value.Must(rows[0][0]), nil
 }
 
-// blame says what an error of the database's means for this request.
-func (c *call) blame(err error) error {
-	f, cause := fault.Of(err), db.Cause(err)
-	switch {
-	case f == nil || f.Code != fault.Constraint.Code && f.Code != fault.Conflict.Code:
-		return err
-	case c.op == nil:
-	case !c.op.Writes():
-		own := fault.BadParameter.New("%s", f.Message)
-		own.Cause = f.Cause
-		return own
-	case cause.Code == "23503" && c.op.Name == definition.Delete:
-		return db.Referred(cause)
-	default:
-		for _, m := range c.op.Input {
-			if _, sent := c.input.Lookup(m.Name); sent && (m.Column == cause.ColumnName || strings.Contains(cause.Detail, "("+m.Column+")=")) {
-				return f.In(value.Step("", m.Name)).At(m.At)
+// checkRelated refuses the id of a row that its resource hides, which a foreign key would take.
+func (c *call) checkRelated(ctx context.Context) error {
+	for _, m := range c.op.Input {
+		if id := c.input.Get(m.Name); id != nil && m.Relation != nil && m.Relation.Target.Where != "" {
+			b := c.builder()
+			if rows, err := c.fetch(ctx, b, b.Exists(m.Relation.Target, id)); err != nil {
+				return err
+			} else if rows == nil {
+				return fault.BadInput.New("%s has no such row", m.Relation.Target.Name).Mend("send the id of one that it shows").At(m.At).In(value.Step("", m.Name))
 			}
 		}
 	}
-	return err
+	return nil
 }

@@ -35,7 +35,7 @@ func (c *call) each(ctx context.Context, b *query.Builder, sql string, each func
 	if b.Fault != nil {
 		return b.Fault
 	}
-	return c.session.Each(ctx, sql, b.Args, each)
+	return c.trace(c.session.Each(ctx, sql, b.Args, each), b.Args)
 }
 
 func (c *call) fetch(ctx context.Context, b *query.Builder, sql string) (rows []format.Row, _ error) {
@@ -103,7 +103,7 @@ func (c *call) lookUp(ctx context.Context, text string) error {
 		c.item, err = c.find(ctx)
 	}
 	// A string may be none that the column can hold.
-	if err == nil && c.item == nil || db.Cause(err).Code == "22P02" && r.ID.Type == definition.String {
+	if err == nil && c.item == nil || db.BadData(err) && r.ID.Type == definition.String {
 		return absent
 	}
 	return err

@@ -93,6 +93,9 @@ func (c *call) receive() ([]byte, error) {
 }
 
 func (c *call) bodyFormat() (string, error) {
+	if c.local && c.r.Header.Get("Content-Type") == "" {
+		return c.op.Formats[0], nil
+	}
 	if name := format.OfBody(c.r.Header.Get("Content-Type"), c.op.Formats); name != "" {
 		return name, nil
 	}

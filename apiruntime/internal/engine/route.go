@@ -98,6 +98,9 @@ func (c *call) own(wanted string) (*reply, error) {
 	case wanted == "/" || wanted == "":
 		offered := format.ForErrors(&c.api.Settings, nil)
 		name := cmp.Or(format.Negotiate(c.accept(), offered), offered[0])
+		if asked := c.r.URL.Query().Get(definition.FormatOption); slices.Contains(offered, asked) {
+			name = asked
+		}
 		return c.document(http.StatusOK, name, format.ByName[name].Entry(c.api, c.base)), nil
 	case wanted == definition.OpenAPIPath:
 		return c.document(http.StatusOK, definition.JSON, openapi.Document(c.api, c.base)), nil

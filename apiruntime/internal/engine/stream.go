@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/ablate/ablate/apiruntime/internal/format"
 	"github.com/ablate/ablate/apiruntime/internal/query"
 )
+
+var errEnough = errors.New("no more rows are needed")
 
 // stream sends a list as CSV. The status waits for the first row, so that a statement that fails is still an error. The
 // time limit is on each stretch of rows, and not on the whole.
@@ -34,12 +37,16 @@ func (c *call) stream(l query.List) error {
 			stalled.Reset(limit)
 			_ = control.SetWriteDeadline(time.Now().Add(limit)) // not every writer has one
 		}
-		rows++
+		if rows++; c.r.Method == http.MethodHead {
+			return errEnough
+		}
 		return table.Add(row)
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, errEnough) {
 		return c.blame(err)
 	}
-	begin()
+	if begin(); c.r.Method == http.MethodHead {
+		return nil
+	}
 	return table.Close()
 }

@@ -40,6 +40,7 @@ var (
 	BadInput      = kind("bad_input", 422, "writes", "send a value that the rule in input allows")
 	WrongIdentity = kind("wrong_identity", 409, "formats", "send the type and the id of the path")
 	ClientID      = kind("client_id", 403, "formats", "leave out data.id, which the database gives")
+	OutOfReach    = kind("out_of_reach", 403, "writes", "send values that the operation's where holds for, or fix their columns with set")
 	Rejected      = kind("rejected", 400, "scripts", "change the request, which a script has refused with ctx.reject")
 	Conflict      = kind("conflict", 409, "writes", "change the request, or first the rows that are in its way")
 	Constraint    = kind("constraint", 422, "writes", "send a value that the table allows, and add the rule to input")

@@ -143,7 +143,9 @@ func (jsonapi) Input(op *definition.Operation, body *value.Object, id any) (*val
 		m := definition.Find(op.Input, name)
 		linkage, linked := data.Object("relationships").Object(name).Lookup("data")
 		switch one, _ := linkage.(*value.Object); {
-		case m == nil || m.Relation == nil, linked && linkage == nil:
+		case m != nil && m.Relation == nil:
+			return nil, fault.BadInput.New("%s is no relationship", name).Mend("send it under attributes").At(m.At).In(value.Step("/data/relationships", name))
+		case m == nil, linked && linkage == nil:
 			input.Set(name, linkage)
 		case one.Text("type") != m.Relation.Target.Name || one.Text("id") == "":
 			return nil, fault.BadInput.New("%s must have data with the type %s and an id", name, m.Relation.Target.Name).At(m.At).In(value.Step("/data/relationships", name))

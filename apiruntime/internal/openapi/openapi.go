@@ -61,7 +61,7 @@ func (d *writer) operation(op *definition.Operation) any {
 		}
 		parameters = append(parameters, described)
 	}
-	o := value.Of("operationId", r.Name+"_"+op.Name, "tags", []any{r.Name}, "parameters", parameters)
+	o := value.Of("operationId", op.ID(), "tags", []any{r.Name}, "parameters", parameters)
 	if text := cmp.Or(op.Description, r.Description); text != "" {
 		o.Set("description", text)
 	}
@@ -115,6 +115,9 @@ func errorsOf(op *definition.Operation) []int {
 		statuses = append(statuses, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity)
 	}
 	if op.Name == definition.Create && slices.Contains(op.Formats, definition.JSONAPI) {
+		statuses = append(statuses, http.StatusForbidden)
+	}
+	if op.Confined {
 		statuses = append(statuses, http.StatusForbidden)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(statuses)))

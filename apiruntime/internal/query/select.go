@@ -183,6 +183,11 @@ func (b *Builder) Item(op *definition.Operation, id any) string {
 	return "SELECT " + b.Columns(op.Of, true) + b.From(op.Of, op.Where) + " AND " + b.is(op.Of, id) + " LIMIT 1"
 }
 
+// Exists selects a row if the resource shows one with an id.
+func (b *Builder) Exists(r *definition.Resource, id any) string {
+	return "SELECT NULL::json" + b.From(r, r.Where) + " AND " + b.is(r, id) + " LIMIT 1"
+}
+
 // Items selects those with some ids.
 func (b *Builder) Items(r *definition.Resource, ids []any) string {
 	return "SELECT " + b.Columns(r, true) + b.From(r, r.Where) + " AND " + b.Property(r.ID) + " = ANY(" +

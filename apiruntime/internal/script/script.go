@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ablate/ablate/apiruntime/internal/fault"
 	"github.com/ablate/ablate/apiruntime/internal/value"
@@ -52,8 +53,17 @@ func explain(ctx context.Context, err error) error {
 	if f := fault.Of(err); f != nil {
 		return f
 	}
-	return fault.ScriptFailed.New("%v", err)
+	f := fault.ScriptFailed.New("%v", err)
+	for global, instead := range globals {
+		if strings.Contains(f.Message, "ReferenceError: "+global+" is not defined") {
+			f.Mend("there is no Node and no browser: use %s", instead)
+		}
+	}
+	return f
 }
+
+// globals has what stands in for those that a script is likely to reach for.
+var globals = map[string]string{"console": "ctx.log", "fetch": "ctx.fetch", "process": "ctx.env", "crypto": "ctx.crypto"}
 
 // A language loads a file's exports, among which each function is a *Func. With source, the file need not exist.
 type language struct {

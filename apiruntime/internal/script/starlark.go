@@ -33,6 +33,9 @@ func loadStarlark(ctx context.Context, dir, file, source string) (*value.Object,
 	defer release()
 	literals, loaded := map[string]bool{}, map[string]starlark.StringDict{}
 	run := func(file, source string) (starlark.StringDict, error) {
+		if before, _, found := strings.Cut(source, "\x00"); found { // which the parser takes for the end of the file
+			return nil, fault.Syntax.New("%s:%d: it has a NUL", file, 1+strings.Count(before, "\n")).Mend("write it in UTF-8, with no NUL").See("starlark")
+		}
 		tree, err := (&syntax.FileOptions{Set: true, While: true}).Parse(file, strings.TrimPrefix(source, "\uFEFF"), 0)
 		if err != nil {
 			return nil, fault.Syntax.New("%v", err).See("starlark")

@@ -119,6 +119,14 @@ func (m *module) run(ctx context.Context, use func(*js, goja.Value) (goja.Value,
 	j := &js{Runtime: goja.New()}
 	j.SetMaxCallStackSize(1000)
 	defer context.AfterFunc(ctx, func() { j.Interrupt(ctx.Err()) })()
+	var unhandled []*goja.Promise
+	j.SetPromiseRejectionTracker(func(p *goja.Promise, what goja.PromiseRejectionOperation) {
+		if what == goja.PromiseRejectionReject {
+			unhandled = append(unhandled, p)
+		} else {
+			unhandled = slices.DeleteFunc(unhandled, func(other *goja.Promise) bool { return other == p })
+		}
+	})
 	var result any
 	// Within a call, since a getter can throw or be interrupted, and so that promises are settled by the end of each.
 	within := func(step func() error) error {
@@ -134,6 +142,9 @@ func (m *module) run(ctx context.Context, use func(*js, goja.Value) (goja.Value,
 	}
 	if err == nil {
 		err = within(func() (err error) {
+			if len(unhandled) > 0 {
+				panic(unhandled[0].Result()) // which is how a function of Go's throws
+			}
 			if v, err = j.settled(v); err == nil {
 				result, err = j.from(v, nil)
 			}
@@ -208,7 +219,7 @@ func (j *js) settled(v goja.Value) (goja.Value, error) {
 	}
 	switch p := v.Export().(*goja.Promise); p.State() {
 	case goja.PromiseStateRejected:
-		panic(p.Result()) // which is how a function of Go's throws
+		panic(p.Result())
 	case goja.PromiseStatePending:
 		return nil, errors.New("the script waits for a promise that nothing settles")
 	default:

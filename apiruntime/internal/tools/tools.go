@@ -77,8 +77,6 @@ func (s *Server) add(name, description string, reads bool, schema any, call func
 	})
 }
 
-func toolName(op *definition.Operation) string { return op.Of.Name + "_" + op.Name }
-
 func describe(api *definition.API) string {
 	all := []any{}
 	for _, r := range api.Resources {
@@ -94,7 +92,7 @@ func describe(api *definition.API) string {
 			properties.Set(relation.Name, relation.Resource)
 		}
 		for _, op := range r.Operations {
-			tools = append(tools, toolName(op))
+			tools = append(tools, op.ID())
 		}
 		one.Set("properties", properties).Set("tools", tools)
 	}
@@ -108,7 +106,7 @@ func (s *Server) Offer(api *definition.API) {
 	var names []string
 	for _, r := range api.Sound() {
 		for _, op := range r.Operations {
-			if name := toolName(op); name != "list_resources" {
+			if name := op.ID(); name != "list_resources" {
 				names = append(names, name)
 				s.add(name, strings.TrimSpace(op.Method+" "+op.Route+". "+cmp.Or(op.Description, r.Description)), !op.Writes(), schema(api, op),
 					func(ctx context.Context, args *value.Object) (string, error) { return s.call(ctx, op, args) })
@@ -188,6 +186,7 @@ func (s *Server) call(ctx context.Context, op *definition.Operation, args *value
 	if op.OnItem() && text(args.Get("id")) == "" {
 		return "", errors.New("the argument id is missing")
 	}
+	s.engine.Refresh(ctx, false) // a file may just have changed
 	var result cut
 	var status int
 	path := strings.Replace(op.Route, definition.IDSegment, url.PathEscape(text(args.Get("id"))), 1)
