@@ -140,13 +140,14 @@ func (c *call) act(ctx context.Context) (_ *reply, err error) {
 			return nil, err
 		}
 	}
-	if row != nil {
+	switch {
+	case row != nil:
 		if answer, err = c.show(ctx, row); err != nil {
 			return nil, err
 		}
-	} else if op.Confined {
+	case op.Confined:
 		return nil, fault.OutOfReach.New("the row would not be one of the caller's")
-	} else if op.Status == http.StatusOK {
+	case op.Status == http.StatusOK:
 		answer.status = http.StatusNoContent
 	}
 	if path := format.Path(c.base, op.Of, c.id); op.Name == definition.Create && path != "" {

@@ -29,7 +29,7 @@ func TestStalledStreamsLeaveConnectionsForOthers(t *testing.T) {
 	begun, resume := make(chan bool, 20), make(chan bool)
 	for range cap(begun) {
 		all.Go(func() {
-			err := a.Do(t.Context(), Request{Method: "GET", Target: "/rooms.csv", Header: http.Header{}}, func(status int, _ http.Header) io.Writer {
+			err := a.Do(t.Context(), Request{Method: "GET", Target: "/rooms.csv", Header: http.Header{}}, func(int, http.Header) io.Writer {
 				begun <- true
 				<-resume
 				return io.Discard
