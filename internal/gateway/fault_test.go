@@ -42,6 +42,7 @@ func TestLastingTroubleIsAFault(t *testing.T) {
 	}{
 		"rate limit":          {failing(429, saying("slow down"), "Retry-After", "0"), attemptsWhenLimited},
 		"limit by the minute": {failing(429, saying("You exceeded your current quota. Please retry in 2s"), "Retry-After", "0"), attemptsWhenLimited},
+		"high demand":         {google(503, "UNAVAILABLE", "This model is currently experiencing high demand.", `{"retryDelay":"0s"}`), attemptsWhenLimited},
 		"server error":        {failing(500, ""), attemptsWhenBroken},
 		"dropped connection":  {cutting, attemptsWhenBroken},
 		"refused connection":  {nil, 0},

@@ -106,6 +106,7 @@ func TestTroubleInResponsesAndGeminiIsClassed(t *testing.T) {
 		"region":          {geminiStream, google(400, "FAILED_PRECONDITION", "User location is not supported for the API use.", ""), Fatal},
 		"blocked prompt":  {geminiStream, streaming(`{"promptFeedback":{"blockReason":"SAFETY"}}`), Fault},
 		"blocked reply":   {geminiStream, streaming(`{"candidates":[{"finishReason":"SAFETY"}]}`), ""},
+		"bare error":      {geminiStream, streaming(`{"candidates":[{}]}` + "\n\n" + `{"error":{"status":"RESOURCE_EXHAUSTED","details":[` + limit("PerDay") + `]}}`), Quota},
 		"no ending":       {geminiStream, streaming(`{"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`), Fault},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -123,7 +123,8 @@ func isOverflow(e *wire.Error) bool {
 
 func isRateLimit(e *wire.Error) bool {
 	return e.Status == http.StatusTooManyRequests || e.Status == wire.StatusOverloaded ||
-		e.Mentions("rate_limit", "overloaded_error", "resource_exhausted", "server_is_overloaded", "slow_down", "model is overloaded")
+		e.Mentions("rate_limit", "overloaded_error", "resource_exhausted", "server_is_overloaded", "slow_down", "model is overloaded",
+			"experiencing high demand")
 }
 
 // isTransient reports whether the same request might succeed a moment later.

@@ -45,13 +45,17 @@ func (e *Error) Mentions(phrases ...string) bool {
 
 // ParseError reads an error response of any protocol. A body that it does not know becomes the message.
 func ParseError(status int, body []byte) *Error {
-	// Gemini puts the error of a stream in a list.
-	o, _ := parseObject(bytes.Trim(body, "[] \r\n"))
-	e := errorOf(status, o)
+	e := errorOf(status, errorBody(body))
 	if e.Message == "" && e.Type == "" {
 		e.Message = oneLine(string(body))
 	}
 	return e
+}
+
+// errorBody reads an object that may be in a list, where Gemini puts the error of a stream.
+func errorBody(body []byte) object {
+	o, _ := parseObject(bytes.Trim(body, "[] \r\n"))
+	return o
 }
 
 func errorOf(status int, o object) *Error {
@@ -75,6 +79,11 @@ func errorOf(status int, o object) *Error {
 	}
 	e.Type = oneLine(strings.Join(types, " "))
 	return e
+}
+
+// promptBlocked is the error of a prompt that a filter kept from the model.
+func promptBlocked(reason string) *Error {
+	return &Error{Status: http.StatusOK, Type: "prompt_blocked", Message: oneLine("the provider blocked the prompt: " + reason)}
 }
 
 // oneLine makes a stranger's text fit to print: short, and without control characters.

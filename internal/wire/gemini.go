@@ -105,9 +105,7 @@ func (p gemini) ParseRequest(path string, body []byte) (*Request, error) {
 	}
 	config := camel(members(o["generationConfig"]))
 	r.MaxTokens = count(config["maxOutputTokens"])
-	if t := config["temperature"]; t.Type == gjson.Number {
-		r.Temperature = new(t.Num)
-	}
+	r.Temperature = number(config["temperature"])
 	if config["responseMimeType"].Str == "application/json" {
 		r.ReplySchema = json.RawMessage(cmp.Or(config["responseJsonSchema"].Raw, config["responseSchema"].Raw, anyObject))
 	}

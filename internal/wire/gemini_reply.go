@@ -61,8 +61,8 @@ func (p gemini) readBody(d *draft, body object) {
 // readEvent takes in a chunk. No event ends the stream: the reply is whole once it has a reason to finish.
 func (gemini) readEvent(d *draft, o object) {
 	d.model = cmp.Or(strings.TrimPrefix(o["modelVersion"].Str, "models/"), d.model)
-	if reason := members(o["promptFeedback"])["blockReason"].Str; reason != "" {
-		d.fail(&Error{Status: http.StatusOK, Type: "prompt_blocked", Message: oneLine("the provider blocked the prompt: " + reason)})
+	if reason := members(o["promptFeedback"])["blockReason"].Str; reason != "" && !strings.HasSuffix(reason, "_UNSPECIFIED") {
+		d.fail(promptBlocked(reason))
 	}
 	for _, v := range o["candidates"].Array() {
 		candidate := members(v)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -70,6 +71,14 @@ func parseObject(data []byte) (object, bool) {
 
 // count reads a number of tokens, kept in a range where sums neither overflow nor shrink.
 func count(v gjson.Result) int64 { return int64(min(max(v.Num, 0), 1<<40)) }
+
+// number gives nil for anything but a number that can be written again.
+func number(v gjson.Result) *float64 {
+	if v.Type != gjson.Number || math.IsInf(v.Num, 0) {
+		return nil
+	}
+	return new(v.Num)
+}
 
 // present reports whether a member is there and is neither null nor an empty list.
 func present(v gjson.Result) bool { return v.Type != gjson.Null && len(v.Array()) > 0 }

@@ -64,6 +64,9 @@ func (p openAI) ParseRequest(_ string, body []byte) (*Request, error) {
 		f := members(t[kind])
 		r.Tools = append(r.Tools, Tool{Name: f["name"].Str, Description: f["description"].Str, Schema: raw(f["parameters"])})
 	}
+	for _, f := range blocks(o["functions"]) { // the older spelling, as is function_call
+		r.Tools = append(r.Tools, Tool{Name: f["name"].Str, Description: f["description"].Str, Schema: raw(f["parameters"])})
+	}
 	r.noteSearching(o)
 	return r, nil
 }
@@ -95,11 +98,22 @@ func (p openAI) parseMessage(r *Request, o object) Message {
 	case "tool", "function":
 		return Message{Role: "user", Results: []ToolResult{{CallID: o["tool_call_id"].Str, Text: m.Text}}}
 	}
-	for _, v := range o["tool_calls"].Array() {
-		id, name, input := p.parseCall(members(v))
+	for _, c := range p.callsOf(o) {
+		id, name, input := p.parseCall(c)
 		m.Calls = append(m.Calls, ToolCall{id, name, arguments([]byte(input))})
 	}
 	return m
+}
+
+func (openAI) callsOf(message object) []object {
+	if f := message["function_call"]; f.IsObject() && !present(message["tool_calls"]) {
+		return []object{{"function": f}}
+	}
+	var calls []object
+	for _, v := range message["tool_calls"].Array() {
+		calls = append(calls, members(v))
+	}
+	return calls
 }
 
 func (openAI) parseCall(o object) (id, name, input string) {
@@ -232,12 +246,12 @@ func (p openAI) read(d *draft, o object, member string) {
 		}
 		d.say(textOf(blocks(message["content"])) + message["refusal"].Str)
 		d.generated += len(cmp.Or(message["reasoning_content"].Str, message["reasoning"].Str))
-		for _, c := range message["tool_calls"].Array() {
-			p.readCall(d, members(c), member == "delta")
+		for _, c := range p.callsOf(message) {
+			p.readCall(d, c, member == "delta")
 		}
 		switch reason := choice["finish_reason"].Str; reason {
 		case "":
-		case "error", "abort", "insufficient_system_resource":
+		case "error", "abort", "network_error", "insufficient_system_resource":
 			d.fail(&Error{Status: http.StatusOK, Type: "finish_reason " + reason})
 		default:
 			d.stop, d.whole = reason, true

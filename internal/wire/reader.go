@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -47,8 +46,10 @@ type Reader struct {
 	line   []byte // or the whole body
 	name   string
 	data   []byte
-	huge   bool // the current event, or the body, has passed MaxReply
-	inLine bool // the current line has bytes, kept or not
+	loose  []byte // the current event's lines that are no fields
+	huge   bool   // the current event, or the body, has passed MaxReply
+	inLine bool   // the current line has bytes, kept or not
+	sawCR  bool   // the last line ended in one, so a line feed may belong to it
 }
 
 // NewReader returns a Reader for the response to a request that did or did not ask for a stream.
@@ -70,12 +71,17 @@ func (r *Reader) Write(p []byte) (int, error) {
 		return n, nil
 	}
 	for len(p) > 0 {
-		part, rest, ended := bytes.Cut(p, []byte("\n"))
-		r.keep(part)
-		if ended {
-			r.endLine()
+		if r.sawCR {
+			p, r.sawCR = bytes.TrimPrefix(p, []byte("\n")), false
 		}
-		p = rest
+		end := bytes.IndexAny(p, "\r\n")
+		if end < 0 {
+			r.keep(p)
+			break
+		}
+		r.keep(p[:end])
+		r.endLine()
+		p, r.sawCR = p[end+1:], p[end] == '\r'
 	}
 	return n, nil
 }
@@ -90,11 +96,16 @@ func (r *Reader) Ended() bool { return r.draft.ended }
 func (r *Reader) End() Outcome {
 	d := &r.draft
 	if r.events {
-		r.endLine()
-		// Some servers leave out the last blank line. Anything else that is pending is half an event.
-		if valid(r.data) || r.isDone() {
-			r.endEvent()
+		if r.inLine {
+			r.endLine()
 		}
+		// Some servers leave out the last blank line. Anything else that is pending is half an event.
+		if valid(r.data) || r.isDone() || r.name == "error" {
+			r.endEvent()
+		} else if len(r.data) > 0 && r.protocol.Name() == Gemini {
+			d.whole = false // its clients read to the end, and fail at that
+		}
+		r.endLoose()
 	} else if r.began {
 		r.endBody()
 	}
@@ -112,7 +123,7 @@ func (r *Reader) End() Outcome {
 }
 
 func (r *Reader) keep(p []byte) {
-	r.inLine = r.inLine || len(bytes.TrimSuffix(p, []byte("\r"))) > 0
+	r.inLine = r.inLine || len(p) > 0
 	if len(r.line)+len(r.data)+len(p) > MaxReply {
 		r.huge, r.line, r.data = true, nil, nil
 	}
@@ -122,7 +133,7 @@ func (r *Reader) keep(p []byte) {
 }
 
 func (r *Reader) endLine() {
-	line, blank := bytes.TrimSuffix(r.line, []byte("\r")), !r.inLine
+	line, blank := bytes.TrimPrefix(r.line, []byte("\ufeff")), !r.inLine
 	r.line, r.inLine = r.line[:0], false
 	if blank {
 		if valid(r.data) || r.isDone() || r.name == "error" || r.name == "ping" || len(r.data) == 0 {
@@ -130,6 +141,7 @@ func (r *Reader) endLine() {
 		} else {
 			r.draft.fail(fmt.Errorf("%w: an event is not JSON", ErrMalformed))
 		}
+		r.endLoose()
 		r.name, r.data, r.huge = "", r.data[:0], false
 		return
 	}
@@ -145,7 +157,22 @@ func (r *Reader) endLine() {
 		if len(value) > 0 {
 			r.data = append(append(r.data, value...), '\n')
 		}
+	case "", "id", "retry":
+	default:
+		if len(r.loose)+len(line) <= maxLoose {
+			r.loose = append(r.loose, line...)
+		}
 	}
+}
+
+const maxLoose = 64 << 10
+
+// endLoose looks for an error outside any event. Gemini ends a stream that has failed with bare JSON.
+func (r *Reader) endLoose() {
+	if len(r.loose) > 0 && !r.draft.ended {
+		r.draft.isError(errorBody(r.loose))
+	}
+	r.loose = r.loose[:0]
 }
 
 func (r *Reader) isDone() bool { return string(bytes.TrimSpace(r.data)) == "[DONE]" }
@@ -158,7 +185,7 @@ func (r *Reader) endEvent() {
 		d.fail(ParseError(http.StatusOK, r.data))
 	case r.isDone():
 		// Relays add this to streams of any kind. Where a reply has an end of its own, it cannot stand for that.
-		d.ended, d.whole = true, d.whole || r.protocol.Name() == OpenAI || r.protocol.Name() == Anthropic
+		d.ended, d.whole = true, d.whole || r.protocol.Name() == OpenAI || r.protocol.Name() == Anthropic && d.stop != ""
 	default:
 		if o := members(gjson.ParseBytes(r.data)); !d.isError(o) {
 			r.protocol.readEvent(d, o)
@@ -178,105 +205,4 @@ func (r *Reader) endBody() {
 		r.protocol.readBody(d, o)
 		d.whole = true
 	}
-}
-
-// A draft is a reply in the making.
-type draft struct {
-	model, stop string
-	text        []byte
-	calls       []*draftCall
-	byIndex     map[int64]*draftCall
-	item        draftItem
-	native      json.RawMessage
-	held        int
-	generated   int
-
-	usage   Usage
-	counted bool // usage is the final count, not the opening one
-
-	opened bool // a message has begun
-	whole  bool // the model has finished
-	ended  bool // the stream has
-	err    error
-}
-
-// A draftItem is what has come of the current item, in a protocol that sends each in pieces and then whole.
-type draftItem struct {
-	said    bool // text
-	bytes   int  // of anything else
-	follows bool // an earlier item
-}
-
-type draftCall struct {
-	id, name string
-	opening  []byte // the input, unless pieces follow
-	pieces   []byte
-}
-
-func (d *draft) fail(err error) {
-	if d.err == nil {
-		d.err = err
-	}
-}
-
-func (d *draft) isError(o object) bool {
-	if e := o["error"]; e.IsObject() || e.Str != "" || o["type"].Str == "error" || o["object"].Str == "error" {
-		d.fail(errorOf(http.StatusOK, o))
-		return true
-	}
-	return false
-}
-
-// room reports whether n more bytes may be kept.
-func (d *draft) room(n int) bool {
-	d.held += n
-	return d.held <= MaxReply
-}
-
-func (d *draft) say(text string) {
-	d.generated += len(text)
-	if d.room(len(text)) {
-		d.text = append(d.text, text...)
-	}
-}
-
-// call begins a tool call, to which later pieces refer by its index.
-func (d *draft) call(index int64, id, name, input string) {
-	const overhead = 128
-	d.generated += len(input)
-	if !d.room(overhead + len(id) + len(name) + len(input)) {
-		return
-	}
-	// A string from gjson would keep its whole event alive.
-	c := &draftCall{id: strings.Clone(id), name: strings.Clone(name), opening: []byte(input)}
-	if d.byIndex == nil {
-		d.byIndex = map[int64]*draftCall{}
-	}
-	d.calls, d.byIndex[index] = append(d.calls, c), c
-}
-
-func (d *draft) input(index int64, piece string) {
-	d.generated += len(piece)
-	if c := d.byIndex[index]; c != nil && d.room(len(piece)) {
-		c.pieces = append(c.pieces, piece...)
-	}
-}
-
-func (d *draft) outcome() Outcome {
-	o := Outcome{
-		Reply: Reply{Model: strings.Clone(d.model), Text: string(d.text), Stop: strings.Clone(d.stop)},
-		Err:   d.err, Floor: d.usage, Generated: d.generated, Native: d.native,
-	}
-	for _, c := range d.calls {
-		input := c.pieces
-		if len(input) == 0 {
-			input = c.opening
-		}
-		o.Reply.Calls = append(o.Reply.Calls, ToolCall{ID: c.id, Name: c.name, Input: arguments(input)})
-	}
-	// No request is free of tokens: a server that says zero is one that does not count.
-	if d.counted && d.whole && d.usage.Total() > 0 {
-		o.Reply.Usage = new(d.usage)
-	}
-	return o
 }

@@ -43,8 +43,9 @@ func TestAReplySurvivesAnyCuttingIntoPieces(t *testing.T) {
 			want.Calls = append(want.Calls, ToolCall{id, "Tool", encode(doc{"x": rapid.String().Draw(t, "input")})})
 		}
 		rest := bytes.Join(p.EncodeReply(&Request{Stream: stream, StreamUsage: true}, "1", want), nil)
-		if rapid.Bool().Draw(t, "crlf") {
-			rest = bytes.ReplaceAll(rest, []byte("\n"), []byte("\r\n"))
+		rest = bytes.ReplaceAll(rest, []byte("\n"), []byte(rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "line end")))
+		if stream && rapid.Bool().Draw(t, "byte-order mark") {
+			rest = append([]byte("\ufeff"), rest...)
 		}
 		r := NewReader(p, stream)
 		for len(rest) > 0 {
@@ -80,6 +81,7 @@ func TestNoStartOfAReplyPassesForTheWhole(t *testing.T) {
 func TestUsageIsCountedOnceFinalAndWithoutOverlap(t *testing.T) {
 	delta := func(usage string) string { return `{"type":"message_delta","usage":` + usage + `}` }
 	const early, stop = `{"candidates":[{}],"usageMetadata":{"promptTokenCount":100}}`, `{"candidates":[{"finishReason":"STOP"}]}`
+	const compaction = `{"type":"compaction","input_tokens":90000,"output_tokens":3000,"cache_creation_input_tokens":20}`
 	chunk := func(usage string) string { return `{"choices":[],"usage":` + usage + `}` }
 	for name, tc := range map[string]struct {
 		p        Protocol
@@ -89,9 +91,18 @@ func TestUsageIsCountedOnceFinalAndWithoutOverlap(t *testing.T) {
 		"the final count wins": {anthropic{}, events(opening, delta(`{"output_tokens":260}`), closing), &Usage{1000, 260, 0, 50}},
 		"repeats are not summed": {anthropic{}, events(opening, opening, delta(`{"input_tokens":1000,"output_tokens":2}`),
 			delta(`{"input_tokens":1000,"output_tokens":3,"cache_read_input_tokens":null}`), closing), &Usage{1000, 3, 0, 50}},
-		"revised input":      {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":1050,"output_tokens":2}`), closing), &Usage{0, 2, 0, 1050}},
-		"filler zeros":       {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":2}`), closing), &Usage{1000, 2, 0, 50}},
-		"only a placeholder": {anthropic{}, events(opening, closing), nil},
+		"revised input": {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":1050,"output_tokens":2}`), closing), &Usage{0, 2, 0, 1050}},
+		"filler zeros":  {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":2}`), closing), &Usage{1000, 2, 0, 50}},
+		"a compaction is billed beside the reply": {anthropic{}, events(opening, delta(`{"output_tokens":7,"iterations":[`+compaction+
+			`,{"type":"message","input_tokens":1000,"cache_read_input_tokens":50,"output_tokens":7}]}`), delta(`{"output_tokens":7}`), closing), &Usage{91000, 3007, 20, 50}},
+		"a compaction alone": {anthropic{}, events(`{"type":"message_start"}`, delta(`{"input_tokens":0,"output_tokens":0,"iterations":[`+compaction+`]}`), closing),
+			&Usage{90000, 3000, 20, 0}},
+		"a model that declines is billed only if it wrote": {anthropic{}, events(opening, delta(`{"output_tokens":7,"iterations":[{"type":"message","input_tokens":800},`+
+			`{"type":"message","input_tokens":900,"output_tokens":5},{"type":"fallback_message","input_tokens":1000,"cache_read_input_tokens":50,"output_tokens":7}]}`), closing),
+			&Usage{1900, 12, 0, 50}},
+		"a refusal midway":    {anthropic{}, events(opening, `{"type":"message_delta","delta":{"stop_reason":"refusal"},"usage":{"output_tokens":4}}`, "[DONE]"), &Usage{1000, 4, 0, 50}},
+		"gemini, not blocked": {gemini{}, events(`{"promptFeedback":{"blockReason":"BLOCK_REASON_UNSPECIFIED"}}`, stop), nil},
+		"only a placeholder":  {anthropic{}, events(opening, closing), nil},
 		"cached is part of the prompt": {openAI{}, events(finish,
 			chunk(`{"prompt_tokens":412006,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":400000,"cache_write_tokens":12000}}`), "[DONE]"),
 			&Usage{6, 7, 12000, 400000}},
@@ -124,6 +135,13 @@ func TestAGoodStatusCanHideAFailure(t *testing.T) {
 		{anthropic{}, true, events(opening, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "Overloaded"},
 		{anthropic{}, true, events(opening, "{]", closing), "not JSON"},
 		{anthropic{}, true, events(closing), "no message"},
+		{anthropic{}, true, events(opening, "[DONE]"), "cut short"},
+		{anthropic{}, true, events(opening, `{"type":"message_delta","delta":{"stop_reason":"refusal"},"usage":{"output_tokens":0}}`, closing), "blocked the prompt"},
+		{anthropic{}, false, `{"content":[],"stop_reason":"refusal","usage":{"input_tokens":9,"output_tokens":0}}`, "blocked the prompt"},
+		{openAI{}, true, events(`{"choices":[{"delta":{},"finish_reason":"network_error"}]}`, "[DONE]"), "network_error"},
+		{gemini{}, true, events(`{"candidates":[{"finishReason":"STOP"}]}`) + "{\n  \"error\": {\n    \"message\": \"busy\"\n  }\n}\n", "busy"},
+		{gemini{}, true, `[{"error":{"message":"busy"}}]`, "busy"},
+		{gemini{}, true, events(`{"candidates":[{"finishReason":"STOP"}]}`) + `data: {"usageMe`, "cut short"},
 		{anthropic{}, true, `{"content":[]}`, "not the stream"},
 		{anthropic{}, false, `{}`, "no message"},
 		{anthropic{}, false, `<html>`, "not JSON"},
@@ -158,6 +176,23 @@ func TestToolCallsOfLooseServersAreKeptApartAndValid(t *testing.T) {
 	want := []ToolCall{{"a", "A", json.RawMessage(`{"x":1}`)}, {"b", "B", json.RawMessage(`"{\"x\":"`)}, {"c", "C", json.RawMessage(`{}`)}}
 	if diff := cmp.Diff(want, o.Reply.Calls); o.Err != nil || diff != "" {
 		t.Errorf("%v\n%s", o.Err, diff)
+	}
+}
+
+func TestAFallbackNamesTheModelThatAnswered(t *testing.T) {
+	o := read(anthropic{}, true, events(opening, `{"type":"content_block_start","content_block":{"type":"fallback","from":{"model":"m"},"to":{"model":"n"}}}`, closing))
+	if o.Err != nil || o.Reply.Model != "n" {
+		t.Errorf("got %+v", o)
+	}
+}
+
+func TestFunctionsInTheOlderSpellingAreTools(t *testing.T) {
+	want := []ToolCall{{Name: "A", Input: json.RawMessage(`{"x":1}`)}}
+	piece := func(f string) string { return `{"choices":[{"delta":{"function_call":` + f + `}}]}` }
+	o := read(openAI{}, true, events(piece(`{"name":"A","arguments":"{\"x\""}`), piece(`{"arguments":":1}"}`), finish))
+	r := parse(t, openAI{}, "", `{"functions":[{"name":"A"}],"messages":[{"role":"assistant","function_call":{"name":"A","arguments":"{\"x\":1}"}}]}`)
+	if _, offered := r.Tool("A"); !offered || !cmp.Equal(want, o.Reply.Calls) || !cmp.Equal(want, r.Messages[0].Calls) {
+		t.Errorf("got %+v and %+v", o, r)
 	}
 }
 

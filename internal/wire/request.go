@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // fetchByURL stands in ProviderTools for an image or document given by address, which the provider would fetch.
@@ -34,9 +32,7 @@ func parseCommon(body []byte) (object, *Request, error) {
 	}
 	// The model's name outlives the request, and a string from gjson would keep the whole body alive.
 	r := &Request{Model: strings.Clone(o["model"].Str), Stream: o["stream"].Bool(), MaxTokens: count(o["max_tokens"])}
-	if t := o["temperature"]; t.Type == gjson.Number {
-		r.Temperature = new(t.Num)
-	}
+	r.Temperature = number(o["temperature"])
 	return o, r, nil
 }
 

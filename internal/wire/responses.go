@@ -47,7 +47,7 @@ func (p responses) ParseRequest(path string, body []byte) (*Request, error) {
 		for _, item := range input.Array() {
 			p.parseItem(r, members(item))
 		}
-	default:
+	case !present(o["previous_response_id"]) && !present(o["conversation"]) && !present(o["prompt"]):
 		return nil, errors.New("the request has no input")
 	}
 	r.joinReplies()

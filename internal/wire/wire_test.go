@@ -65,6 +65,21 @@ func TestARequestSurvivesWriting(t *testing.T) {
 	})
 }
 
+func TestBlocksWithinBlocksReachTheModel(t *testing.T) {
+	r := parse(t, anthropic{}, "", `{"tools":[{"name":"A","defer_loading":true}],"messages":[{"role":"user","content":[
+		{"type":"mid_conv_system","content":[{"type":"text","text":"note"},{"type":"tool_addition","tool":{"type":"tool_reference","name":"A"}}]},
+		{"type":"document","source":{"type":"content","content":[{"type":"text","text":"page"},{"type":"image","source":{"type":"url"}}]}}]}]}`)
+	if r.Tools[0].Deferred || r.Messages[0].Text != "note\npage" || !cmp.Equal(r.ProviderTools, []string{fetchByURL}) {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAStoredConversationNeedsNoInput(t *testing.T) {
+	if r := parse(t, responses{}, responsesPath+"/compact", `{"model":"m","previous_response_id":"resp_1"}`); !r.Compact || len(r.Messages) > 0 {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestAToolIsDeferredUntilAReferenceLoadsIt(t *testing.T) {
 	r := parse(t, anthropic{}, "", `{"tools":[{"name":"A","defer_loading":true},{"name":"B","defer_loading":true}],
 		"messages":[{"content":[{"type":"tool_result","content":[{"type":"tool_reference","tool_name":"B"}]}]}]}`)
