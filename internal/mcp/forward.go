@@ -38,7 +38,7 @@ func (s *Server) forward(ctx context.Context, request *jsonrpc.Request, progress
 		sent = nil // some servers cannot parse a null
 	}
 	call := Call{Method: request.Method, Start: time.Now()}
-	result, err := s.peer.request(ctx, request.Method, sent, report)
+	result, err := s.peer.complete(ctx, request.Method, sent, report)
 	call.Seconds, call.Output = time.Since(call.Start).Seconds(), result
 	response := &jsonrpc.Response{ID: request.ID, Result: result}
 	if err != nil {

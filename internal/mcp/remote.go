@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net"
 	"net/http"
@@ -41,7 +42,8 @@ type remote struct {
 	transport *http.Transport
 	client    *http.Client
 	version   atomic.Value // the protocol's, once it is agreed
-	listened  atomic.Bool  // the server has taken a connection
+	mirrors   mirrors
+	listened  atomic.Bool // the server has taken a connection
 }
 
 // dialRemote gives p its link.
@@ -130,6 +132,9 @@ func (r *remote) prepare(request *http.Request, try int) *http.Request {
 	request.Header.Set("User-Agent", "ablate")
 	for name, value := range r.peer.up.Headers {
 		request.Header.Set(name, value)
+	}
+	if h, ok := request.Context().Value(mirrored{}).(http.Header); ok {
+		maps.Copy(request.Header, h)
 	}
 	if version, ok := r.version.Load().(string); ok {
 		request.Header.Set(versionHeader, version)

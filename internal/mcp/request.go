@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/hint"
 )
@@ -53,6 +54,9 @@ func (p *peer) request(ctx context.Context, method string, params json.RawMessag
 	}
 
 	sending, stop := context.WithCancel(context.WithValue(p.life, wantsAnswer{}, true))
+	if method == "tools/call" && p.mirrors() {
+		sending = context.WithValue(sending, mirrored{}, p.remote.mirrors.headers(params))
+	}
 	defer func() {
 		p.mu.Lock()
 		delete(p.pending, c.id)
@@ -66,6 +70,32 @@ func (p *peer) request(ctx context.Context, method string, params json.RawMessag
 		}
 	}()
 	return p.await(ctx, c)
+}
+
+// mirrors reports whether the server may want arguments repeated in headers.
+func (p *peer) mirrors() bool { return p.meta != nil && p.remote != nil }
+
+// maxRounds bounds how often a server may put off one request.
+const maxRounds = 100
+
+// complete is request, made again for as long as a server without sessions hands back its state in place of a result.
+// The agent's protocol has no such answer, and it would see an empty one.
+func (p *peer) complete(ctx context.Context, method string, params json.RawMessage, progress func(json.RawMessage)) (json.RawMessage, error) {
+	for round := range maxRounds {
+		result, err := p.request(ctx, method, params, progress)
+		if err != nil || p.meta == nil || gjson.GetBytes(result, "resultType").Str != "input_required" {
+			return result, err
+		}
+		state := gjson.GetBytes(result, "requestState")
+		if len(gjson.GetBytes(result, "inputRequests").Map()) > 0 || !state.Exists() {
+			return nil, answerError{&jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "The server asked for input that this client does not give"}}
+		}
+		params = with(params, json.RawMessage(state.Raw), "requestState")
+		if !pause(ctx, min(time.Duration(round)*10*time.Millisecond, retryPause)) {
+			return nil, context.Cause(ctx)
+		}
+	}
+	return nil, p.fail(fmt.Errorf("it put off %s %d times and did not finish", method, maxRounds))
 }
 
 func (p *peer) await(ctx context.Context, c *pending) (json.RawMessage, error) {
@@ -129,6 +159,9 @@ func (p *peer) accept(c *pending, r *jsonrpc.Response) (json.RawMessage, error) 
 	result := redactJSON(r.Result, p.up.Redact)
 	if !wellShaped(c.method, result) {
 		return nil, p.fail(nonsense("its answer to %s was %s", c.method, excerpt(result, p.up.Redact)))
+	}
+	if c.method == "tools/list" && p.mirrors() {
+		p.remote.mirrors.learn(result)
 	}
 	return result, nil
 }

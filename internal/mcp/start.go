@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -201,9 +202,15 @@ func (p *peer) discover(ctx context.Context, refusal error) json.RawMessage {
 
 func (p *peer) listTools(ctx context.Context) (tools []Tool, err error) {
 	var params json.RawMessage
+	doubted := false // the last cursor was empty, which many servers send for none
 	for pages, size := 0, 0; pages < maxPages && size < maxMessage; pages++ {
 		page, err := p.request(ctx, "tools/list", params, nil)
-		if _, refused := asAnswer(err); refused {
+		_, refused := asAnswer(err)
+		first := gjson.GetBytes(page, "tools.0.name")
+		if doubted && (refused || err == nil && (!first.Exists() || slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == first.Str }))) {
+			return tools, nil
+		}
+		if refused {
 			return nil, fmt.Errorf("it refused to list its tools: %w", err)
 		}
 		if err != nil {
@@ -218,7 +225,8 @@ func (p *peer) listTools(ctx context.Context) (tools []Tool, err error) {
 			tools = append(tools, tool)
 		}
 		cursor := gjson.GetBytes(page, "nextCursor")
-		if cursor.String() == "" {
+		// In the protocol without sessions, an empty cursor is a cursor.
+		if doubted = cursor.String() == ""; cursor.Type == gjson.Null || doubted && p.meta == nil {
 			return tools, nil
 		}
 		params = encode(object{"cursor": json.RawMessage(cursor.Raw)})
