@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
@@ -55,7 +56,8 @@ func (j *jsonLines) Write(data []byte) (int, error) {
 }
 
 func (j *jsonLines) endLine() {
-	if gjson.ValidBytes(j.line) {
+	// gjson's own check recurses without limit, and a line of brackets would overflow the stack.
+	if json.Valid(j.line) {
 		j.dialect.event(gjson.ParseBytes(j.line))
 	}
 	j.line, j.tooLong = j.line[:0], false
@@ -79,6 +81,14 @@ func (j *jsonLines) Outcome() Outcome {
 // clip returns the start of a text as a copy, since a string from gjson keeps its whole line alive.
 func clip(text string) string {
 	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxNote)], ""))
+}
+
+// dollars reads a cost. One that no run could have is unknown.
+func dollars(v gjson.Result) float64 {
+	if v.Num < 0 || v.Num > 1e9 {
+		return 0
+	}
+	return v.Num
 }
 
 // note adds to a list that the agent could make endless.

@@ -38,7 +38,7 @@ func (o *openCodeJSON) event(e gjson.Result) {
 		}
 	case "step_finish":
 		reason := part.Get("reason").Str
-		o.cost += part.Get("cost").Num
+		o.cost += dollars(part.Get("cost"))
 		o.inStep, o.done = false, o.claim != NoTrouble || !o.called && reason != "tool-calls" && reason != "unknown"
 	case "error":
 		o.failed(e.Get("error.name").Str, e.Get("error.data.message").Str)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -46,7 +47,7 @@ func (s *streamJSON) event(e gjson.Result) {
 	case "system":
 		s.system(e)
 	case "result":
-		s.done, s.result, s.cost = true, readResult(e, s.lastCall), e.Get("total_cost_usd").Num
+		s.done, s.result, s.cost = true, readResult(e, s.lastCall), dollars(e.Get("total_cost_usd"))
 	}
 }
 
@@ -103,7 +104,7 @@ func readInit(e gjson.Result) (o Outcome) {
 func readHook(e gjson.Result) HookRun {
 	event, text := e.Get("hook_event").Str, strings.TrimSpace(e.Get("stdout").Str)
 	switch {
-	case strings.HasPrefix(text, "{") && gjson.Valid(text):
+	case strings.HasPrefix(text, "{") && json.Valid([]byte(text)):
 		text = gjson.Get(text, "hookSpecificOutput.additionalContext").Str
 	case e.Get("exit_code").Int() != 0 || !slices.Contains(speakingEvents, event):
 		text = ""

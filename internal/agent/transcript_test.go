@@ -1,9 +1,12 @@
 package agent
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -150,6 +153,38 @@ func TestTranscripts(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDeepBracketsAreNoEvent(t *testing.T) {
+	defer debug.SetMaxStack(debug.SetMaxStack(8 << 20))
+	deep, transcript := strings.Repeat("[", 1<<20), adapters["claude-code"].Read()
+	fmt.Fprintf(transcript, "%s\n"+`{"type":"system","subtype":"hook_response","stdout":"{\"a\":%[1]s"}`+"\n"+`{"type":"result","result":"ok"}`, deep)
+	if o := transcript.Outcome(); o.Answer != "ok" || len(o.Hooks) != 1 {
+		t.Errorf("got %+v", o)
+	}
+}
+
+func FuzzTranscript(f *testing.F) {
+	for _, c := range transcripts {
+		f.Add(uint8(9), strings.NewReplacer("\nW ", "\n", "\nD ", "\n", "\n. ", "\n").Replace(c.lines))
+	}
+	f.Add(uint8(0), `{"type":"result","total_cost_usd":1e999}`+"\n"+`{"type":"step_finish","part":{"cost":-1}}`)
+	f.Fuzz(func(t *testing.T, size uint8, output string) {
+		for _, name := range []string{"claude-code", "codex", "opencode", "gemini"} {
+			whole, pieces := adapters[name].Read(), adapters[name].Read()
+			_, _ = io.WriteString(whole, output)
+			for piece := range slices.Chunk([]byte(output), int(size)+1) {
+				_, _ = pieces.Write(piece)
+			}
+			o := whole.Outcome()
+			if diff := cmp.Diff(o, pieces.Outcome()); diff != "" {
+				t.Errorf("%s reads it otherwise in pieces:\n%s", name, diff)
+			}
+			if _, err := json.Marshal(o); err != nil || o.Cost < 0 {
+				t.Errorf("%s: %+v cannot be recorded: %v", name, o, err)
+			}
+		}
+	})
 }
 
 func TestATranscriptHoldsLittleOfAFlood(t *testing.T) {
