@@ -14,6 +14,8 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 )
 
+const mark = "\uFEFF"
+
 // Read returns a file of at most limit bytes as UTF-8 with Unix line ends and no byte-order mark.
 func Read(path string, limit int64) ([]byte, error) {
 	f, err := os.Open(path)
@@ -21,12 +23,16 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(f, limit+1)) // a pipe has no size
 	if err != nil {
 		return nil, err
 	}
 	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
+		return nil, tooLarge
 	}
 	if data, err = Decode(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -37,12 +43,15 @@ func Read(path string, limit int64) ([]byte, error) {
 // Decode is Read for bytes in hand. It takes UTF-8 and UTF-16, and refuses to guess at a legacy code page.
 func Decode(data []byte) ([]byte, error) {
 	if order, ok := utf16Order(data); ok {
+		if len(data)%2 != 0 {
+			return nil, hint.With(errors.New("this is not a text file, or its UTF-16 is cut off or joined to another encoding"), "save it as plain text, in UTF-8")
+		}
 		var err error
 		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
 			return nil, err
 		}
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = bytes.TrimLeft(data, mark)
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	if bytes.IndexByte(data, 0) >= 0 {

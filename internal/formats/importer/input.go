@@ -11,10 +11,9 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/ablate/ablate/internal/formats"
+	"github.com/ablate/ablate/internal/textfile"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -77,14 +76,14 @@ func (in *input) take() bool {
 	return fresh
 }
 
-// stream passes a file's text, without any byte-order mark, and as UTF-8 if that says UTF-16.
+// stream passes a file's text, as UTF-8 with Unix line ends.
 func (in *input) stream(use func(io.Reader) error) error {
 	f, err := os.Open(in.path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	return use(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+	return use(textfile.NewReader(f))
 }
 
 // bytes returns at most so much of a file, and says whether there is more.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/textfile"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -26,6 +26,8 @@ import (
 var sweGrader string
 
 const (
+	maxInstances = 2 << 30 // in bytes
+
 	sweDir = ".swe-bench" // in the workspace
 	// The classic images have the project's Python in an environment that only their .bashrc turns on.
 	swePath = "/opt/miniconda3/envs/testbed/bin:/opt/miniconda3/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -36,7 +38,7 @@ func readSWEBench(at string, s *suite) error {
 	if !isFile(at) || !slices.Contains([]string{".json", ".jsonl"}, strings.ToLower(filepath.Ext(at))) {
 		return nil
 	}
-	text, err := os.ReadFile(at)
+	text, err := textfile.Read(at, maxInstances)
 	if err != nil || !bytes.Contains(text, []byte(`"instance_id"`)) || !bytes.Contains(text, []byte(`"problem_statement"`)) {
 		return err
 	}

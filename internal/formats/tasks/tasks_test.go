@@ -66,6 +66,15 @@ func TestProseIsNeverACheck(t *testing.T) {
 	}
 }
 
+func TestInstancesMayBeSavedAsUTF16(t *testing.T) {
+	const line = `{"instance_id": "a", "problem_statement": "Mend it.", "test_patch": "diff --git a/t.py b/t.py\n", "FAIL_TO_PASS": ["t"]}` + "\r\n"
+	dir := testkit.Files(t, map[string]string{"i.jsonl": "\xff\xfe" + strings.Join(strings.Split(line, ""), "\x00") + "\x00"})
+	var s suite
+	if err := readSWEBench(filepath.Join(dir, "i.jsonl"), &s); err != nil || len(s.drafts) != 1 || s.drafts[0].Prompt != "Mend it." {
+		t.Error(s.drafts, err)
+	}
+}
+
 func TestAnyTextSurvivesTheTaskFile(t *testing.T) {
 	texts := []string{"1.10", "no", "null", "~", " a ", "a: b # c", "'", `"\`, "a\n\n b\n", "\ta", "a\r\nb", "- x", "*a", "!b", "\x1b[0m\u2028😀", "${HOME}", "? x", "---"}
 	var assertions []map[string]string
