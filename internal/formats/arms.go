@@ -39,7 +39,16 @@ func (r *reader) names() error {
 	for i, rec := range r.records {
 		r.table.Rows[i].Task, r.table.Rows[i].Arm = rec.cell(task), rec.cell(arm)
 	}
+	r.noteSummary(task)
 	return nil
+}
+
+// noteSummary warns of a last row that may sum up the others. It cannot refuse one, since a task may have such a name.
+func (r *reader) noteSummary(task column) {
+	last := r.records[len(r.records)-1]
+	if slices.Contains([]string{"total", "totals", "grand_total", "sum", "average", "avg", "mean", "median", "overall"}, key(strings.TrimRight(last.cell(task), ":"))) && r.column("status") == absent {
+		r.warn("Line %d counts as a trial of the task %q. If it sums up the other rows, remove it.", last.line, last.cell(task))
+	}
 }
 
 // arms lists the arms, and gives each row its arm's ID in place of the name.
@@ -62,7 +71,7 @@ func (r *reader) arms() error {
 		id := evidence.ArmID(name, cell)
 		against := first
 		if baseline != absent {
-			against = rec.cell(baseline)
+			against = norm.NFC.String(rec.cell(baseline))
 		}
 		n, ok := index[id]
 		switch {

@@ -52,6 +52,8 @@ func TestFilesAreReadAsPeopleSaveThem(t *testing.T) {
 		"tabs and a title":   "Results, 5\" run\n\ntask\tarm\ttrial\tpassed\tscore\tcost_usd\ttokens\ncafé\told\t1\tno\t0.5\t1.234\t12 345\ncafé\tnew\t1\tyes\t1\t\t900\n",
 		"from a data frame":  "," + header + "0,café,old,0.0,0.0,0.5,1.2345e4,1.234\n1,cafe\u0301,new,0.0,1.0,1.0,900.0,NaN\n",
 		"typed":              "task, arm, passed, score, tokens, cost_usd, note\ncafé , old, FAIL, .5, 12345, 1.234, \"slow, odd\"\ncafé, new, Pass, 1, 900, -, ok",
+		"joined, with marks": header + "café,old,1,0,0.5,12345,1.234\n\ufeff\"Task\",Arm,Trial,Passed,Score,Tokens,Cost USD\ncafé,new,1,1,1,900,\n",
+		"in Markdown":        "|task|arm|passed|score|tokens|cost_usd|\n|---|:--|--:|---|---|---|\n|café|old|0|0.5|12345|1.234|\n|café|new|1|1|900||\n",
 		"joined end to end":  header + "café,old,1,0,0.5,12345,1.234\n" + header + "café,new,1,1,1,900,\n",
 	} {
 		if diff := cmp.Diff(want, mustRead(t, text)); diff != "" {
@@ -66,6 +68,11 @@ func TestWhatCouldBeMisreadIsRefusedWithItsLineAndTheMend(t *testing.T) {
 		"task,arm,passed\n":          "no trials",
 		"task;variant;passed\nt;a;1": "no column named arm",
 		"task,arm,ok\nt,a,1":         "no column named passed or score",
+
+		"task,arm,passed\nt,a,1\narm,task,passed\nb,t,1":            ":3: this is a second header",
+		`{"task": "t", "arm": "a", "passed": 1, "passed": 0}`:       `:1: the row has two values for "passed"`,
+		strings.Repeat(`{"a":`, 70) + "1" + strings.Repeat("}", 70): ":1: objects nest deeper than 64",
+		"task,arm" + strings.Repeat(",", mostColumns) + "passed":    "more than 1000 columns",
 
 		"task,arm,passed,Passed\nt,a,1,0":                          `:1: two columns are named "Passed"`,
 		"title\ntask,arm,passed\n\nt,a,maybe":                      `:4: passed is "maybe"`,
@@ -172,6 +179,27 @@ func TestALowTallyIsNoOutcome(t *testing.T) {
 	row := mustRead(t, "task,arm,passed,api_passed,api_total,one_passed,one_total,lint_passed\nt,a,0,1,4,0,1,1\n").Rows[0]
 	if got := fmt.Sprint(row.Metrics, len(row.Outcomes)); got != "map[api_passed:1 api_total:4 one_passed:0 one_total:1] 1" {
 		t.Error(got)
+	}
+}
+
+func TestOtherColumnsAreReadAsPeopleSaveThem(t *testing.T) {
+	want := mustRead(t, "task,arm,score,used,size,api_passed,api_total\nt,a,0.5,1,1.234,1,1\n").Rows
+	for _, text := range []string{
+		"task,arm,score,used,size,API passed,API Total\nt,a,0.5,1.0,1.234,1,1\n",
+		"task;arm;score;used;size;api_passed;api_total\nt;a;0,5;1,00;1,234;1;1\n",
+		"task,arm,score,used,size,api_passed,api_total\nt,a,\"0,5\",PASS,\"1,234\",1,1\n",
+	} {
+		if diff := cmp.Diff(want, mustRead(t, text).Rows); diff != "" || want[0].Metrics["size"] != 1.234 || len(want[0].Outcomes) != 1 {
+			t.Errorf("%q: %s", text, diff)
+		}
+	}
+	for text, warning := range map[string]string{
+		"task;arm;passed;size\nt;a;1;1,234\n":    "could group thousands",
+		"task,arm,score\nt,a,0.5\nAverage,a,0.5": `Line 3 counts as a trial of the task "Average"`,
+	} {
+		if got := fmt.Sprint(mustRead(t, text).Warnings); !strings.Contains(got, warning) {
+			t.Errorf("%q: %s", text, got)
+		}
 	}
 }
 

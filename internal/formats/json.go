@@ -55,6 +55,9 @@ func (s *sheet) readJSON(data []byte, mappings []Mapping) error {
 		for _, row := range rowsOf(gjson.ParseBytes(raw), mappings) {
 			rows, offsets = append(rows, row), append(offsets, end-len(raw)+row.Index)
 		}
+		if err := s.fits(0, len(rows)); err != nil {
+			return err
+		}
 	}
 	columns, line, at := map[string]int{}, 1, 0
 	for i, row := range rows {
@@ -62,15 +65,27 @@ func (s *sheet) readJSON(data []byte, mappings []Mapping) error {
 			line, at = line+bytes.Count(data[at:offset], []byte("\n")), offset
 		}
 		var cells []string
-		flatten(row, "", func(name, cell string) {
-			if _, known := columns[name]; !known && len(s.header) < mostColumns {
-				columns[name], s.header = len(s.header), append(s.header, name)
+		var twice string
+		whole := flatten(row, "", 1, func(name, cell string) {
+			c, known := columns[name]
+			if !known {
+				c, columns[name], s.header = len(s.header), len(s.header), append(s.header, name)
 			}
-			if c, known := columns[name]; known {
-				cells = append(cells, make([]string, max(0, c+1-len(cells)))...)
-				cells[c] = strings.TrimSpace(cell)
+			cells = append(cells, make([]string, max(0, c+1-len(cells)))...)
+			if cell = strings.TrimSpace(cell); cells[c] != "" && cells[c] != cell {
+				twice = name
 			}
+			cells[c] = cell
 		})
+		if !whole {
+			return hint.With(fmt.Errorf("%s:%d: objects nest deeper than %d", s.path, line, mostDepth), "remove what is not to be compared")
+		}
+		if twice != "" {
+			return hint.With(fmt.Errorf("%s:%d: the row has two values for %.80q", s.path, line, twice), "keep one of the two")
+		}
+		if err := s.fits(len(s.header), len(rows)); err != nil {
+			return err
+		}
 		s.records = append(s.records, record{line, cells})
 	}
 	for i, rec := range s.records {
@@ -83,10 +98,10 @@ func (s *sheet) readJSON(data []byte, mappings []Mapping) error {
 	return nil
 }
 
-const mostColumns = 1000
+const mostDepth = 64
 
 func keysOf(row gjson.Result) (names []string) {
-	flatten(row, "", func(name, _ string) { names = append(names, name) })
+	flatten(row, "", 1, func(name, _ string) { names = append(names, name) })
 	return names
 }
 
@@ -106,21 +121,21 @@ func rowsOf(v gjson.Result, mappings []Mapping) []gjson.Result {
 	var rows []gjson.Result
 	list.ForEach(func(_, row gjson.Result) bool {
 		rows = append(rows, row)
-		return true
+		return len(rows) <= mostRows
 	})
 	return rows
 }
 
-// flatten gives an inner object's values the names OUTER.INNER.
-func flatten(object gjson.Result, prefix string, each func(name, cell string)) {
-	if !object.IsObject() {
-		return
+// flatten gives an inner object's values the names OUTER.INNER. It reports false if they nest too deep.
+func flatten(object gjson.Result, prefix string, depth int, each func(name, cell string)) (whole bool) {
+	if whole = depth <= mostDepth; !whole || !object.IsObject() {
+		return whole
 	}
 	object.ForEach(func(name, v gjson.Result) bool {
 		switch {
 		case name.Str == "":
 		case v.IsObject():
-			flatten(v, prefix+name.Str+".", each)
+			whole = flatten(v, prefix+name.Str+".", depth+1, each)
 		case v.IsArray():
 			var items []string
 			for _, item := range slices.DeleteFunc(v.Array(), func(item gjson.Result) bool { return item.Type == gjson.JSON }) {
@@ -132,6 +147,7 @@ func flatten(object gjson.Result, prefix string, each func(name, cell string)) {
 		default:
 			each(prefix+name.Str, v.String())
 		}
-		return true
+		return whole
 	})
+	return whole
 }

@@ -16,17 +16,23 @@ var counts = append([]string{
 	experiment.MetricTokensIn, experiment.MetricTokensOut, experiment.MetricCacheCreation, experiment.MetricCacheRead,
 }, experiment.CodeMetrics...)
 
-// metrics reads the metrics that every trial may have.
-func (r *reader) metrics() error {
-	names := append([]string{experiment.MetricWallSeconds, experiment.MetricCost, experiment.MetricAgentCost}, counts...)
+// measures are the metrics that every trial may have.
+var measures = append([]string{experiment.MetricWallSeconds, experiment.MetricCost, experiment.MetricAgentCost}, counts...)
+
+// measuresMark returns the decimal mark that the score and the measures agree on, or 0.
+func (r *reader) measuresMark() byte {
 	columns := []column{r.column("score")}
-	for _, name := range names {
-		columns = append(columns, r.take(name))
+	for _, name := range measures {
+		columns = append(columns, r.column(name))
 	}
-	columns = slices.DeleteFunc(columns, func(c column) bool { return c == absent })
-	fileMark := sync.OnceValue(func() byte { return r.markOf(columns...) })
-	for _, name := range names {
-		c := r.column(name)
+	return r.markOf(slices.DeleteFunc(columns, func(c column) bool { return c == absent })...)
+}
+
+// metrics reads the measures.
+func (r *reader) metrics() error {
+	fileMark := sync.OnceValue(r.measuresMark)
+	for _, name := range measures {
+		c := r.take(name)
 		if c == absent {
 			continue
 		}
@@ -86,24 +92,31 @@ func (r *reader) setMetric(i int, name string, v float64) {
 // otherColumns reads a column of 1 and 0, or yes and no, as a named outcome, and any other of numbers as a metric.
 // Columns of text are notes.
 func (r *reader) otherColumns() error {
+	r.spellTallies()
+	fileMark := sync.OnceValue(r.measuresMark)
 	for i, name := range r.header {
 		c := column(i)
 		if name == "" || slices.Contains(r.taken, c) || slices.Contains(settingColumns, key(name)) {
 			continue
 		}
 		mark := r.markOf(c)
-		if r.delimiter == ',' {
-			mark = cmp.Or(mark, '.')
+		if mark == 0 && slices.ContainsFunc(r.records, func(rec record) bool { return isAmbiguous(rec.cell(c)) }) {
+			if mark = fileMark(); r.delimiter == ',' {
+				mark = cmp.Or(mark, '.')
+			}
 		}
-		var known, truths, numbers int
+		var known, truths, numbers, ambiguous int
 		var odd record // the first that is neither
 		for _, rec := range r.records {
 			if unknown(rec.cell(c)) {
 				continue
 			}
 			known++
-			_, isTruth := truth(rec.cell(c))
+			_, isTruth := yesOrNo(rec.cell(c), mark)
 			_, err := number(rec.cell(c), mark)
+			if errors.Is(err, errAmbiguous) {
+				ambiguous++
+			}
 			if isTruth {
 				truths++
 			}
@@ -117,18 +130,30 @@ func (r *reader) otherColumns() error {
 		switch {
 		case known == 0:
 		case truths == known && (numbers < known || !r.tally(name)):
-			r.outcome(c)
+			r.outcome(c, mark)
 		case numbers == known:
 			for i, rec := range r.records {
 				if v, err := number(rec.cell(c), mark); err == nil {
 					r.setMetric(i, name, v)
 				}
 			}
+		case numbers+ambiguous == known && odd.line > 0:
+			r.warn("The column %s is ignored, since line %d has %.40q in it, %s.", name, odd.line, odd.cell(c), errAmbiguous)
 		case 2*max(truths, numbers) > known && odd.line > 0:
 			r.warn("The column %s is ignored, since line %d has %.40q in it.", name, odd.line, odd.cell(c))
 		}
 	}
 	return nil
+}
+
+// spellTallies names a pair such as "API passed" and "API total" as the statistics know it.
+func (r *reader) spellTallies() {
+	for i, name := range r.header {
+		total := experiment.TotalOf(key(name))
+		if c := r.column(total); total != "" && c != absent && !r.tally(name) {
+			r.header[i], r.header[c] = key(name), total
+		}
+	}
 }
 
 // tally reports whether a column is one of a pair that counts passes and their total, however few those are.
@@ -141,7 +166,7 @@ func (r *reader) tally(name string) bool {
 
 // outcome reads a named outcome. An empty cell is an unknown outcome, unless the task was graded and never has a
 // value: then the task has no such outcome.
-func (r *reader) outcome(c column) {
+func (r *reader) outcome(c column, mark byte) {
 	graded, valued := map[string]bool{}, map[string]bool{}
 	for i, rec := range r.records {
 		row := &r.table.Rows[i]
@@ -154,7 +179,7 @@ func (r *reader) outcome(c column) {
 			continue
 		}
 		var value *float64
-		if yes, ok := truth(rec.cell(c)); yes {
+		if yes, ok := yesOrNo(rec.cell(c), mark); yes {
 			value = new(1.0)
 		} else if ok {
 			value = new(0.0)

@@ -18,6 +18,9 @@ import (
 const (
 	largestFile    = 512 << 20
 	mostTitleLines = 100
+	mostColumns    = 1000
+	mostRows       = 5_000_000
+	mostCells      = 100_000_000
 )
 
 // A sheet is the cells of a CSV file from its header down, trimmed and without the empty rows.
@@ -49,6 +52,7 @@ func readSheet(path string, mappings []Mapping) (*sheet, error) {
 	if err != nil {
 		return nil, err
 	}
+	data = bytes.ReplaceAll(data, []byte("\n\uFEFF"), []byte("\n")) // where files were joined end to end
 	s := &sheet{path: path}
 	body, line := []byte(nil), 1
 	if isJSON(data) {
@@ -60,13 +64,27 @@ func readSheet(path string, mappings []Mapping) (*sheet, error) {
 		return nil, err
 	}
 	s.columns, s.own = map[string]int{}, s.named()
+	if err := s.fits(s.own, 0); err != nil {
+		return nil, err
+	}
 	for i, name := range s.header {
 		if _, twice := s.columns[key(name)]; twice && name != "" {
 			return nil, hint.With(fmt.Errorf("%s:%d: two columns are named %q", path, line, name), "rename or remove one of them")
 		}
 		s.columns[key(name)] = i
 	}
-	return s, s.readRecords(body, line)
+	return s, s.readRecords(body, line, mappings)
+}
+
+// fits refuses a table that is past the limits.
+func (s *sheet) fits(columns, rows int) error {
+	switch {
+	case columns > mostColumns:
+		return hint.With(fmt.Errorf("%s has more than %d columns", s.path, mostColumns), "remove those that are not to be compared")
+	case rows > mostRows || rows*len(s.header) > mostCells:
+		return hint.With(fmt.Errorf("%s has more than %d rows or %d cells", s.path, mostRows, mostCells), "split it, or remove columns")
+	}
+	return nil
 }
 
 func newReader(data []byte, delimiter rune) *csv.Reader {
@@ -118,7 +136,7 @@ func (s *sheet) findHeader(data []byte, mappings []Mapping) (body []byte, number
 		s.path, strings.Join(lacking, " or "), strings.Join(nearest, ", ")), layoutHint), renameHint)
 }
 
-func (s *sheet) readRecords(body []byte, headerLine int) error {
+func (s *sheet) readRecords(body []byte, headerLine int, mappings []Mapping) error {
 	r := newReader(body, s.delimiter)
 	width := 0 // of the first row, which may end in a delimiter that the header lacks
 	for {
@@ -137,12 +155,19 @@ func (s *sheet) readRecords(body []byte, headerLine int) error {
 		for filled > 0 && cells[filled-1] == "" {
 			filled--
 		}
-		// Files that were joined end to end repeat their header, and one pasted from Markdown ends in a fence.
-		if filled == 0 || slices.Equal(cells, s.header) || filled == 1 && cells[0] == "```" {
+		if filled == 0 || isMarkdown(cells[:filled]) || s.repeatsHeader(cells[:filled]) {
 			continue
 		}
 		line, _ := r.FieldPos(0)
 		line += headerLine
+		// It would pass for a trial, since "passed" is also a result.
+		if s.hasNames(cells) && len(lacks(cells, mappings)) == 0 {
+			return hint.With(fmt.Errorf("%s:%d: this is a second header, and its columns are not those of line %d", s.path, line, headerLine),
+				"give all the rows the same columns in the same order")
+		}
+		if err := s.fits(s.own, len(s.records)+1); err != nil {
+			return err
+		}
 		if width == 0 {
 			width = max(len(cells), len(s.header))
 		}
@@ -157,6 +182,29 @@ func (s *sheet) readRecords(body []byte, headerLine int) error {
 		}
 		s.records = append(s.records, record{line, cells})
 	}
+}
+
+// isMarkdown reports whether a row is the fence below a table that was pasted, or the rule below its header.
+func isMarkdown(cells []string) bool {
+	return len(cells) == 1 && cells[0] == "```" || !slices.ContainsFunc(cells, func(cell string) bool {
+		return cell != "" && (strings.Trim(cell, ":-") != "" || len(cell) < 2)
+	})
+}
+
+// repeatsHeader reports whether a row is the header again, as in files that were joined end to end.
+func (s *sheet) repeatsHeader(cells []string) bool {
+	return slices.EqualFunc(cells, s.header[:s.own], func(a, b string) bool { return a == b || key(a) == key(b) })
+}
+
+// hasNames reports whether two of a row's cells are names of columns, which rules out most rows at little cost.
+func (s *sheet) hasNames(cells []string) bool {
+	n := 0
+	for _, cell := range cells {
+		if !digits(cell) && s.column(strings.ReplaceAll(strings.ToLower(cell), " ", "_")) != absent {
+			n++
+		}
+	}
+	return n >= 2
 }
 
 // named counts the columns up to the last that has a name.

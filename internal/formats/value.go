@@ -27,6 +27,15 @@ func truth(cell string) (value, ok bool) {
 	return false, false
 }
 
+// yesOrNo is truth, and also takes the 1.0 and 0.0 that a data frame makes of a column with a gap.
+func yesOrNo(cell string, mark byte) (value, ok bool) {
+	if value, ok = truth(cell); ok || !strings.HasSuffix(cell, "0") || strings.Trim(cell, "01.,") != "" {
+		return value, ok
+	}
+	v, err := number(cell, mark)
+	return v == 1, err == nil && (v == 0 || v == 1)
+}
+
 var (
 	errNotNumber = errors.New("which is not a number")
 	errAmbiguous = errors.New("in which the mark could be a decimal point or could group thousands")
@@ -101,6 +110,11 @@ func number(cell string, usual byte) (float64, error) {
 		return 0, errNotNumber
 	}
 	return v, nil
+}
+
+func isAmbiguous(cell string) bool {
+	_, err := number(cell, 0)
+	return errors.Is(err, errAmbiguous)
 }
 
 // markOf returns the decimal mark that the numbers in some columns agree on, or 0.
