@@ -11,15 +11,10 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/version"
-)
-
-// Aliases can make a small file stand for an endless one.
-const (
-	maxValues = 200_000
-	maxDepth  = 64
 )
 
 type decoder struct {
@@ -51,7 +46,7 @@ func (d *decoder) enter(node ast.Node, path string) (ast.Node, error) {
 	d.depth++
 	for {
 		if d.values++; d.values > maxValues || d.depth > maxDepth {
-			return nil, d.Errorf(path, "the file holds more than %d values or nests deeper than %d", maxValues, maxDepth)
+			return nil, d.Errorf(path, "%w", errTooLarge)
 		}
 		switch n := node.(type) {
 		case *ast.AnchorNode:
@@ -131,6 +126,9 @@ func (d *decoder) anything(node ast.Node, v reflect.Value, path string) error {
 	case *ast.SequenceNode:
 		kind = reflect.TypeFor[[]any]()
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
+		if node.GetToken().Type == token.OctetIntegerType && !strings.Contains(node.GetToken().Value, "o") {
+			break // 010 is eight to some and ten to others, and most often a code
+		}
 		v.Set(reflect.ValueOf(node.(ast.ScalarNode).GetValue()))
 		return nil
 	}
@@ -200,6 +198,10 @@ func (d *decoder) pairs(node ast.Node, path string, each func(key string, value 
 		} else if mapping, ok := node.(ast.MapNode); ok {
 			for pair := mapping.MapRange(); pair.Next(); {
 				key := pair.Key().GetToken().Value
+				switch pair.Key().(type) {
+				case *ast.AnchorNode, *ast.AliasNode, *ast.TagNode, *ast.MappingKeyNode:
+					return hint.With(fmt.Errorf("%s:%d: a key starts with %s, which YAML does not read as text", d.File, lineOf(pair.Key()), key), "write the key plainly, or in quotes")
+				}
 				if pair.Key().IsMergeKey() {
 					merges = append(merges, pair.Value())
 				} else if !seen[key] {
@@ -275,7 +277,7 @@ func parse(text string, v reflect.Value) error {
 	case v.Kind() == reflect.String:
 		v.SetString(text)
 	case v.Kind() == reflect.Bool:
-		value, ok := map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[strings.ToLower(text)]
+		value, ok := map[string]bool{"true": true, "yes": true, "on": true, "1": true, "false": false, "no": false, "off": false, "0": false}[strings.ToLower(text)]
 		if !ok {
 			return hint.With(errors.New("is neither true nor false"), "write true or false")
 		}

@@ -18,13 +18,12 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/textfile"
 )
-
-const maxBytes = 4 << 20
 
 // A Doc remembers where each value of a file stood. A path is keys and indexes joined by dots, as in arms.guide.env.
 // A nil Doc stands for a value that no file holds.
@@ -62,7 +61,13 @@ func Parse(name string, data []byte, v any, expand Expander) (*Doc, error) {
 }
 
 func decodeText(file string, text []byte, v any, expand Expander) (*Doc, error) {
-	parsed, err := parser.ParseBytes(text, 0)
+	tokens := lexer.Tokenize(string(text))
+	if tokens.InvalidToken() == nil {
+		if line, err := screen(tokens); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", file, line, err)
+		}
+	}
+	parsed, err := parser.Parse(tokens, 0)
 	if err != nil {
 		return nil, syntaxError(file, string(text), err)
 	}
@@ -86,7 +91,7 @@ func decodeText(file string, text []byte, v any, expand Expander) (*Doc, error) 
 		}
 		return doc, d.decode(bodies[0], reflect.ValueOf(v).Elem(), "")
 	}
-	return nil, hint.With(fmt.Errorf("%s:%d: a second document starts here", file, lineOf(bodies[1])), "remove the --- above it")
+	return nil, fmt.Errorf("%s:%d: %w", file, lineOf(bodies[1]), errSecondDocument)
 }
 
 func syntaxError(file, text string, err error) error {
@@ -100,6 +105,10 @@ func syntaxError(file, text string, err error) error {
 	switch {
 	case strings.Contains(syntax.GetMessage(), "already defined"):
 		return hint.With(err, "keep one of the two")
+	case strings.Contains(line, "\u00a0"):
+		return hint.With(err, "the line has a no-break space, as text copied from a web page may: type a plain one")
+	case strings.HasPrefix(line, "```"):
+		return hint.With(err, "remove the lines of Markdown's fence")
 	case strings.Contains(line[:len(line)-len(strings.TrimLeft(line, " \t"))], "\t"):
 		return hint.With(err, "indent with spaces: YAML does not allow tabs")
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/lexer"
 )
 
 // Encode writes plain data under its JSON keys, in their order.
@@ -23,7 +24,8 @@ func encode(v any, options ...yaml.EncodeOption) string {
 	err := yaml.UnmarshalWithOptions(data.Bytes(), &ordered, yaml.UseOrderedMap()) // JSON is YAML
 	text, _ := yaml.MarshalWithOptions(ordered, append(options, yaml.IndentSequence(true))...)
 	// The library leaves some texts bare that would be read as others.
-	if err != nil || yaml.UnmarshalWithOptions(text, &again, yaml.UseOrderedMap()) != nil || fmt.Sprintf("%#v", again) != fmt.Sprintf("%#v", ordered) {
+	_, refused := screen(lexer.Tokenize(string(text)))
+	if err != nil || refused != nil || yaml.UnmarshalWithOptions(text, &again, yaml.UseOrderedMap()) != nil || fmt.Sprintf("%#v", again) != fmt.Sprintf("%#v", ordered) {
 		return data.String()
 	}
 	return string(text)
