@@ -4,12 +4,35 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 )
 
+// shallow passes on the tokens of XML that does not nest without end.
+type shallow struct {
+	*xml.Decoder
+	depth int
+}
+
+func (s *shallow) Token() (xml.Token, error) {
+	token, err := s.Decoder.Token()
+	switch token.(type) {
+	case xml.StartElement:
+		if s.depth++; s.depth > maxDepth {
+			return nil, fmt.Errorf("it nests deeper than %d", maxDepth)
+		}
+	case xml.EndElement:
+		s.depth--
+	}
+	return token, err
+}
+
 func (r Results) readJUnit(file io.Reader, root string) error {
-	decoder := xml.NewDecoder(file)
-	decoder.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
+	text := xml.NewDecoder(file)
+	text.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
+	decoder := xml.NewTokenDecoder(&shallow{Decoder: text})
 	for {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -24,6 +47,7 @@ func (r Results) readJUnit(file io.Reader, root string) error {
 		var test struct {
 			Class   string    `xml:"classname,attr"`
 			Name    string    `xml:"name,attr"`
+			Status  string    `xml:"status,attr"` // for some runners, the only sign that a test did not run
 			Failure *struct{} `xml:"failure"`
 			Error   *struct{} `xml:"error"`
 			Skipped *struct{} `xml:"skipped"`
@@ -31,7 +55,9 @@ func (r Results) readJUnit(file io.Reader, root string) error {
 		if err := decoder.DecodeElement(&test, &start); err != nil {
 			return err
 		}
-		if failed := test.Failure != nil || test.Error != nil; failed || test.Skipped == nil {
+		status := strings.ToLower(test.Status)
+		failed := test.Failure != nil || test.Error != nil || status == "fail" || status == "failed"
+		if failed || test.Skipped == nil && !slices.Contains([]string{"notrun", "disabled", "skipped"}, status) {
 			r.add(!failed, relative(test.Class, root), relative(test.Name, root))
 		}
 	}
@@ -39,7 +65,19 @@ func (r Results) readJUnit(file io.Reader, root string) error {
 
 type mochaTest struct{ File, FullTitle string }
 
+// readJSON reads a report, and any that were appended to it. Other text may follow them.
 func (r Results) readJSON(file io.Reader, root string) error {
+	decoder := json.NewDecoder(file)
+	for first := true; ; first = false {
+		if err := r.readReport(decoder, root); err != nil && (first || errors.Is(err, io.ErrUnexpectedEOF)) {
+			return err
+		} else if err != nil {
+			return nil //nolint:nilerr // the end, or what the tests printed
+		}
+	}
+}
+
+func (r Results) readReport(decoder *json.Decoder, root string) error {
 	var report struct {
 		Passes, Failures []mochaTest
 		TestResults      []struct { // Jest's and Vitest's
@@ -47,7 +85,7 @@ func (r Results) readJSON(file io.Reader, root string) error {
 			AssertionResults []struct{ FullName, Status string }
 		}
 	}
-	if err := json.NewDecoder(file).Decode(&report); err != nil {
+	if err := decoder.Decode(&report); err != nil {
 		return err
 	}
 	for _, test := range report.Passes {

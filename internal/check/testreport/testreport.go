@@ -20,13 +20,19 @@ const (
 	maxTests = 500_000
 	maxName  = 400
 	maxLine  = 64 << 10
+	maxDepth = 256 // of XML
 )
+
+// overflow stands for the failures past maxTests.
+const overflow = "(a test past the limit on their count)"
 
 // add joins the parts of a name. Of tests that share one, a single failure stands.
 func (r Results) add(passed bool, parts ...string) {
 	name := normal(strings.Join(parts, " "))
 	if earlier, seen := r[name]; name != "" && (seen || len(r) < maxTests) {
 		r[name] = passed && (earlier || !seen)
+	} else if name != "" && !passed {
+		r[overflow] = false
 	}
 }
 
@@ -54,10 +60,7 @@ func List(data []byte) (names []string, _ error) {
 
 // ReadFile adds the tests of a report in JUnit XML, or in the JSON of Jest, Vitest or Mocha. root is cut from paths.
 func (r Results) ReadFile(file io.Reader, root string) error {
-	buffered := bufio.NewReader(file)
-	if mark, _ := buffered.Peek(3); string(mark) == "\uFEFF" {
-		_, _ = buffered.Discard(3) // they are in the buffer
-	}
+	buffered := bufio.NewReader(textfile.NewReader(file))
 	start, _ := buffered.Peek(256)
 	switch text := strings.TrimLeft(string(start), " \t\r\n"); cmp.Or(text, " ")[0] {
 	case '<':

@@ -2,6 +2,7 @@ package testreport
 
 import (
 	"io"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -61,20 +62,35 @@ ok
 	}
 }
 
+func TestAFailurePastTheLimitIsNotLost(t *testing.T) {
+	got := make(Results, maxTests+1)
+	for i := range maxTests {
+		got[strconv.Itoa(i)] = true
+	}
+	got.add(false, "late")
+	if passed, ok := got[overflow]; passed || !ok {
+		t.Error("every test seems to have passed")
+	}
+}
+
 func TestReportsAreRead(t *testing.T) {
 	for report, want := range map[string]Results{
 		`<?xml version="1.0"?><testsuites><testsuite><testcase classname="m" name="a"/><testcase classname="m" name="b"><error/></testcase>
 		<testcase classname="m" name="c"><skipped/></testcase></testsuite></testsuites>`: {"m a": true, "m b": false},
 		`{"testResults": [{"name": "/w/a.js", "assertionResults": [{"fullName": "x\ny", "status": "passed"}, {"fullName": "z", "status": "pending"}]},
 		{"name": "/w/b.js", "status": "failed"}]}`: {"a.js x y": true, "b.js": false},
-		`{"passes": [{"file": "/w/a.js", "fullTitle": "x"}], "failures": [{"file": "/w/a.js", "fullTitle": "y"}]}`: {"a.js x": true, "a.js y": false},
+		`<testsuite><testcase name="a" status="run"/><testcase name="b" status="notrun"/><testcase name="c" status="Failed"/></testsuite>`: {"a": true, "c": false},
+		`{"passes": [{"fullTitle": "x"}]}` + "\r\n\uFEFF" + `{"failures": [{"fullTitle": "y"}]} done`:                                      {"x": true, "y": false},
+		"\xff\xfe" + strings.Join(strings.Split(`<?xml version="1.0" encoding="utf-16"?><testcase name="a"/>`, ""), "\x00") + "\x00":       {"a": true},
+		`{"passes": [{"file": "/w/a.js", "fullTitle": "x"}], "failures": [{"file": "/w/a.js", "fullTitle": "y"}]}`:                         {"a.js x": true, "a.js y": false},
 	} {
 		got := Results{}
 		if err := got.ReadFile(strings.NewReader(report), "/w"); err != nil || !cmp.Equal(want, got) {
 			t.Errorf("%s: got %v, %v", report, got, err)
 		}
 	}
-	for _, report := range []string{"", "passed", `<testsuite><testcase name="a"/>`, `{"testResults": [`} {
+	for _, report := range []string{"", "passed", `<testsuite><testcase name="a"/>`, `{"testResults": [`, `{} {"failures": [`,
+		strings.Repeat("<a>", maxDepth+1) + strings.Repeat("</a>", maxDepth+1)} {
 		if (Results{}).ReadFile(strings.NewReader(report), "/w") == nil {
 			t.Errorf("%q is taken for a whole report", report)
 		}
