@@ -43,6 +43,9 @@ const (
 	extended, stage = 0x4000, 0x3000
 )
 
+// maxPath keeps the paths that share their start from standing for far more than the index holds.
+const maxPath = 4096
+
 var order = binary.BigEndian
 
 // Parse takes over the bytes of an index. It reports false for anything else.
@@ -74,7 +77,7 @@ func Parse(data []byte) (*File, bool) {
 			at += n
 		}
 		rest, _, ok := bytes.Cut(body[at:], []byte{0})
-		if !ok {
+		if !ok || len(name)-drop+len(rest) > maxPath {
 			return nil, false
 		}
 		name = append(name[:len(name)-drop], rest...)

@@ -27,6 +27,9 @@ const (
 	goneRecord = "ABLATE.gone"
 	// secretsRecord names the variables whose values were replaced in an entry, and which reading puts back.
 	secretsRecord = "ABLATE.secrets"
+
+	// maxDepth leaves room for a whole tree below a folder of another.
+	maxDepth = 2 * tree.MaxDepth
 )
 
 // An encoder's tables take longer to allocate than a small layer takes to compress.
@@ -140,6 +143,9 @@ func read(file string, secrets *secret.Set, marked bool, yield func(tree.Entry, 
 		}
 		if err != nil {
 			return err
+		}
+		if strings.Count(h.Name, "/") > maxDepth {
+			return fmt.Errorf("%w: folders nest deeper than %d", tree.ErrTooLarge, maxDepth)
 		}
 		e, err := readEntry(h, secrets, marked, func(w io.Writer) error {
 			_, err := io.CopyBuffer(w, archive, buffer)
