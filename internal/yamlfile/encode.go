@@ -9,6 +9,8 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/lexer"
+
+	"github.com/ablate/ablate/internal/textfile"
 )
 
 // Encode writes plain data under its JSON keys, in their order.
@@ -24,11 +26,17 @@ func encode(v any, options ...yaml.EncodeOption) string {
 	err := yaml.UnmarshalWithOptions(data.Bytes(), &ordered, yaml.UseOrderedMap()) // JSON is YAML
 	text, _ := yaml.MarshalWithOptions(ordered, append(options, yaml.IndentSequence(true))...)
 	// The library leaves some texts bare that would be read as others.
-	_, refused := screen(lexer.Tokenize(string(text)))
-	if err != nil || refused != nil || yaml.UnmarshalWithOptions(text, &again, yaml.UseOrderedMap()) != nil || fmt.Sprintf("%#v", again) != fmt.Sprintf("%#v", ordered) {
+	if err != nil || !readable(text) || yaml.UnmarshalWithOptions(text, &again, yaml.UseOrderedMap()) != nil || fmt.Sprintf("%#v", again) != fmt.Sprintf("%#v", ordered) {
 		return data.String()
 	}
 	return string(text)
+}
+
+// readable reports whether Parse would give the text to the parser as it is.
+func readable(text []byte) bool {
+	decoded, err := textfile.Decode(text)
+	_, refused := screen(lexer.Tokenize(string(text)))
+	return err == nil && refused == nil && bytes.Equal(decoded, text)
 }
 
 // Key writes one key of a file's top level with its value, so that comments can stand between keys.

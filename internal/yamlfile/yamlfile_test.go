@@ -90,7 +90,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzEncode(f *testing.F) {
-	for _, text := range []string{"a\tb", "x: y\n\tz \n", "010", "\u00a0a"} {
+	for _, text := range []string{"a\tb", "x: y\n\tz \n", "010", "\x00", "\u00a0a"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
