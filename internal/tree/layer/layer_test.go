@@ -22,7 +22,8 @@ func TestAPathThatIsTooDeepIsRefused(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "l.tar")
 	testkit.Must(t, os.WriteFile(file, stored(t, file, tree.Text(strings.Repeat("a/", maxDepth+1)+"b", "")), 0o600))
 	var last error
-	for _, last = range ReadMarked(file) {
+	for _, err := range ReadMarked(file) {
+		last = err
 	}
 	if !errors.Is(last, tree.ErrTooLarge) {
 		t.Error(last)
