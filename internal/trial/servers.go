@@ -117,7 +117,7 @@ func (s *server) join(ctx context.Context, services *service.Set) error {
 	if !s.Services {
 		return nil
 	}
-	variables, err := services.Share(ctx, s.sidecar.Env)
+	variables, err := services.Share(ctx, s.Env)
 	s.cmd.Env = append(variables, s.cmd.Env...)
 	return err
 }
