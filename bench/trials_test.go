@@ -16,14 +16,17 @@ import (
 
 const trials, jobs = 200, 2
 
+// The agent that only prints its answer, and the check of that.
+const echo, isAnswer = "echo 42", "answer: {equals: 42}"
+
 // BenchmarkTrials runs 200 trials of an agent that only prints its answer, two at a time, through the built program.
 // In turn with that it starts bare bubblewrap as often, with the same namespaces and the same command.
-// With an answer check the aim is at most 4 times that floor, in under 100 MiB. A run check needs a
+// With an answer check the aim is at most 2.5 times that floor. A run check needs a
 // second sandbox, and is measured beside it.
 func BenchmarkTrials(b *testing.B) {
 	bwrap := testkit.Need(b, "bwrap")
 	program := build(b)
-	b.Run("answer", func(b *testing.B) { measure(b, program, bwrap, "answer: {equals: 42}") })
+	b.Run("answer", func(b *testing.B) { measure(b, program, bwrap, isAnswer) })
 	b.Run("run", func(b *testing.B) { measure(b, program, bwrap, `run: grep -q 42 "$ABLATE_ANSWER_FILE"`) })
 }
 
@@ -44,37 +47,48 @@ func build(b *testing.B) (program string) {
 }
 
 func measure(b *testing.B, program, bwrap, check string) {
-	const tasks = 10
-	files := map[string]string{"ablate.yaml": fmt.Sprintf("agent: {command: echo 42}\nrepeats: %d\narms: {a: {}, b: {}}\n", trials/tasks/2)}
-	for i := range tasks {
-		files[fmt.Sprintf("tasks/%d/task.yaml", i)] = "prompt: What is the answer?\nchecks:\n  - " + check
-	}
-	dir := testkit.Files(b, files)
 	var ours, floor time.Duration
 	var mib float64
 	for b.Loop() {
 		floor += timed(b, func() error { return bareStarts(bwrap) })
-		run := exec.Command(program, "run", dir, "--jobs", fmt.Sprint(jobs), "--out", filepath.Join(b.TempDir(), "run"))
-		var out strings.Builder
-		var peak func() float64
-		run.Env, run.Stderr = []string{"PATH=/usr/bin:/bin", "HOME=" + b.TempDir()}, &out
-		ours += timed(b, func() error {
-			if err := run.Start(); err != nil {
-				return err
-			}
-			peak = testkit.PeakMiB(run.Process)
-			return run.Wait()
-		})
-		if passed := strings.Count(out.String(), "] passed "); passed != trials {
-			b.Fatalf("%d trials passed:\n%s", passed, &out)
-		}
-		mib = max(mib, peak())
+		took, peak := load{agent: echo, check: check, trials: trials, jobs: jobs}.run(b, program)
+		ours, mib = ours+took, max(mib, peak)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.Seconds()/float64(b.N), "ablate-s")
 	b.ReportMetric(floor.Seconds()/float64(b.N), "bwrap-s")
 	b.ReportMetric(ours.Seconds()/floor.Seconds(), "x-floor")
 	b.ReportMetric(mib, "peak-MiB")
+}
+
+// A load is a run of ten tasks and two arms, in which every trial must pass.
+type load struct {
+	agent, check string
+	trials, jobs int
+}
+
+// run returns the time of the whole command, and the peak memory of its main process.
+func (l load) run(b *testing.B, program string) (took time.Duration, mib float64) {
+	const tasks = 10
+	files := map[string]string{"ablate.yaml": fmt.Sprintf("agent: {command: %q}\nrepeats: %d\narms: {a: {}, b: {}}\n", l.agent, l.trials/tasks/2)}
+	for i := range tasks {
+		files[fmt.Sprintf("tasks/%d/task.yaml", i)] = "prompt: What is the answer?\nchecks:\n  - " + l.check
+	}
+	run := exec.Command(program, "run", testkit.Files(b, files), "--jobs", fmt.Sprint(l.jobs), "--out", filepath.Join(b.TempDir(), "run"))
+	var out strings.Builder
+	var peak func() float64
+	run.Env, run.Stderr = []string{"PATH=/usr/bin:/bin", "HOME=" + b.TempDir()}, &out
+	took = timed(b, func() error {
+		if err := run.Start(); err != nil {
+			return err
+		}
+		peak = testkit.PeakMiB(run.Process)
+		return run.Wait()
+	})
+	if passed := strings.Count(out.String(), "] passed "); passed != l.trials {
+		b.Fatalf("%d trials passed:\n%s", passed, &out)
+	}
+	return took, peak()
 }
 
 func timed(b *testing.B, work func() error) time.Duration {
@@ -88,7 +102,7 @@ func bareStarts(bwrap string) error {
 	group.SetLimit(jobs)
 	for range trials {
 		group.Go(exec.Command(bwrap, "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev",
-			"sh", "-c", "echo 42").Run)
+			"sh", "-c", echo).Run)
 	}
 	return group.Wait()
 }

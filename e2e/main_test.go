@@ -148,7 +148,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, append(environ(), "EXAMPLES="+examples, "SUITES="+filepath.Dir(examples)+"/suites")...)
+			env.Vars = append(env.Vars, append(environ(), "EXAMPLES="+examples, "SUITES="+filepath.Dir(examples)+"/suites", "TESTDATA="+filepath.Dir(examples)+"/e2e/testdata")...)
 			env.Values["t"], env.Values["upstream"] = env.T(), &upstream{}
 			return nil
 		},

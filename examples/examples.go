@@ -12,11 +12,16 @@ import (
 //go:embed quickstart
 var files embed.FS
 
+// Quickstart holds the files of the quick start.
+func Quickstart() fs.FS {
+	shipped, _ := fs.Sub(files, "quickstart") // the name is valid
+	return shipped
+}
+
 // IsQuickstart reports whether an experiment file is the quick start's, with every file around it just as it ships
 // and no other. Only then is it known to run nothing untrusted.
 func IsQuickstart(file string) bool {
-	shipped, _ := fs.Sub(files, "quickstart") // the name is valid
-	found := os.DirFS(filepath.Dir(file))
+	shipped, found := Quickstart(), os.DirFS(filepath.Dir(file))
 	same := func(from, in fs.FS) bool {
 		return fs.WalkDir(from, ".", func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && (name == ".ablate" || entry.Name() == ".DS_Store") {

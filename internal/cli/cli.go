@@ -109,7 +109,7 @@ func (a *app) root() *cobra.Command {
 		Short: "Did this change to your coding agent's set-up help, hurt, or only cost money?",
 		Long: "Ablate runs real coding agents on real tasks, with and without a change to their set-up,\n" +
 			"and says whether the change helped, hurt, or only cost money.",
-		Example:       "  ablate doctor\n  ablate run examples/quickstart",
+		Example:       "  ablate doctor\n  ablate init --quickstart\n  ablate run quickstart",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Args:          noSuchCommand,

@@ -1,0 +1,1 @@
+grep -qx TAX=25 shop.conf
