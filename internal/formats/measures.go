@@ -94,6 +94,8 @@ func (r *reader) setMetric(i int, name string, v float64) {
 func (r *reader) otherColumns() error {
 	r.spellTallies()
 	fileMark := sync.OnceValue(r.measuresMark)
+	// A report of ours writes 1.0 and 0.0 to tell a metric from an outcome.
+	ours := r.column("status") != absent && r.column("first_correct_file_turn") != absent
 	for i, name := range r.header {
 		c := column(i)
 		if name == "" || slices.Contains(r.taken, c) || slices.Contains(settingColumns, key(name)) {
@@ -112,7 +114,10 @@ func (r *reader) otherColumns() error {
 				continue
 			}
 			known++
-			_, isTruth := yesOrNo(rec.cell(c), mark)
+			_, isTruth := truth(rec.cell(c))
+			if !isTruth && !ours {
+				_, isTruth = yesOrNo(rec.cell(c), mark)
+			}
 			_, err := number(rec.cell(c), mark)
 			if errors.Is(err, errAmbiguous) {
 				ambiguous++
