@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// greetingWait is how long a client waits for the first sign of a worker.
+	// greetingWait is how long a client waits for the first sign of a worker, if the queue knows of none.
 	greetingWait = 10 * time.Second
+	// knownWait is that if it knows of one. The call may first be offered, more than once, to a client that has just died.
+	knownWait = time.Minute
 	// A call that is no trial is handed out again if its worker is lost.
 	attempts = 3
 )
@@ -41,7 +43,12 @@ type Client struct {
 // run at once.
 func (c *Client) Greet(ctx context.Context) (jobs int, _ error) {
 	c.ferry.store, c.bank.queue = c.Store, c.Queue
-	waiting, cancel := context.WithTimeout(ctx, min(greetingWait, c.Silence))
+	patience := min(greetingWait, c.Silence)
+	// A fault of the queue is for the call to report.
+	if seen, err := c.Queue.Servers(ctx, quickLane); err == nil && seen > 0 {
+		patience = knownWait
+	}
+	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	q := request{ID: newID(), Op: opHello}
 	a, err := c.call(waiting, quickLane, &q, &letter{Body: encode(q)}, nil)
