@@ -18,7 +18,8 @@ import (
 )
 
 // BenchmarkGatewayFirstByte sends each request straight to an upstream and then through the gateway, and reports
-// the medians of the times to the reply's first byte. Claude Code's first request has about 50 KB.
+// the medians of the times to the reply's first byte. Claude Code's first request has about 50 KB, most of it tools.
+// A later one repeats the conversation, with a new turn at its end.
 func BenchmarkGatewayFirstByte(b *testing.B) {
 	p, _ := wire.Lookup(wire.Anthropic)
 	reply := bytes.Join(p.EncodeReply(&wire.Request{Stream: true}, "1", wire.Reply{Text: "done", Usage: &wire.Usage{Input: 1, Output: 1}}), nil)
@@ -28,13 +29,19 @@ func BenchmarkGatewayFirstByte(b *testing.B) {
 	}))
 	defer upstream.Close()
 
-	for _, kilobytes := range []int{1, 50, 500} {
-		b.Run(fmt.Sprintf("%dKB", kilobytes), func(b *testing.B) {
+	for _, size := range []struct {
+		name             string
+		tools, old, news int // in kilobytes
+	}{{"first-1KB", 0, 0, 1}, {"first-50KB", 45, 0, 5}, {"later-200KB", 45, 153, 2}, {"later-500KB", 45, 453, 2}, {"first-500KB", 45, 0, 455}} {
+		b.Run(size.name, func(b *testing.B) {
 			g, url := serveGateway(b, gateway.Route{Protocol: p.Name(), URL: upstream.URL, Key: "made-up-key-0123456789"})
 			defer g.Close()
-			body := p.EncodeRequest(conversationOf(kilobytes))
+			template := p.EncodeRequest(&wire.Request{
+				Model: "m", Stream: true, MaxTokens: 1000, Tools: toolsOf(size.tools), Messages: append(turnsOf(size.old, "old"), turnsOf(size.news, "NEW")...),
+			})
 			var direct, through []time.Duration
 			for b.Loop() {
+				body := bytes.ReplaceAll(template, []byte("NEW"), fmt.Append(nil, len(direct)))
 				direct = append(direct, timeToFirstByte(b, upstream.URL+p.Path("m", true), "", body))
 				through = append(through, timeToFirstByte(b, url+p.Path("m", true), g.Token(), body))
 			}
@@ -67,15 +74,20 @@ func serveGateway(b *testing.B, route gateway.Route) (g *gateway.Gateway, url st
 	return g, "http://" + l.Addr().String()
 }
 
-// conversationOf has a tool call and its result for each kilobyte.
-func conversationOf(kilobytes int) *wire.Request {
-	r := &wire.Request{Model: "m", Stream: true, MaxTokens: 1000, Messages: []wire.Message{{Role: "user", Text: "the task"}}}
-	for range kilobytes {
-		r.Messages = append(r.Messages,
-			wire.Message{Role: "assistant", Calls: []wire.ToolCall{{ID: "c", Name: "Read", Input: json.RawMessage(`{"file_path":"a.go"}`)}}},
-			wire.Message{Role: "user", Results: []wire.ToolResult{{CallID: "c", Text: strings.Repeat("\tfmt.Println(\"a line of some code\")\n", 20)}}})
-	}
-	return r
+// turnsOf has a tool call and its result for each kilobyte.
+func turnsOf(kilobytes int, id string) []wire.Message {
+	return slices.Repeat([]wire.Message{
+		{Role: "assistant", Calls: []wire.ToolCall{{ID: id, Name: "Read", Input: json.RawMessage(`{"file_path":"a.go"}`)}}},
+		{Role: "user", Results: []wire.ToolResult{{CallID: id, Text: strings.Repeat("\tfmt.Println(\"a line of some code\")\n", 20)}}},
+	}, kilobytes)
+}
+
+// toolsOf has a tool for every two kilobytes.
+func toolsOf(kilobytes int) []wire.Tool {
+	schema := `{"type":"object","properties":{` + strings.Repeat(`"name":{"type":"string","description":"What this argument is for."},`, 7) + `"last":{}}}`
+	return slices.Repeat([]wire.Tool{{
+		Name: "Tool", Description: strings.Repeat("- A line of the manual, which says when to use this tool and when not to.\n", 20), Schema: json.RawMessage(schema),
+	}}, kilobytes/2)
 }
 
 func timeToFirstByte(b *testing.B, url, token string, body []byte) time.Duration {

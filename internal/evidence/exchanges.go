@@ -136,7 +136,7 @@ func (t *Trial) exchanges(abridge bool, each func(*wire.Exchange)) error {
 			last[x.Thread] = numbers
 		}
 		if protocol, ok := wire.Lookup(x.Protocol); ok {
-			x.Parsed, _ = protocol.ParseRequest(x.Path, x.Request) // nil for one that was refused as unreadable
+			x.Parsed, _ = wire.ParseRequest(protocol, x.Path, x.Request) // nil for one that was refused as unreadable
 		}
 		each(x)
 	})

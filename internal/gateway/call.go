@@ -134,7 +134,7 @@ func (c *call) read() bool {
 	}
 	c.x.Request = buf.Bytes()
 	if err == nil {
-		c.x.Parsed, err = c.protocol.ParseRequest(c.x.Path, c.x.Request)
+		c.x.Parsed, err = c.g.parser.Parse(c.protocol, c.x.Path, c.x.Request)
 	}
 	if err != nil {
 		c.refuse(http.StatusBadRequest, "%v", err)

@@ -93,6 +93,7 @@ type Gateway struct {
 	routes    []*route
 	meter     *meter
 	server    *http.Server
+	parser    wire.Parser
 
 	calls, proxied chan struct{} // semaphores
 	connections    atomic.Int64

@@ -30,7 +30,7 @@ func TestEveryProtocolIsMeteredAndNamesTheModelServed(t *testing.T) {
 	r := newRig(t, Config{}, func(w http.ResponseWriter, req *http.Request) {
 		p, _ := wire.ByPath(req.URL.Path)
 		body, _ := io.ReadAll(req.Body)
-		parsed, _ := p.ParseRequest(req.URL.RequestURI(), body)
+		parsed, _ := wire.ParseRequest(p, req.URL.RequestURI(), body)
 		emit(w, p.EncodeReply(parsed, "1", wire.Reply{Model: "other", Text: "x", Usage: &usual})...)
 	})
 	for _, name := range wire.Names() {

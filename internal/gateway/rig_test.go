@@ -194,7 +194,7 @@ func eventually(t *testing.T, ok func() bool) {
 func pieces(r *http.Request, u *wire.Usage) [][]byte {
 	p, _ := wire.ByPath(r.URL.Path)
 	body, _ := io.ReadAll(r.Body)
-	parsed, _ := p.ParseRequest(r.URL.RequestURI(), body)
+	parsed, _ := wire.ParseRequest(p, r.URL.RequestURI(), body)
 	return p.EncodeReply(parsed, "1", wire.Reply{Text: "the answer", Usage: u})
 }
 

@@ -75,7 +75,7 @@ func (p *Player) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequest))
 	var request *wire.Request
 	if err == nil {
-		request, err = protocol.ParseRequest(r.URL.RequestURI(), through(p.redact, body))
+		request, err = wire.ParseRequest(protocol, r.URL.RequestURI(), through(p.redact, body))
 	}
 	if err != nil {
 		refuse(w, protocol, http.StatusBadRequest, err.Error())

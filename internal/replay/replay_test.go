@@ -53,7 +53,7 @@ func (tp *tape) record(r *wire.Request, text string, calls ...wire.ToolCall) *wi
 		Request: tp.p.EncodeRequest(r), Reply: wire.Reply{Model: "m", Text: text, Calls: calls, Usage: &wire.Usage{Input: 9, Output: 1}},
 	}
 	x.Response = bytes.Join(tp.p.EncodeReply(r, "1", x.Reply), nil)
-	x.Parsed, _ = tp.p.ParseRequest(x.Path, x.Request)
+	x.Parsed, _ = wire.ParseRequest(tp.p, x.Path, x.Request)
 	tp.recorded = append(tp.recorded, x)
 	return x
 }

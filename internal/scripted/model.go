@@ -50,7 +50,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequest))
 	var request *wire.Request
 	if err == nil {
-		request, err = p.ParseRequest(r.URL.RequestURI(), body)
+		request, err = wire.ParseRequest(p, r.URL.RequestURI(), body)
 	}
 	if err != nil {
 		refuse(w, p, http.StatusBadRequest, err.Error())

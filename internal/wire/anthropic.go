@@ -32,18 +32,15 @@ func (anthropic) Authorize(h http.Header, key string) {
 	}
 }
 
-func (a anthropic) ParseRequest(_ string, body []byte) (*Request, error) {
-	o, r, err := parseConversation(body)
-	if err != nil {
-		return nil, err
+func (a anthropic) parseRequest(_ string, d *document) (*Request, error) {
+	o, r := d.object, parseCommon(d.object)
+	if !o["messages"].IsArray() {
+		return nil, errNoMessages
 	}
 	r.System, r.StreamUsage = textOf(blocks(o["system"])), r.Stream
 	r.wantsJSON(members(o["output_format"])) // the older spelling
 	r.wantsJSON(members(members(o["output_config"])["format"]))
-	loaded := map[string]bool{}
-	for _, m := range o["messages"].Array() {
-		r.Messages = append(r.Messages, a.parseMessage(r, members(m), loaded))
-	}
+	loaded := d.readList(r, o["messages"], func(e *entry, o object) { e.Messages = []Message{a.parseMessage(&e.Request, o, e.loaded)} })
 	for _, v := range o["tools"].Array() {
 		t := members(v)
 		if kind := t["type"].Str; !a.staysInside(kind) {

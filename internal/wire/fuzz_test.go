@@ -51,14 +51,14 @@ func FuzzRequest(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
 		p := protocols[int(which)%len(protocols)]
-		r, err := p.ParseRequest(p.Path("m", true), body)
+		r, err := ParseRequest(p, p.Path("m", true), body)
 		if err != nil {
 			return
 		}
 		if _, err := json.Marshal(r); err != nil || r.MaxTokens < 0 {
 			t.Fatalf("%+v cannot be recorded: %v", r, err)
 		}
-		if _, err := p.ParseRequest(p.Path("m", true), p.EncodeRequest(r)); err != nil && len(r.Messages) > 0 {
+		if _, err := ParseRequest(p, p.Path("m", true), p.EncodeRequest(r)); err != nil && len(r.Messages) > 0 {
 			t.Errorf("written again, it cannot be read: %v", err)
 		}
 	})

@@ -86,11 +86,8 @@ func camel(o object) object {
 	return o
 }
 
-func (p gemini) ParseRequest(path string, body []byte) (*Request, error) {
-	o, _, err := parseCommon(body)
-	if err != nil {
-		return nil, err
-	}
+func (p gemini) parseRequest(path string, d *document) (*Request, error) {
+	o := d.object
 	path, rawQuery, _ := strings.Cut(path, "?")
 	model, method := p.split(path)
 	if inner := members(camel(o)["generateContentRequest"]); inner != nil && method == geminiCount {
@@ -110,9 +107,7 @@ func (p gemini) ParseRequest(path string, body []byte) (*Request, error) {
 		r.ReplySchema = json.RawMessage(cmp.Or(config["responseJsonSchema"].Raw, config["responseSchema"].Raw, anyObject))
 	}
 	r.System = p.parseContent(r, members(o["systemInstruction"])).Text
-	for _, v := range o["contents"].Array() {
-		r.Messages = append(r.Messages, p.parseContent(r, members(v)))
-	}
+	d.readList(r, o["contents"], func(e *entry, o object) { e.Messages = []Message{p.parseContent(&e.Request, o)} })
 	r.joinReplies()
 	for _, v := range o["tools"].Array() {
 		p.parseTools(r, camel(members(v)))

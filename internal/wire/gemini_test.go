@@ -32,7 +32,7 @@ func TestAGeminiRequestIsReadInEitherSpelling(t *testing.T) {
 			t.Errorf("%s\n%s", path, diff)
 		}
 	}
-	if _, err := (gemini{}).ParseRequest("/v1beta/models/m:streamGenerateContent", []byte(body)); err == nil {
+	if _, err := ParseRequest(gemini{}, "/v1beta/models/m:streamGenerateContent", []byte(body)); err == nil {
 		t.Error("took a stream that is not of events")
 	}
 }

@@ -36,10 +36,10 @@ func (openAI) Authorize(h http.Header, key string) {
 	}
 }
 
-func (p openAI) ParseRequest(_ string, body []byte) (*Request, error) {
-	o, r, err := parseConversation(body)
-	if err != nil {
-		return nil, err
+func (p openAI) parseRequest(_ string, d *document) (*Request, error) {
+	o, r := d.object, parseCommon(d.object)
+	if !o["messages"].IsArray() {
+		return nil, errNoMessages
 	}
 	r.StreamUsage = o["stream_options"].Get("include_usage").Bool()
 	if n := count(o["max_completion_tokens"]); n > 0 {
@@ -50,9 +50,7 @@ func (p openAI) ParseRequest(_ string, body []byte) (*Request, error) {
 		format["schema"] = inner["schema"]
 	}
 	r.wantsJSON(format)
-	for _, v := range o["messages"].Array() {
-		r.Messages = append(r.Messages, p.parseMessage(r, members(v)))
-	}
+	d.readList(r, o["messages"], func(e *entry, o object) { e.Messages = []Message{p.parseMessage(&e.Request, o)} })
 	r.liftSystem("")
 	for _, v := range o["tools"].Array() {
 		t := members(v)

@@ -49,8 +49,6 @@ type Protocol interface {
 	// Authorize sets the headers without which a server refuses a request. The key may be empty.
 	Authorize(h http.Header, key string)
 
-	// ParseRequest reads a request from its path, with the query, and its body.
-	ParseRequest(path string, body []byte) (*Request, error)
 	// EncodeRequest writes a request's body, asking for prompt caching where that takes asking.
 	EncodeRequest(r *Request) []byte
 
@@ -62,6 +60,8 @@ type Protocol interface {
 	EncodeError(status int, message string) []byte
 	EncodeErrorEvent(status int, message string) []byte
 
+	// parseRequest reads a request, and its conversation by way of d.readList.
+	parseRequest(path string, d *document) (*Request, error)
 	// readBody takes in a response that is not streamed, and readEvent the data of one event of a stream.
 	readBody(d *draft, body object)
 	readEvent(d *draft, data object)

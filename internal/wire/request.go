@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -15,25 +14,12 @@ const fetchByURL = "fetch by URL"
 // anyObject is the ReplySchema of a request that asks for JSON of no particular shape.
 const anyObject = `{"type":"object"}`
 
-// parseConversation reads a request that has a list of messages.
-func parseConversation(body []byte) (object, *Request, error) {
-	o, r, err := parseCommon(body)
-	if err == nil && !o["messages"].IsArray() {
-		return nil, nil, errors.New("the request has no list of messages")
-	}
-	return o, r, err
-}
+var errNoMessages = errors.New("the request has no list of messages")
 
 // parseCommon reads what the request bodies of most protocols have in common.
-func parseCommon(body []byte) (object, *Request, error) {
-	o, ok := parseObject(body)
-	if !ok {
-		return nil, nil, fmt.Errorf("the request is not a JSON object of at most %d values", maxValues)
-	}
+func parseCommon(o object) *Request {
 	// The model's name outlives the request, and a string from gjson would keep the whole body alive.
-	r := &Request{Model: strings.Clone(o["model"].Str), Stream: o["stream"].Bool(), MaxTokens: count(o["max_tokens"])}
-	r.Temperature = number(o["temperature"])
-	return o, r, nil
+	return &Request{Model: strings.Clone(o["model"].Str), Stream: o["stream"].Bool(), MaxTokens: count(o["max_tokens"]), Temperature: number(o["temperature"])}
 }
 
 // provides notes a tool that the provider would run. One name is enough to refuse the request, so a few will do.
@@ -65,7 +51,7 @@ func (r *Request) joinReplies() {
 	for rest := r.Messages; len(rest) > 0; {
 		m, texts := rest[0], []string{rest[0].Text}
 		for rest = rest[1:]; m.Role == "assistant" && len(rest) > 0 && rest[0].Role == m.Role; rest = rest[1:] {
-			texts, m.Calls = append(texts, rest[0].Text), append(m.Calls, rest[0].Calls...)
+			texts, m.Calls = append(texts, rest[0].Text), append(slices.Clip(m.Calls), rest[0].Calls...)
 		}
 		m.Text = joinText(texts...)
 		joined = append(joined, m)

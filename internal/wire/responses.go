@@ -31,11 +31,8 @@ func (responses) Endpoint(path string) Endpoint {
 	return Unknown
 }
 
-func (p responses) ParseRequest(path string, body []byte) (*Request, error) {
-	o, r, err := parseCommon(body)
-	if err != nil {
-		return nil, err
-	}
+func (p responses) parseRequest(path string, d *document) (*Request, error) {
+	o, r := d.object, parseCommon(d.object)
 	path, _, _ = strings.Cut(path, "?")
 	r.MaxTokens, r.StreamUsage, r.Compact = count(o["max_output_tokens"]), r.Stream, strings.HasSuffix(path, "/compact")
 	r.wantsJSON(members(members(o["text"])["format"]))
@@ -44,9 +41,7 @@ func (p responses) ParseRequest(path string, body []byte) (*Request, error) {
 	case input.Type == gjson.String:
 		r.Messages = []Message{{Role: "user", Text: input.Str}}
 	case input.IsArray():
-		for _, item := range input.Array() {
-			p.parseItem(r, members(item))
-		}
+		d.readList(r, input, func(e *entry, o object) { p.parseItem(&e.Request, o) })
 	case !present(o["previous_response_id"]) && !present(o["conversation"]) && !present(o["prompt"]):
 		return nil, errors.New("the request has no input")
 	}

@@ -11,7 +11,7 @@ import (
 
 func parse(t *testing.T, p Protocol, path, body string) *Request {
 	t.Helper()
-	r, err := p.ParseRequest(path, []byte(body))
+	r, err := ParseRequest(p, path, []byte(body))
 	if err != nil {
 		t.Fatal(err)
 	}

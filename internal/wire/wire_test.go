@@ -36,7 +36,7 @@ func TestAnthropicAndChatRequestsReadAlike(t *testing.T) {
 			{"role":"tool","tool_call_id":"c1","content":"file"}]}`,
 	} {
 		for from, body := range map[string][]byte{"an agent's": []byte(body), "our own": p.EncodeRequest(want)} {
-			got, err := p.ParseRequest(p.Path("m", true), body)
+			got, err := ParseRequest(p, p.Path("m", true), body)
 			if diff := cmp.Diff(want, got); err != nil || diff != "" {
 				t.Errorf("%s, %s request: %v\n%s", p.Name(), from, err, diff)
 			}
@@ -58,7 +58,7 @@ func TestARequestSurvivesWriting(t *testing.T) {
 			want.Messages = append(want.Messages, Message{Role: "assistant", Text: rapid.String().Draw(t, "said"), Calls: []ToolCall{call}},
 				Message{Role: "user", Results: []ToolResult{{CallID: "c", Text: rapid.String().Draw(t, "result")}}})
 		}
-		got, err := p.ParseRequest(p.Path("m", stream), p.EncodeRequest(want))
+		got, err := ParseRequest(p, p.Path("m", stream), p.EncodeRequest(want))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Fatalf("%v\n%s", err, diff)
 		}
@@ -112,7 +112,7 @@ func TestProviderToolsAreNamed(t *testing.T) {
 		{gemini{}, `"tools":[{"urlContext":{},"google_search":{}}],"cached_content":"c"`, "googleSearch,urlContext,cachedContent"},
 		{gemini{}, `"contents":[{"parts":[{"file_data":{"file_uri":"https://example.com"}}]}]`, fetchByURL},
 	} {
-		r, err := tc.p.ParseRequest(tc.p.Path("m", false), []byte(`{"messages":[],"input":[],"contents":[],`+tc.members+`}`))
+		r, err := ParseRequest(tc.p, tc.p.Path("m", false), []byte(`{"messages":[],"input":[],"contents":[],`+tc.members+`}`))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -125,7 +125,7 @@ func TestProviderToolsAreNamed(t *testing.T) {
 func TestWhatIsNoRequestIsAnError(t *testing.T) {
 	for _, p := range protocols {
 		for _, body := range []string{"", "[]", `{"messages":[]`, `{"model":"m"}`, `{"messages":` + strings.Repeat("[", 8<<20)} {
-			if _, err := p.ParseRequest(p.Path("m", false), []byte(body)); err == nil {
+			if _, err := ParseRequest(p, p.Path("m", false), []byte(body)); err == nil {
 				t.Errorf("%s took %.20q", p.Name(), body)
 			}
 		}
@@ -134,10 +134,10 @@ func TestWhatIsNoRequestIsAnError(t *testing.T) {
 
 func TestTheBoundOnValuesDoesNotCountText(t *testing.T) {
 	many := strings.Repeat("0,", maxValues) + "0"
-	if _, err := (anthropic{}).ParseRequest("", []byte(`{"messages":[`+many+`]}`)); err == nil {
+	if _, err := ParseRequest(anthropic{}, "", []byte(`{"messages":[`+many+`]}`)); err == nil {
 		t.Error("took too many messages")
 	}
-	if _, err := (anthropic{}).ParseRequest("", []byte(`{"messages":[{"content":"\"`+many+`"}]}`)); err != nil {
+	if _, err := ParseRequest(anthropic{}, "", []byte(`{"messages":[{"content":"\"`+many+`"}]}`)); err != nil {
 		t.Error(err)
 	}
 }
