@@ -17,20 +17,35 @@ import (
 	"github.com/ablate/ablate/internal/tree"
 )
 
-// BenchmarkHarbor runs the same Harbor tasks under ablate and under Harbor, in turn, on one engine and two at a time. The
-// agent is the same shell line, and the image is there already, so it is the harness that is timed. Each whole command
-// counts, and each reward must be the expected one. The aim is at most a third of Harbor's time.
-//
-// ABLATE_BENCH_HARBOR names an environment with harbor and docker-compose in its bin. The docker program is the PATH's.
+// BenchmarkHarbor runs 20 trials under ablate and under Harbor. The aim is at most a third of Harbor's time.
 func BenchmarkHarbor(b *testing.B) {
 	installed := os.Getenv("ABLATE_BENCH_HARBOR")
 	if installed == "" {
-		b.Skip("needs Harbor with all its dependencies: see docs/harbor.md")
+		b.Skip("needs Harbor with all its dependencies: see docs/performance.md")
 	}
+	count := sized(20)
+	both := besideHarbor(b, installed, build(b), count)
+	var ours, theirs time.Duration
+	for b.Loop() {
+		our, their := both()
+		ours, theirs = ours+our, theirs+their
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ours.Seconds()/float64(b.N*count), "ablate-s/trial")
+	b.ReportMetric(theirs.Seconds()/float64(b.N*count), "harbor-s/trial")
+	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "x-harbor")
+}
+
+// besideHarbor returns a function that runs the same Harbor tasks under ablate and under Harbor, in turn, on one engine and two
+// at a time. The agent is the same shell line, and the image is there already, so it is the harness that is timed. Each whole
+// command counts, and each reward must be the expected one.
+//
+// Harbor and docker-compose are installed in the bin of an environment. The docker program is the PATH's.
+func besideHarbor(b *testing.B, installed, program string, trials int) func() (ours, theirs time.Duration) {
 	host, base := docker.Need(b)
 	image := withRoot(b, host, base)
 	const solve = "echo 42 >answer.txt"
-	wanted, repeats := map[string]float64{"right": 1, "wrong": 0}, sized(10)
+	wanted, repeats := map[string]float64{"right": 1, "wrong": 0}, trials/2
 	files := map[string]string{
 		"ablate.yaml": fmt.Sprintf("{agent: {command: %q}, repeats: %d, arms: {a: {}}}", solve, repeats),
 		// This spares Harbor a network for each trial, which ablate's lack, and Docker's wait for a container to stop.
@@ -43,7 +58,7 @@ func BenchmarkHarbor(b *testing.B) {
 		files["tasks/"+task+"/solution/solve.sh"] = "#!/bin/bash\n" + solve
 		files["tasks/"+task+"/tests/test.sh"] = "#!/bin/bash\nif grep -qx " + answer + " answer.txt; then echo 1; else echo 0; fi >/logs/verifier/reward.txt"
 	}
-	dir, home, program := testkit.Files(b, files), b.TempDir(), build(b)
+	dir, home := testkit.Files(b, files), b.TempDir()
 	plugins := filepath.Join(home, ".docker", "cli-plugins")
 	testkit.Must(b, os.MkdirAll(plugins, 0o755))
 	testkit.Must(b, os.Symlink(filepath.Join(installed, "bin", "docker-compose"), filepath.Join(plugins, "docker-compose")))
@@ -61,22 +76,17 @@ func BenchmarkHarbor(b *testing.B) {
 			return nil
 		})
 	}
-	var ours, theirs time.Duration
-	for b.Loop() {
+	return func() (ours, theirs time.Duration) {
 		out := b.TempDir()
-		theirs += run(filepath.Join(installed, "bin", "harbor"), "run", "--path", "tasks", "--agent", "oracle", "--n-attempts", fmt.Sprint(repeats),
+		theirs = run(filepath.Join(installed, "bin", "harbor"), "run", "--path", "tasks", "--agent", "oracle", "--n-attempts", fmt.Sprint(repeats),
 			"--n-concurrent", fmt.Sprint(jobs), "--jobs-dir", out, "--job-name", "job", "--extra-docker-compose", "quick.yaml", "--quiet")
-		ours += run(program, "run", "--jobs", fmt.Sprint(jobs), "--out", out+"/run", "--no-verify")
+		ours = run(program, "run", "--jobs", fmt.Sprint(jobs), "--out", out+"/run", "--no-verify")
 		for task, reward := range wanted {
 			allHave(b, out+"/job/"+task+"__*/result.json", "verifier_result.rewards.reward", reward, repeats)
 			allHave(b, out+"/run/trials/"+task+"/a/*/grades.jsonl", "checks.0.reward", reward, repeats)
 		}
+		return ours, theirs
 	}
-	count := float64(b.N * repeats * len(wanted))
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ours.Seconds()/count, "ablate-s/trial")
-	b.ReportMetric(theirs.Seconds()/count, "harbor-s/trial")
-	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "x-harbor")
 }
 
 // withRoot returns an image in which root has that name, by which Harbor asks for it.

@@ -57,8 +57,8 @@ def work():
 }}
 
 // BenchmarkPeers gives the same 200 trials to bare bubblewrap, ablate and each peer in turn, and times each whole command.
-// The aims are at most 2.5 times bubblewrap's time and at most a quarter of promptfoo's. Harbor needs Docker, and has
-// BenchmarkHarbor.
+// The aims are at most 2.5 times bubblewrap's time and at most a quarter of promptfoo's. Harbor needs Docker, so ablate
+// runs there too, and both are left out unless ABLATE_BENCH_HARBOR is set.
 func BenchmarkPeers(b *testing.B) {
 	installed := os.Getenv("ABLATE_BENCH_PEERS")
 	if installed == "" {
@@ -68,13 +68,25 @@ func BenchmarkPeers(b *testing.B) {
 	for _, p := range peers {
 		p.run(b, bwrap, installed) // the first start compiles and caches
 	}
+	var inDocker func() (ours, theirs time.Duration)
+	if harbor := os.Getenv("ABLATE_BENCH_HARBOR"); harbor != "" {
+		inDocker = besideHarbor(b, harbor, program, trials)
+	}
 	took := map[string]time.Duration{}
 	for b.Loop() {
-		took["bwrap"] += timed(b, func() error { return bareStarts(bwrap) })
-		ours, _ := load{agent: echo, check: isAnswer, trials: trials, jobs: jobs}.run(b, program)
-		took["ablate"] += ours
-		for _, p := range peers {
-			took[p.name] += p.run(b, bwrap, installed)
+		const rounds = 5 // of those that take seconds
+		for range rounds {
+			took["bwrap"] += timed(b, func() error { return bareStarts(bwrap) }) / rounds
+			ours, _ := load{agent: echo, check: isAnswer, trials: trials, jobs: jobs}.run(b, program)
+			took["ablate"] += ours / rounds
+			for _, p := range peers {
+				took[p.name] += p.run(b, bwrap, installed) / rounds
+			}
+		}
+		if inDocker != nil {
+			ours, theirs := inDocker()
+			took["ablate-docker"] += ours
+			took["harbor"] += theirs
 		}
 	}
 	b.ReportMetric(0, "ns/op")
