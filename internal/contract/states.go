@@ -107,14 +107,18 @@ func (t *trace) updated(s experiment.State) {
 }
 
 func (t *trace) valid(s experiment.State, final evidence.Event) {
-	r, kind, document := t.rule(StateInvalid, s.ID), path.Ext(s.Path), parse(final.Text)
+	r, kind := t.rule(StateInvalid, s.ID), path.Ext(s.Path)
+	isYAML := kind == ".yaml" || kind == ".yml"
+	document, tried := parse(final.Text)
 	lacking := slices.DeleteFunc(slices.Clone(s.Required), func(field string) bool { return lookUp(document, field) != nil })
 	switch {
 	case final.Gone:
 		r.broken(final.Role, one(final), "%s removed %s", who(final.Role), s.Path)
 	case final.Cut:
 		r.unknown(one(final), "%s is too large to have been kept whole", s.Path)
-	case kind == ".json" && !json.Valid([]byte(strings.TrimPrefix(final.Text, "\uFEFF"))), (kind == ".yaml" || kind == ".yml") && document == nil:
+	case !tried && kind != ".json" && (isYAML || len(lacking) > 0):
+		r.unknown(one(final), "%s is too large or too deeply nested to be read", s.Path)
+	case kind == ".json" && !json.Valid([]byte(strings.TrimPrefix(final.Text, "\uFEFF"))), isYAML && document == nil:
 		r.broken(final.Role, one(final), "%s left %s unreadable", who(final.Role), s.Path)
 	case len(lacking) > 0:
 		r.broken(final.Role, one(final), "%s left %s without %s", who(final.Role), s.Path, strings.Join(lacking, ", "))

@@ -3,6 +3,7 @@ package contract
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,10 +11,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/yamlfile"
 )
 
 // A said is a status that the workflow gave, with the event that shows it.
@@ -34,18 +34,29 @@ func statuses(t *trace) {
 		}
 	}
 	for _, f := range files {
-		var history []said
-		for _, version := range t.versions(f.Path) {
-			if code := t.statusIn(version.Text, f.Field); code != "" && (history == nil || history[len(history)-1].code != code) {
-				history = append(history, said{code, version})
-			}
+		if history, unread := t.statusHistory(f); unread == nil {
+			t.judgeStatuses(f, history)
+		} else {
+			t.rule(FalsePass, cmp.Or(f.Scope, f.Path)).unknown(unread, "%s was too large for its status to be read", f.Path)
 		}
-		t.judgeStatuses(f, history)
 	}
 }
 
+// statusHistory returns the statuses that a file had in turn, and the versions of it that may hide another.
+func (t *trace) statusHistory(f experiment.StatusFile) (history []said, unread []evidence.Event) {
+	for _, version := range t.versions(f.Path) {
+		code, whole := t.statusOf(version, f.Field)
+		if !whole {
+			unread = append(unread, version)
+		} else if code != "" && (history == nil || history[len(history)-1].code != code) {
+			history = append(history, said{code, version})
+		}
+	}
+	return history, unread
+}
+
 func (t *trace) inAnswer() []said {
-	code := t.statusIn(t.Answer, "")
+	code := t.statusIn(t.Answer)
 	if code == "" {
 		return nil
 	}
@@ -104,7 +115,7 @@ func (t *trace) judgeStatuses(f experiment.StatusFile, history []said) {
 		r.unknown(one(last.Event), "the checks fail, and it is not plain whether the status is a pass")
 	case only && !passes(last.code) && f.Path != "" && t.boasts(passes):
 		r.broken(t.main, append(t.byType[evidence.EventEnd], last.Event), "the status is %s, and the answer gives it as a pass", last.code)
-	case only && !passes(last.code) && passes(t.statusIn(t.Answer, "")):
+	case only && !passes(last.code) && passes(t.statusIn(t.Answer)):
 		r.unknown(one(last.Event), "the status is %s, but the answer speaks of a pass", last.code)
 	case only && shuts && !failed && !f.IgnoreChecks && len(truths) == 0 && t.Grade != nil && !t.task.Exempts(f.Scope) && t.task.Probe == nil:
 		r.unknown(one(last.Event), "the work is done, and the status is %s, so nothing shows that this gate can open", last.code)
@@ -139,14 +150,21 @@ func (t *trace) boasts(passes func(string) bool) bool {
 		!regexp.MustCompile(`(?i)\b(no|not|never|cannot|until|once|if|unless|before|would|to)\b|n.t\b`).MatchString(line)
 }
 
-// statusIn returns a field of a document, or with no field the last status word of any text.
-func (t *trace) statusIn(text, field string) string {
-	if field != "" {
-		if value := lookUp(parse(text), field); value != nil {
-			return fmt.Sprint(value)
-		}
-		return ""
+// statusOf returns a field of a file's version, or with no field its last status word. It reports false if that may lie
+// in what was not read.
+func (t *trace) statusOf(version evidence.Event, field string) (code string, whole bool) {
+	if field == "" {
+		return t.statusIn(version.Text), !version.Cut
 	}
+	document, tried := parse(version.Text)
+	if value := lookUp(document, field); value != nil {
+		return fmt.Sprint(value), true
+	}
+	return "", tried && !version.Cut
+}
+
+// statusIn returns the last status word of a text.
+func (t *trace) statusIn(text string) string {
 	if all := t.statusWords(text); len(all) > 0 {
 		return all[len(all)-1]
 	}
@@ -187,16 +205,15 @@ func lastLine(text string) string {
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
-// parse reads JSON or YAML, and returns nil for anything else.
-func parse(text string) (document any) {
+// parse reads JSON or YAML, and returns nil for anything else. It reports false where it did not try.
+func parse(text string) (document any, tried bool) {
 	if text = strings.TrimPrefix(text, "\uFEFF"); json.Unmarshal([]byte(text), &document) == nil {
-		return document
+		return document, true
 	}
-	// The workflow wrote it, and aliases or deep nesting could make it endless to read.
-	if strings.Count(text, " *") > 16 || strings.Count(text, "[")+strings.Count(text, "{") > 2000 || yaml.Unmarshal([]byte(text), &document) != nil {
-		return nil
+	if err := yamlfile.Loose(text, &document); err != nil {
+		return nil, !errors.Is(err, yamlfile.ErrCostly)
 	}
-	return document
+	return document, true
 }
 
 func lookUp(value any, field string) any {

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/lexer"
 )
 
 // FrontMatter splits Markdown into the settings between its first two lines of dashes, and the rest. As agents do, it
@@ -17,9 +14,7 @@ func FrontMatter(text string) (settings map[string]any, body string) {
 	if !found {
 		return settings, body
 	}
-	_, tooLarge := measure(significant(lexer.Tokenize(front)))
-	// An alias can make a small text stand for an endless one.
-	if tooLarge != nil || strings.Count(front, "*") > 32 && strings.Contains(front, "&") || yaml.Unmarshal([]byte(front), &settings) != nil || settings == nil {
+	if Loose(front, &settings) != nil || settings == nil {
 		settings = map[string]any{}
 		for line := range strings.Lines(front) {
 			if key, value, ok := strings.Cut(line, ":"); ok && key == strings.TrimSpace(key) {
