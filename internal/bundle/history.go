@@ -61,7 +61,7 @@ func (s *objectStore) rewrite(ctx context.Context, m *secret.Masker) error {
 			}
 		}
 		if slices.ContainsFunc(p.objects, func(id objectID) bool { return s.masked[id].id != id }) {
-			name, err := git(ctx, s.dir, strings.NewReader(list.String()), "pack-objects", "--quiet", "--threads=1", "masked")
+			name, err := inBare(ctx, s.dir, strings.NewReader(list.String()), "pack-objects", "--quiet", "--threads=1", "masked")
 			if p.masked = "masked-" + strings.TrimSpace(name); err != nil {
 				return err
 			}

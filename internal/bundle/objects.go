@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/hex"
@@ -10,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -18,7 +16,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree"
 )
@@ -55,9 +53,7 @@ type objectStore struct {
 	masked   map[objectID]maskedObject
 	changed  bool
 
-	batch   *exec.Cmd
-	request io.WriteCloser
-	reply   *bufio.Reader
+	reader *git.Objects // nil until the first read
 }
 
 type pack struct {
@@ -108,8 +104,12 @@ func (s *objectStore) holds(name string) bool {
 	return false
 }
 
-func git(ctx context.Context, dir string, input io.Reader, args ...string) (string, error) {
-	cmd, problem := plan.GitCommand(ctx, dir, append([]string{"--git-dir=."}, args...)...), &strings.Builder{}
+// ownDir keeps git from looking for a repository above the folder.
+const ownDir = "--git-dir=."
+
+// inBare runs git in a bare repository.
+func inBare(ctx context.Context, dir string, input io.Reader, args ...string) (string, error) {
+	cmd, problem := git.Command(ctx, dir, append([]string{ownDir}, args...)...), &strings.Builder{}
 	cmd.Stdin, cmd.Stderr = input, problem
 	out, err := cmd.Output()
 	if err != nil {
@@ -119,7 +119,7 @@ func git(ctx context.Context, dir string, input io.Reader, args ...string) (stri
 }
 
 func initBare(ctx context.Context, dir string) error {
-	_, err := plan.Git(ctx, "/", "init", "--quiet", "--bare", "--template=", "--object-format=sha1", tree.Real(dir))
+	_, err := git.Output(ctx, "/", "init", "--quiet", "--bare", "--template=", "--object-format=sha1", tree.Real(dir))
 	return err
 }
 
@@ -136,7 +136,7 @@ func (s *objectStore) survey(ctx context.Context, f *findings) error {
 		if err != nil {
 			continue // so it is left as unsearched
 		}
-		listing, _ := git(ctx, s.dir, index, "show-index") // likewise
+		listing, _ := inBare(ctx, s.dir, index, "show-index") // likewise
 		index.Close()
 		for line := range strings.Lines(listing) {
 			id := parseID(strings.Fields(line)[1])
@@ -167,43 +167,24 @@ func (s *objectStore) survey(ctx context.Context, f *findings) error {
 
 // read writes an object to the writer that to returns. It returns its kind, or "" for one that git cannot read.
 func (s *objectStore) read(ctx context.Context, id objectID, to func(kind string, size int64) io.Writer) (kind string, err error) {
-	if s.batch == nil {
-		cmd := plan.GitCommand(ctx, s.dir, "--git-dir=.", "cat-file", "--batch")
-		request, err := cmd.StdinPipe()
+	if s.reader == nil {
+		reader, err := git.OpenObjects(ctx, s.dir, ownDir)
 		if err != nil {
 			return "", err
 		}
-		reply, err := cmd.StdoutPipe()
-		if err == nil {
-			err = cmd.Start()
-		}
-		if err != nil {
-			return "", err
-		}
-		s.batch, s.request, s.reply = cmd, request, bufio.NewReader(reply)
+		s.reader = reader
 	}
-	fmt.Fprintln(s.request, id)
-	var size int64
-	header, _ := s.reply.ReadString('\n')
-	if _, err = fmt.Sscan(header, new(string), &kind, &size); err == nil {
-		if _, err = io.CopyN(to(kind, size), s.reply, size); err != nil && !errors.Is(err, io.EOF) {
-			return "", err
-		}
-	}
-	if err != nil {
-		s.close() // a damaged object may have ended it
+	if kind, err = s.reader.Read(id.String(), to); errors.Is(err, git.ErrUnreadable) {
+		s.close()
 		return "", ctx.Err()
 	}
-	_, err = s.reply.Discard(1)
 	return kind, err
 }
 
 func (s *objectStore) close() {
-	if s.batch != nil {
-		s.request.Close()
-		_ = s.batch.Process.Kill() // it may be part way through an object
-		_ = s.batch.Wait()
-		s.batch = nil
+	if s.reader != nil {
+		s.reader.Close()
+		s.reader = nil
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
-	"github.com/ablate/ablate/internal/runner/plan"
+	"github.com/ablate/ablate/internal/git"
 )
 
 // stack writes an arm's stack, unless another arm has the same, and returns what names it. A built-in one is written too,
@@ -68,13 +68,13 @@ func (a *author) framework(ctx context.Context, s *evidence.Stack) (f experiment
 	f.Git = fmt.Sprintf("frameworks/%.12s.git", evidence.Hash(s.Label, s.Framework.Files))
 	f.Ref = strings.TrimPrefix(s.Label, s.Name+"+")
 	branch := f.Ref
-	if _, err := plan.Git(ctx, "/", "check-ref-format", "refs/heads/"+branch); err != nil || branch == "HEAD" {
+	if _, err := git.Output(ctx, "/", "check-ref-format", "refs/heads/"+branch); err != nil || branch == "HEAD" {
 		f.Ref, branch = "", "pinned"
 	}
 	if a.written[f.Git] == "" {
 		a.written[f.Git] = branch
 		if err = a.commit(ctx, f.Git, branch, "", a.entries(ctx, s.Framework.Files)); err == nil {
-			_, err = git(ctx, filepath.Join(a.dir, f.Git), nil, "symbolic-ref", "HEAD", "refs/heads/"+branch)
+			_, err = inBare(ctx, filepath.Join(a.dir, f.Git), nil, "symbolic-ref", "HEAD", "refs/heads/"+branch)
 		}
 	}
 	return f, err

@@ -137,7 +137,7 @@ func (a *author) commit(ctx context.Context, repository, branch, parent string, 
 		w.CloseWithError(err)
 		written <- err
 	}()
-	_, err := git(ctx, dir, r, "fast-import", "--quiet")
+	_, err := inBare(ctx, dir, r, "fast-import", "--quiet")
 	r.Close()
 	return errors.Join(err, <-written)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/tree"
@@ -36,7 +37,7 @@ func layBase(ctx context.Context, c *checkout, parent string) (*baseTree, error)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := plan.OpenObjects(ctx, c.top)
+	objects, err := git.OpenObjects(ctx, c.top)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -24,8 +24,7 @@ type checkout struct {
 }
 
 func (c *checkout) git(ctx context.Context, args ...string) (string, error) {
-	out, err := plan.Git(ctx, c.top, args...)
-	return strings.TrimSuffix(out, "\n"), err
+	return git.Text(ctx, c.top, args...)
 }
 
 // commit returns the commit that a ref names, or "".

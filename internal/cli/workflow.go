@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/workflow"
 )
 
@@ -113,8 +113,7 @@ func (a *app) reviewCommand() *cobra.Command {
 			return err
 		}
 		if reviewer == "" {
-			name, _ := exec.CommandContext(cmd.Context(), "git", "config", "user.name").Output() // without one it is asked for
-			reviewer = string(name)
+			reviewer, _ = git.Text(cmd.Context(), ".", "config", "user.name") // without one it is asked for
 		}
 		if reviewer = strings.TrimSpace(reviewer); reviewer == "" {
 			return usageError(cmd, errors.New("--reviewer must say who approves"))

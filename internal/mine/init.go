@@ -60,15 +60,15 @@ func Init(ctx context.Context, dir string, choice experiment.Choice, backend, im
 		text, _ := textfile.Read(filepath.Join(dir, name), 64<<20) // what cannot be read shows nothing
 		return string(text)
 	}}
-	if top, err := git(ctx, dir, "rev-parse", "--show-toplevel"); err == nil {
-		listing, err := git(ctx, top, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	if top, err := gitIn(ctx, dir, "rev-parse", "--show-toplevel"); err == nil {
+		listing, err := gitIn(ctx, top, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 		if err != nil {
 			return nil, err
 		}
 		dir, files.Names, f.Against = top, strings.FieldsFunc(listing, func(r rune) bool { return r == 0 }), defaultBranch(ctx, top)
-		if _, err := git(ctx, top, "rev-parse", "--quiet", "--verify", "HEAD"); err != nil {
+		if _, err := gitIn(ctx, top, "rev-parse", "--quiet", "--verify", "HEAD"); err != nil {
 			f.warn("The repository has no commit yet, so there is nothing to mine or to compare with.")
-		} else if shallow, _ := git(ctx, top, "rev-parse", "--is-shallow-repository"); shallow == "true" {
+		} else if shallow, _ := gitIn(ctx, top, "rev-parse", "--is-shallow-repository"); shallow == "true" {
 			f.warn("This is a shallow clone, with few commits to mine; `git fetch --unshallow` brings the rest.")
 		}
 	} else {
@@ -110,13 +110,13 @@ func (f *Found) warn(format string, args ...any) {
 
 // defaultBranch returns the branch into which work is merged, by a name that the repository has.
 func defaultBranch(ctx context.Context, top string) string {
-	remote, _ := git(ctx, top, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+	remote, _ := gitIn(ctx, top, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
 	for _, name := range []string{strings.TrimPrefix(remote, "origin/"), remote, "main", "master", "trunk", "origin/main", "origin/master"} {
-		if _, err := git(ctx, top, "rev-parse", "--quiet", "--verify", "--end-of-options", name); err == nil {
+		if _, err := gitIn(ctx, top, "rev-parse", "--quiet", "--verify", "--end-of-options", name); err == nil {
 			return name
 		}
 	}
-	current, _ := git(ctx, top, "symbolic-ref", "--quiet", "--short", "HEAD")
+	current, _ := gitIn(ctx, top, "symbolic-ref", "--quiet", "--short", "HEAD")
 	return cmp.Or(current, "HEAD")
 }
 

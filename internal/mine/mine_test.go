@@ -80,7 +80,7 @@ func TestInitWritesWhatItFound(t *testing.T) {
 		"web/GEMINI.md": "", "tasks/deploy.js": "", "a.test.js": "",
 		"package.json": `{"scripts": {"test": "A=${B} jest -t \"it's: #1\""}}`,
 	})
-	_, err := git(t.Context(), dir, "-c", "init.defaultBranch=1.0", "init", "-q")
+	_, err := gitIn(t.Context(), dir, "-c", "init.defaultBranch=1.0", "init", "-q")
 	testkit.Must(t, err)
 	_, err = Init(t.Context(), filepath.Join(dir, "web"), experiment.Choice{}, "namespace", "", testkit.Getenv())
 	testkit.Must(t, err)

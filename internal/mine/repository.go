@@ -8,30 +8,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/mine/project"
-	"github.com/ablate/ablate/internal/runner/plan"
 )
 
 // A repository is read through git's plumbing, which runs none of its hooks, filters or drivers and changes nothing.
 type repository struct {
 	top string
-	*plan.Objects
+	*git.Objects
 }
 
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := plan.Git(ctx, dir, append([]string{"--literal-pathspecs"}, args...)...)
-	return strings.TrimSuffix(out, "\n"), err
+func gitIn(ctx context.Context, dir string, args ...string) (string, error) {
+	return git.Text(ctx, dir, append([]string{"--literal-pathspecs"}, args...)...)
 }
 
 func (r *repository) git(ctx context.Context, args ...string) (string, error) {
-	return git(ctx, r.top, args...)
+	return gitIn(ctx, r.top, args...)
 }
 
 func openRepository(ctx context.Context, dir string) (r *repository, err error) {
 	r = &repository{}
-	if r.top, err = git(ctx, dir, "rev-parse", "--show-toplevel"); err != nil {
-		if r.top, err = git(ctx, dir, "rev-parse", "--absolute-git-dir"); err != nil { // a bare one
+	if r.top, err = gitIn(ctx, dir, "rev-parse", "--show-toplevel"); err != nil {
+		if r.top, err = gitIn(ctx, dir, "rev-parse", "--absolute-git-dir"); err != nil { // a bare one
 			abs, _ := filepath.Abs(dir)
 			return nil, hint.With(fmt.Errorf("there is no history to mine in %s: %w", abs, err), "run this in a git repository, or name one with --repo")
 		}
@@ -39,7 +38,7 @@ func openRepository(ctx context.Context, dir string) (r *repository, err error) 
 	if _, err := r.git(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}"); err != nil {
 		return nil, hint.With(errors.New("the repository has no commit yet"), "tasks come from commits that change both source and tests; until there are some, write tasks by hand")
 	}
-	r.Objects, err = plan.OpenObjects(ctx, r.top)
+	r.Objects, err = git.OpenObjects(ctx, r.top)
 	return r, err
 }
 

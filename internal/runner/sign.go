@@ -15,8 +15,8 @@ import (
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree"
@@ -138,7 +138,7 @@ func (s signing) keep(run *evidence.Run) error {
 // source returns the state of the repository that holds the experiment, or else the working directory, or nil.
 func source(ctx context.Context, e *experiment.Experiment, out string) *evidence.Source {
 	for _, dir := range []string{cmp.Or(e.Repository, e.Home()), "."} {
-		found, err := plan.Git(ctx, dir, "rev-parse", "--show-toplevel", "HEAD")
+		found, err := git.Output(ctx, dir, "rev-parse", "--show-toplevel", "HEAD")
 		top, commit, _ := strings.Cut(strings.TrimSpace(found), "\n")
 		if err != nil {
 			continue
@@ -147,10 +147,10 @@ func source(ctx context.Context, e *experiment.Experiment, out string) *evidence
 		if own, err := filepath.Rel(top, tree.Real(out)); err == nil && filepath.IsLocal(own) {
 			args = append(args, ":(exclude,literal)"+own)
 		}
-		changes, err := plan.Git(ctx, top, args...)
+		changes, err := git.Output(ctx, top, args...)
 		s := &evidence.Source{Commit: commit, Dirty: e.Repository == "" && (err != nil || changes != "")}
 		if e.Against != "" {
-			base, _ := plan.Git(ctx, top, "rev-parse", "--quiet", "--verify", "--end-of-options", e.Against+"^{commit}") // its arms were just made
+			base, _ := git.Output(ctx, top, "rev-parse", "--quiet", "--verify", "--end-of-options", e.Against+"^{commit}") // its arms were just made
 			s.Base = strings.TrimSpace(base)
 		}
 		return s

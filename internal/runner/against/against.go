@@ -15,8 +15,8 @@ import (
 
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/runner/plan"
 )
 
 // The arms' names.
@@ -28,7 +28,7 @@ const (
 type repository string // its top folder
 
 func (r repository) git(ctx context.Context, args ...string) (string, error) {
-	return plan.Git(ctx, string(r), args...)
+	return git.Output(ctx, string(r), args...)
 }
 
 // ErrSame is wrapped by the error for a set-up that has not changed.

@@ -1,14 +1,11 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -18,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
 )
@@ -26,37 +24,15 @@ import (
 type repository struct {
 	dir    string
 	commit string
-	*Objects
-}
-
-// GitCommand returns a git command for the repository that holds dir, which asks no question.
-func GitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "protocol.ext.allow=never", "-C", dir}, args...)...)
-	// Run from a hook, ablate inherits variables that name the hook's repository.
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}, name)
-	}), "GIT_TERMINAL_PROMPT=0")
-	return cmd
-}
-
-// Git returns all that a git command prints. Its error has git's own words.
-func Git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := GitCommand(ctx, dir, args...).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New("git: " + cmp.Or(string(bytes.TrimSpace(exit.Stderr)), exit.Error()))
-	} else if errors.Is(err, exec.ErrNotFound) {
-		err = hint.With(errors.New("git is not on the PATH"), "install git")
-	}
-	return string(out), cmp.Or(ctx.Err(), err)
+	*git.Objects
 }
 
 func (d *Draft) git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := Git(ctx, dir, args...)
+	out, err := git.Text(ctx, dir, args...)
 	if err != nil && d.Secrets.Text(err.Error()) != err.Error() {
 		err = errors.New(d.Secrets.Text(err.Error()))
 	}
-	return strings.TrimSuffix(out, "\n"), err
+	return out, err
 }
 
 func (d *Draft) openRepository(ctx context.Context, s experiment.Source) (r *repository, err error) {
@@ -73,7 +49,7 @@ func (d *Draft) openRepository(ctx context.Context, s experiment.Source) (r *rep
 	if r.commit, err = d.git(ctx, r.dir, "rev-parse", "--quiet", "--verify", ref+"^{commit}"); err != nil {
 		return nil, hint.With(fmt.Errorf("the repository has no commit %s", cmp.Or(s.Ref, "yet")), "name a commit, tag or branch that it has; a shallow clone may need git fetch --unshallow")
 	}
-	r.Objects, err = OpenObjects(ctx, r.dir)
+	r.Objects, err = git.OpenObjects(ctx, r.dir)
 	return r, err
 }
 
