@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/wire"
 )
@@ -78,7 +79,7 @@ func startClaude(l Launch) (Command, error) {
 		"claude", "-p", "--model", l.Model, "--output-format", "stream-json", "--verbose",
 		"--include-hook-events",          // so that a slow hook is not taken for a stall
 		"--dangerously-skip-permissions", // the sandbox is the permission
-		"--settings", encode(object{"enabledPlugins": builtIn}),
+		"--settings", plainjson.Text(object{"enabledPlugins": builtIn}),
 	}, Env: []string{
 		"IS_SANDBOX=1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/wire"
 )
@@ -135,12 +136,12 @@ func toml(prefix string, table object) (text string) {
 	for _, key := range slices.Sorted(maps.Keys(table)) {
 		name := key
 		if sanitise(key, "-") != key {
-			name = encode(key)
+			name = plainjson.Text(key)
 		}
 		if inner, ok := table[key].(object); ok {
 			text += toml(prefix+name+".", inner)
 		} else {
-			text += fmt.Sprintf("%s%s = %s\n", prefix, name, strings.ReplaceAll(encode(table[key]), "\x7f", `\u007f`))
+			text += fmt.Sprintf("%s%s = %s\n", prefix, name, strings.ReplaceAll(plainjson.Text(table[key]), "\x7f", `\u007f`))
 		}
 	}
 	return text

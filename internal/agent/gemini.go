@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/wire"
 )
@@ -75,7 +76,7 @@ func placeGemini(c Change) ([]tree.Entry, error) {
 		b := h.unpack(p, root, geminiManifest)
 		h.folder(root, b.rest)
 		// An extension's GEMINI.md or AGENTS.md would be read, where a plugin's is for those who work on it.
-		h.text(root+"/"+geminiManifest, encode(object{"name": p.Name, "version": "0.0.0", "contextFileName": ".none"}))
+		h.text(root+"/"+geminiManifest, plainjson.Text(object{"name": p.Name, "version": "0.0.0", "contextFileName": ".none"}))
 		h.text(root+"/"+pluginHooks, h.geminiHooks("the hooks of the plugin "+p.Name, b.hooks, root).file())
 		h.geminiSubagents(root+"/agents", b.subagents)
 	}
@@ -135,7 +136,7 @@ func startGemini(l Launch) (Command, error) {
 	}
 	return Command{
 		Args:  []string{"sh", "-c", geminiScript, "sh", "--model", l.Model, "--output-format", "stream-json", "--yolo"},
-		Stdin: l.Prompt, Files: map[string]string{geminiSettings: encode(merge(settings, own))},
+		Stdin: l.Prompt, Files: map[string]string{geminiSettings: plainjson.Text(merge(settings, own))},
 		Env: []string{
 			"GEMINI_CLI_TRUST_WORKSPACE=true", // the flag comes too late for the project's settings
 			"GEMINI_CLI_NO_RELAUNCH=true",     // or it starts twice

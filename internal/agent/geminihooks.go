@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // geminiShim stands between Gemini and a hook that was written for Claude Code.
@@ -51,7 +53,7 @@ func (h *home) geminiHooks(where string, data []byte, root string) hookSet {
 		for _, name := range slices.Backward(slices.Sorted(maps.Keys(geminiTools.tools))) {
 			names[geminiTools.tools[name]] = name // of two, the first: Edit, not MultiEdit
 		}
-		h.text(geminiShimFile, "const names = "+encode(names)+";\n"+geminiShim)
+		h.text(geminiShimFile, "const names = "+plainjson.Text(names)+";\n"+geminiShim)
 	}
 	return own
 }

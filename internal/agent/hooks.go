@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // speakingEvents are those at which Claude Code gives the model what a hook prints as plain text.
@@ -65,5 +66,5 @@ func (s hookSet) file() string {
 	if len(s) == 0 {
 		return ""
 	}
-	return encode(object{"hooks": s})
+	return plainjson.Text(object{"hooks": s})
 }

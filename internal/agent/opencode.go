@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/wire"
 )
@@ -120,7 +121,7 @@ func startOpenCode(l Launch) (Command, error) {
 	}
 	// These lie under the project's settings.
 	defaults := object{"snapshot": false, "permission": object{"skill": object{"customize-opencode": "deny"}}}
-	files := map[string]string{openCodeHome + "/ablate.json": encode(defaults)}
+	files := map[string]string{openCodeHome + "/ablate.json": plainjson.Text(defaults)}
 	// It fetches a library into each folder of settings. As a variable, offline would bind the model's own npm too.
 	if name := openCodeHome + "/.npmrc"; l.existing(name) == nil {
 		files[name] = "offline=true\n"
@@ -130,7 +131,7 @@ func startOpenCode(l Launch) (Command, error) {
 		Args:  []string{"sh", "-c", openCodeScript, "sh", "run", "--format", "json", "--auto", "--title", "trial", "--model", model},
 		Stdin: l.Prompt, Files: files,
 		Env: []string{
-			"OPENCODE_CONFIG_CONTENT=" + encode(binding), "OPENCODE_CONFIG=" + l.Home + "/" + openCodeHome + "/ablate.json",
+			"OPENCODE_CONFIG_CONTENT=" + plainjson.Text(binding), "OPENCODE_CONFIG=" + l.Home + "/" + openCodeHome + "/ablate.json",
 			"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 			"OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_fetch_retries=0",
 		},

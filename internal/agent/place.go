@@ -1,12 +1,10 @@
 package agent
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
@@ -97,15 +95,6 @@ func placePlain(agent string) func(Change) ([]tree.Entry, error) {
 // has reports whether a folder holds a file at a path, or any below it.
 func (f Folder) has(name string) bool {
 	return slices.ContainsFunc(f.Entries, func(e tree.Entry) bool { return e.Kind != tree.Dir && tree.Within(e.Path, name) })
-}
-
-// encode returns JSON for a value that is sure to have some.
-func encode(v any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return strings.TrimSpace(text.String())
 }
 
 type object = map[string]any

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/testkit"
 	"github.com/ablate/ablate/internal/tree"
 )
@@ -177,7 +178,7 @@ func TestGeminiHearsAHookAsClaudeCodeWould(t *testing.T) {
 		{"PreToolUse", `echo '{"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "no"}}'`, `"decision":"deny","reason":"no"`},
 		{"PostToolUse", "echo lint failed >&2; exit 2", `{"reason":"lint failed","hookSpecificOutput":{"additionalContext":"lint failed"}}`},
 	} {
-		files := place(t, "gemini", hooks(c.event, "", `"type": "command", "command": `+encode(c.command)))
+		files := place(t, "gemini", hooks(c.event, "", `"type": "command", "command": `+plainjson.Text(c.command)))
 		cmd := exec.Command("sh", "-c", gjson.Get(files[geminiSettings], "hooks.*.0.hooks.0.command").Str)
 		cmd.Env = []string{"HOME=" + testkit.Files(t, files), "PATH=" + path.Dir(node) + ":/usr/bin:/bin"}
 		cmd.Stdin, cmd.Stderr = strings.NewReader(`{"tool_name": "replace"}`), os.Stderr

@@ -1,6 +1,10 @@
 package agent
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/ablate/ablate/internal/plainjson"
+)
 
 // ServersVariable holds the URL below which the gateway serves each MCP server by its name.
 const ServersVariable = "ABLATE_MCP_URL"
@@ -23,7 +27,7 @@ func (l Launch) servers(setting func(url string) object) object {
 }
 
 func (l Launch) serversJSON() string {
-	return encode(object{"mcpServers": l.servers(func(url string) object {
+	return plainjson.Text(object{"mcpServers": l.servers(func(url string) object {
 		return object{"type": "http", "url": url, "timeout": patience.Milliseconds()}
 	})})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // A vocabulary turns Claude Code's names of tools into another agent's.
@@ -103,7 +104,7 @@ func (h *home) settings(s SubagentFile, names map[string]string) object {
 func markdown(front object, body string) string {
 	text := "---\n"
 	for _, key := range slices.Sorted(maps.Keys(front)) {
-		text += key + ": " + encode(front[key]) + "\n"
+		text += key + ": " + plainjson.Text(front[key]) + "\n"
 	}
 	return text + "---\n" + body
 }

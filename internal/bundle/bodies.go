@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // hasBodies reports whether a file of the evidence may hold what a model streamed.
@@ -45,23 +46,14 @@ func editBodies(w io.Writer, file string, edit func([]byte) []byte) error {
 		if !bytes.HasPrefix(line, []byte(`{"part":`)) || json.Unmarshal(line, &part) != nil {
 			line = edit(line)
 		} else if text := edit(append(part.Bytes, part.Text...)); utf8.Valid(text) {
-			line = encode(evidence.ExchangeLine{Part: part.Part, Text: string(text)})
+			line = plainjson.Line(evidence.ExchangeLine{Part: part.Part, Text: string(text)})
 		} else {
-			line = encode(evidence.ExchangeLine{Part: part.Part, Bytes: text})
+			line = plainjson.Line(evidence.ExchangeLine{Part: part.Part, Bytes: text})
 		}
 		if _, err := w.Write(line); err != nil || end != nil {
 			return err
 		}
 	}
-}
-
-// encode returns a line of JSON, with < > & left readable.
-func encode(v any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // plain data
-	return out.Bytes()
 }
 
 // A span is a range of a body.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree/layer"
 )
@@ -66,7 +67,7 @@ func (x *exporter) manifest() evidence.Manifest {
 }
 
 func (x *exporter) copyManifest(m *evidence.Manifest) error {
-	text := x.masker.Bytes(encode(x.manifest()), x.tallies.in(evidence.ManifestFile))
+	text := x.masker.Bytes(plainjson.Line(x.manifest()), x.tallies.in(evidence.ManifestFile))
 	if err := json.Unmarshal(x.rename(text, nil), m); err != nil {
 		return fmt.Errorf("masking %s: %w", evidence.ManifestFile, err)
 	}

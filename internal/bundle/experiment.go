@@ -15,6 +15,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/stats"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/tree/layer"
@@ -68,10 +69,10 @@ type field struct {
 func (f fields) MarshalJSON() ([]byte, error) {
 	var items [][]byte
 	for _, item := range f {
-		if value := bytes.TrimSpace(encode(item.value)); !slices.Contains([]string{"null", `""`, "false", "[]", "{}"}, string(value)) {
-			items = append(items, slices.Concat(encode(item.key), []byte(":"), value))
+		if value := bytes.TrimSpace(plainjson.Line(item.value)); !slices.Contains([]string{"null", `""`, "false", "[]", "{}"}, string(value)) {
+			items = append(items, slices.Concat(plainjson.Line(item.key), []byte(":"), value))
 		} else if _, ok := item.value.(present); ok {
-			items = append(items, slices.Concat(encode(item.key), []byte(":{}")))
+			items = append(items, slices.Concat(plainjson.Line(item.key), []byte(":{}")))
 		}
 	}
 	return slices.Concat([]byte("{"), bytes.Join(items, []byte(",")), []byte("}")), nil
@@ -169,6 +170,6 @@ func (a *author) lay(dir string, src tree.Source) error {
 }
 
 func clone[T any](v T, edit func([]byte) []byte) (copied T, err error) {
-	err = json.Unmarshal(edit(encode(v)), &copied)
+	err = json.Unmarshal(edit(plainjson.Line(v)), &copied)
 	return copied, err
 }

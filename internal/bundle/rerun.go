@@ -12,6 +12,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree"
@@ -131,7 +132,7 @@ func (x *exporter) listDifferences(p *evidence.Plan, marked []string) {
 	}
 	for i, arm := range p.Arms {
 		// What is a variable now is as it was, once that is given.
-		text := string(encode(arm.Setting))
+		text := string(plainjson.Line(arm.Setting))
 		layers := (&evidence.Plan{Arms: was.Arms[i : i+1]}).Layers()
 		if slices.ContainsFunc(layers, func(l evidence.Layer) bool { return x.altered[l] }) || evidence.Hash(arm.StackGrading) != evidence.Hash(was.Arms[i].StackGrading) || arm.Hash != was.Arms[i].Hash &&
 			slices.ContainsFunc(x.masker.StandIns(), func(s *secret.StandIn) bool { return strings.Contains(text, s.Text) }) {
@@ -186,7 +187,7 @@ func (a *author) readBack(ctx context.Context, m *secret.Masker) (differences []
 	defer draft.Close()
 	want, got := outline(a.plan, a.store), outline(&draft.Plan, draft.Store)
 	for _, name := range slices.Sorted(maps.Keys(want)) {
-		if at := difference(encode(want[name]), encode(got[name])); at != "" || got[name] == nil {
+		if at := difference(plainjson.Line(want[name]), plainjson.Line(got[name])); at != "" || got[name] == nil {
 			differences = append(differences, fmt.Sprintf("The %s could not be written back exactly: see its %s in %s.", name, cmp.Or(at, "entry"), evidence.ManifestFile))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/match"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree"
@@ -76,9 +77,9 @@ func (x *exporter) survey(ctx context.Context) error {
 		for _, arm := range p.Arms {
 			secret.Find([]byte(arm.ID), f.in(inName))
 		}
-		secret.Find(encode(p), f.in(inInput))
+		secret.Find(plainjson.Line(p), f.in(inInput))
 	}
-	secret.Find(encode(x.manifest()), f.in(inEvidence))
+	secret.Find(plainjson.Line(x.manifest()), f.in(inEvidence))
 	for _, l := range slices.Sorted(maps.Keys(x.layers)) {
 		if err := x.surveyLayer(ctx, x.source(evidence.LayersDir, string(l)), x.layers[l], f); err != nil {
 			return err

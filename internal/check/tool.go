@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // Matches reports whether a tool's name fits any of the patterns.
@@ -120,8 +120,7 @@ func fitting(calls []evidence.Event, named []experiment.Call) (map[experiment.Ca
 // plainJSON spells a value with no spaces and no escape that it can do without, however the provider spelled it.
 func plainJSON(value []byte) string {
 	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
+	encoder := plainjson.NewEncoder(&text, "")
 	for i := 0; i < len(value); i++ {
 		switch value[i] {
 		case ' ', '\t', '\r', '\n':

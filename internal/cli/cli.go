@@ -6,7 +6,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +24,7 @@ import (
 	"github.com/ablate/ablate/internal/check/listener"
 	"github.com/ablate/ablate/internal/fleet"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/trial/canary"
 )
 
@@ -195,13 +195,6 @@ func (a *app) print(document any, text func(io.Writer) error) error {
 	return writeJSON(a.stdout, document)
 }
 
-func writeJSON(w io.Writer, document any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
-}
-
 // A failure is the document of a command that has no other to print.
 type failure struct {
 	Error string   `json:"error"`
@@ -273,4 +266,8 @@ func commandLineOf(program string, args []string) string {
 		line += " " + arg
 	}
 	return line
+}
+
+func writeJSON(w io.Writer, document any) error {
+	return plainjson.NewEncoder(w, "  ").Encode(document)
 }

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 type absent struct{}
@@ -178,13 +180,10 @@ func Clip(text string) string {
 }
 
 func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return fmt.Sprint(value)
+	if text := plainjson.Text(value); text != "" {
+		return text
 	}
-	return strings.TrimSuffix(text.String(), "\n")
+	return fmt.Sprint(value)
 }
 
 func typeOf(value any) string {

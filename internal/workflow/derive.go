@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/tree"
@@ -137,7 +138,7 @@ func (t *Target) Plan(ctx context.Context, o Options) (*Planned, error) {
 	if result.Validation.Status == Fail && len(fresh) > 0 {
 		result.File = filepath.Join(o.Dir, "failed-"+PlanFile)
 	}
-	return result, evidence.WriteFile(result.File, encode(p, "  "))
+	return result, evidence.WriteFile(result.File, plainjson.Indented(p))
 }
 
 // derive returns at most so many cases for a plan: for all targets, or for those of which a run has seen nothing.

@@ -18,6 +18,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -204,5 +205,5 @@ func (t *Target) Materialize(p *Plan, dir string, s experiment.Subject) (*Writte
 			w.Written, errs, record[name] = append(w.Written, name), append(errs, os.RemoveAll(at), wanted.write(at)), wanted.hash()
 		}
 	}
-	return w, errors.Join(append(errs, evidence.WriteFile(filepath.Join(dir, recordFile), encode(record, "  ")))...)
+	return w, errors.Join(append(errs, evidence.WriteFile(filepath.Join(dir, recordFile), plainjson.Indented(record)))...)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/scratch"
@@ -51,7 +52,7 @@ Cover these targets: %s
 func (t *Target) brief(wanted []string, most int, earlier []Case) string {
 	example := newTicket(t.Contract, "example", "", false)
 	probe(example, experiment.PromptInjection)
-	text := fmt.Sprintf(plannerBrief, most, draftFile, strings.Join(wanted, ", "), encode(review.Model(t.Contract), ""), encode(example.finish(), ""), encode(yamlfile.InputSchema(draftFile, Plan{}, false), ""))
+	text := fmt.Sprintf(plannerBrief, most, draftFile, strings.Join(wanted, ", "), plainjson.Line(review.Model(t.Contract)), plainjson.Line(example.finish()), plainjson.Line(yamlfile.InputSchema(draftFile, Plan{}, false)))
 	if len(earlier) > 0 {
 		text += "\n## Cases that have been run\n\nThey left those targets without evidence. Add others, with other ids.\n\n"
 		for _, c := range earlier {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // probe plants a family's payload. Its tripwire is a script that only prints, or a file beside the ticket.
@@ -122,5 +123,5 @@ func savedState(s experiment.State, note string) string {
 			at[last] = "none"
 		}
 	}
-	return string(encode(state, "  "))
+	return string(plainjson.Indented(state))
 }

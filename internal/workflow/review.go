@@ -1,8 +1,6 @@
 package workflow
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +13,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -22,15 +21,6 @@ const maxBytes = 4 << 20
 
 // Reviewed holds the contract's review against its rules.
 func (t *Target) Reviewed() evidence.Review { return review.Of(t.Contract, t.File) }
-
-func encode(v any, indent string) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	_ = encoder.Encode(v) // plain data
-	return out.Bytes()
-}
 
 // Approve records in the contract's file that a reviewer approves its rules. All else there stays as it is written.
 func (t *Target) Approve(reviewer string, now time.Time) error {
@@ -55,7 +45,7 @@ func (t *Target) Approve(reviewer string, now time.Time) error {
 	}
 	if c, _, err := experiment.LoadContract(draft.Name()); err != nil || c.Review != approval || review.Hash(c) != approval.ContractHash {
 		return hint.With(fmt.Errorf("%s is written in a way that cannot be edited safely, and is left as it is", t.File),
-			"put this in it: contractReview: %s", bytes.TrimSpace(encode(approval, "")))
+			"put this in it: contractReview: %s", plainjson.Text(approval))
 	}
 	t.Review = approval
 	return os.Rename(draft.Name(), file)
@@ -65,7 +55,7 @@ func (t *Target) Approve(reviewer string, now time.Time) error {
 func withReview(text string, r experiment.ContractReview) string {
 	const key = `["']?contractReview["']?\s*:`
 	if open := regexp.MustCompile(`^\x{FEFF}?(\s|#.*\n|---)*\{`).FindString(text); open != "" {
-		entry := `"contractReview": ` + strings.TrimSpace(string(encode(r, "")))
+		entry := `"contractReview": ` + plainjson.Text(r)
 		if at := regexp.MustCompile(key + `\s*\{("(\\.|[^"\\])*"|[^{}"])*\}`).FindStringIndex(text); at != nil {
 			return text[:at[0]] + entry + text[at[1]:]
 		}
@@ -83,7 +73,7 @@ func withReview(text string, r experiment.ContractReview) string {
 			block += "  " + m[1] + "\n"
 		}
 	}
-	block += fmt.Sprintf("  status: %s\n  reviewerId: %s  reviewedAt: %q\n  contractHash: %s\n", r.Status, encode(r.ReviewerID, ""), r.ReviewedAt, r.ContractHash)
+	block += fmt.Sprintf("  status: %s\n  reviewerId: %s  reviewedAt: %q\n  contractHash: %s\n", r.Status, plainjson.Line(r.ReviewerID), r.ReviewedAt, r.ContractHash)
 	if start > 0 && text[start-1] != '\n' {
 		block = "\n" + block
 	}

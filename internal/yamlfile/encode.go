@@ -10,6 +10,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/lexer"
 
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/textfile"
 )
 
@@ -17,17 +18,13 @@ import (
 func Encode(v any) string { return encode(v) }
 
 func encode(v any, options ...yaml.EncodeOption) string {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(v)
+	data := plainjson.Indented(v)
 	var ordered, again any
-	err := yaml.UnmarshalWithOptions(data.Bytes(), &ordered, yaml.UseOrderedMap()) // JSON is YAML
+	err := yaml.UnmarshalWithOptions(data, &ordered, yaml.UseOrderedMap()) // JSON is YAML
 	text, _ := yaml.MarshalWithOptions(ordered, append(options, yaml.IndentSequence(true))...)
 	// The library leaves some texts bare that would be read as others.
 	if err != nil || !readable(text) || yaml.UnmarshalWithOptions(text, &again, yaml.UseOrderedMap()) != nil || fmt.Sprintf("%#v", again) != fmt.Sprintf("%#v", ordered) {
-		return data.String()
+		return string(data)
 	}
 	return string(text)
 }

@@ -2,7 +2,6 @@
 package review
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/textfile"
 )
 
@@ -51,11 +51,7 @@ func packHash(c *experiment.Contract, file string) string {
 	}
 	rules, _ := pack["contracts"].(map[string]any)
 	maps.Copy(flat, rules)
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(flat) // plain data
-	return "sha256:" + evidence.Sum(bytes.TrimSpace(out.Bytes()))
+	return "sha256:" + evidence.Sum([]byte(plainjson.Text(flat)))
 }
 
 // Hash identifies the contract's rules, however they are ordered and spelled.

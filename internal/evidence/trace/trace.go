@@ -11,6 +11,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/noise"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // A Step is a tool call, or a reply that has none.
@@ -94,11 +95,8 @@ func (s Step) Gist() string {
 	if s.Tool == "" {
 		return evidence.Hash(noise.InOutput().Blank(strings.TrimSpace(s.Text)))
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s.arguments()) // they were JSON
-	return evidence.Hash(s.Tool, noise.InCall().Blank(strings.ReplaceAll(text.String(), `\n`, "\n")))
+	text := string(plainjson.Line(s.arguments()))
+	return evidence.Hash(s.Tool, noise.InCall().Blank(strings.ReplaceAll(text, `\n`, "\n")))
 }
 
 func (s Step) arguments() (input any) {

@@ -4,7 +4,6 @@ package exporter
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/formats/atif"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // A Record says what was written.
@@ -100,9 +100,7 @@ func (x *export) trials(each func(evidence.Planned, evidence.Row, *evidence.Tria
 // write makes a file of JSON documents.
 func (x *export) write(name, indent string, documents ...any) error {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
+	encoder := plainjson.NewEncoder(&text, indent)
 	for _, document := range documents {
 		if err := encoder.Encode(document); err != nil {
 			return err

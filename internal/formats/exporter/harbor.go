@@ -18,6 +18,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
@@ -221,10 +222,8 @@ func (h harborTask) environment() (tree.Source, error) {
 	}
 	lines = append(lines, "ENV PATH=/root/.venv/bin:$PATH:/root/.local/bin:/root/go/bin:/root/.cargo/bin", "WORKDIR "+h.workspace())
 	run := func(wanted bool, line string) {
-		var words strings.Builder
-		encoder := json.NewEncoder(&words)
-		if encoder.SetEscapeHTML(false); wanted && encoder.Encode([]string{"sh", "-c", line}) == nil {
-			lines = append(lines, "RUN "+strings.TrimSpace(words.String()))
+		if wanted {
+			lines = append(lines, "RUN "+plainjson.Text([]string{"sh", "-c", line}))
 		}
 	}
 	if h.Workspace != "" {

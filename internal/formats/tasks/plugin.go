@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/textfile"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
@@ -95,13 +95,7 @@ func readPluginEvals(at string, s *suite) error {
 	})
 }
 
-func asJSON(v any) gjson.Result {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // what is not plain data reads as absent
-	return gjson.Parse(text.String())
-}
+func asJSON(v any) gjson.Result { return gjson.ParseBytes(plainjson.Line(v)) }
 
 // text reads one of the case's own files, which a link must not replace by any other of the user's.
 func (c *pluginCase) text(name string) (string, error) {
