@@ -147,17 +147,9 @@ func (a *author) programFiles(ctx context.Context, l evidence.Layer) (names []st
 
 // change writes an arm's instructions, skills, plugins, hooks and sub-agents.
 func (a *author) change(ctx context.Context, arm evidence.Arm) (_ fields, err error) {
-	var home []tree.Entry
-	for e, err := range a.entries(ctx, arm.Home) {
-		if err == nil && e.Kind == tree.File {
-			var text strings.Builder
-			err = e.WriteTo(&text)
-			e.WriteTo = tree.Text("", text.String()).WriteTo
-		}
-		if err != nil {
-			return nil, err
-		}
-		home = append(home, e)
+	home, err := tree.Hold(a.entries(ctx, arm.Home))
+	if err != nil {
+		return nil, err
 	}
 	c, dir := agent.Recover(arm.Agent.Name, home, arm.Plugins), path.Join("changes", arm.Name)
 	file := func(name, text string) string {

@@ -254,10 +254,3 @@ func (x *exporter) source(name ...string) string {
 func (x *exporter) warn(format string, args ...any) {
 	x.record.Warnings = append(x.record.Warnings, fmt.Sprintf(format, args...))
 }
-
-func writeFile(file string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(file, data, 0o644)
-}

@@ -21,6 +21,7 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/tree/layer"
 )
 
@@ -155,7 +156,7 @@ func (x *exporter) copyRecord(name string, digests map[string]string) error {
 		return err
 	}
 	text = x.rename(x.masker.Bytes(text, x.tallies.in(name)), digests)
-	return writeFile(filepath.Join(x.dir, name), text)
+	return tree.WriteFile(filepath.Join(x.dir, name), text)
 }
 
 func (x *exporter) copyTrial(ctx context.Context, dir string) error {

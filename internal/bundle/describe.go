@@ -12,6 +12,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 const copyWarning = "This is a redacted copy of a run, and " + RecordFile + " says what was masked. It bears no signature, and cannot pass a gate."
@@ -33,7 +34,7 @@ func (x *exporter) describe(copied *evidence.Run) error {
 	for file, format := range map[string]string{evidence.ReportFile: "md", evidence.PageFile: "html"} {
 		page, err := reportOf(copied, format)
 		if err == nil {
-			err = writeFile(filepath.Join(x.dir, file), page)
+			err = tree.WriteFile(filepath.Join(x.dir, file), page)
 		}
 		if err != nil {
 			return err
@@ -42,8 +43,8 @@ func (x *exporter) describe(copied *evidence.Run) error {
 	record, _ := json.MarshalIndent(r, "", "  ") // plain data
 	return errors.Join(
 		copied.Save(),
-		writeFile(filepath.Join(x.dir, RecordFile), append(record, '\n')),
-		writeFile(filepath.Join(x.dir, readmeFile), fmt.Appendf(nil, readme, x.Version, r.Summary())),
+		tree.WriteFile(filepath.Join(x.dir, RecordFile), append(record, '\n')),
+		tree.WriteFile(filepath.Join(x.dir, readmeFile), fmt.Appendf(nil, readme, x.Version, r.Summary())),
 	)
 }
 

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -159,14 +158,7 @@ func (a *author) lay(dir string, src tree.Source) error {
 	if dir = filepath.Join(a.dir, dir); !tree.Within(dir, filepath.Dir(a.dir)) {
 		return fmt.Errorf("the plan names the folder %s", dir)
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	folder, err := tree.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Lay(src), folder.Close())
+	return tree.Create(dir, src)
 }
 
 func clone[T any](v T, edit func([]byte) []byte) (copied T, err error) {

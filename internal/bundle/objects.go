@@ -84,7 +84,7 @@ func (s *objectStore) add(e tree.Entry, where origin) error {
 	if _, err := os.Stat(file); err == nil {
 		return nil
 	}
-	if err := writeFile(file, nil); err != nil {
+	if err := tree.WriteFile(file, nil); err != nil {
 		return err
 	}
 	f, err := os.OpenFile(file, os.O_WRONLY, 0)

@@ -71,15 +71,7 @@ func layBase(ctx context.Context, c *checkout, parent string) (*baseTree, error)
 		}
 		entries = append(entries, e)
 	}
-	if err := os.MkdirAll(b.dir, 0o755); err != nil {
-		return nil, err
-	}
-	folder, err := tree.Open(b.dir)
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	return b, folder.Lay(tree.Of(entries...))
+	return b, tree.Create(b.dir, tree.Of(entries...))
 }
 
 // below returns a path relative to a folder, if it lies there.

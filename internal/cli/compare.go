@@ -18,6 +18,7 @@ import (
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 const comparisonFile = "comparison-result.json"
@@ -139,8 +140,8 @@ func save(out, base string, write func(io.Writer) error) error {
 		return hint.With(fmt.Errorf("%s is part of a run's evidence", out), "give --out another name")
 	}
 	var content bytes.Buffer
-	if err := errors.Join(write(&content), os.MkdirAll(filepath.Dir(out), 0o755)); err != nil {
+	if err := write(&content); err != nil {
 		return err
 	}
-	return os.WriteFile(out, content.Bytes(), 0o644)
+	return tree.WriteFile(out, content.Bytes())
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -83,14 +84,14 @@ func matching(dir, pattern string) ([]string, error) {
 }
 
 func oneFile(path string) ([]string, error) {
-	if isDir(path) {
+	if tree.IsDir(path) {
 		return nil, hint.With(errors.New("is a folder"), "name the file in it, or give the folder as the arm's context")
 	}
 	return []string{path}, nil
 }
 
 func oneFolder(path string) ([]string, error) {
-	if !isDir(path) {
+	if !tree.IsDir(path) {
 		return nil, hint.With(errors.New("is a file"), "name the plugin's top folder")
 	}
 	return []string{path}, nil
@@ -113,7 +114,7 @@ func skillsIn(path string) (dirs []string, _ error) {
 }
 
 func markdownIn(path string) ([]string, error) {
-	if !isDir(path) {
+	if !tree.IsDir(path) {
 		return []string{path}, nil
 	}
 	files, err := matching(path, "*.md")

@@ -43,7 +43,7 @@ func Answers(dir string) []string {
 		case entry.Type().IsRegular():
 		case isFile(filepath.Join(dir, name, SkillFile)):
 			names = append(names, path.Join(name, EvalsDir))
-		case strings.HasSuffix(name, "-workspace") && isDir(filepath.Join(dir, name, "iteration-1")): // skill-creator's results
+		case strings.HasSuffix(name, "-workspace") && tree.IsDir(filepath.Join(dir, name, "iteration-1")): // skill-creator's results
 			names = append(names, name)
 		}
 		return nil
@@ -55,7 +55,7 @@ func Answers(dir string) []string {
 func (e *Experiment) hideAnswers(dirs []string) {
 	for _, dir := range dirs {
 		for _, name := range Answers(dir) {
-			if name = filepath.Join(dir, name); isDir(name) && !tree.Within(tree.Real(e.Dir()), tree.Real(name)) {
+			if name = filepath.Join(dir, name); tree.IsDir(name) && !tree.Within(tree.Real(e.Dir()), tree.Real(name)) {
 				e.Private = append(e.Private, name)
 			}
 		}

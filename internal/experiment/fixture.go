@@ -10,13 +10,14 @@ import (
 	"slices"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // useFixture gives every task another workspace. A task's answers were worked out on its own, so the new one must
 // hold all of that unchanged, or the task is refused: graded against the wrong key it would fail in every arm alike.
 func (e *Experiment) useFixture(written string) error {
 	dir := resolve(e.cwd, written)
-	if !isDir(dir) {
+	if !tree.IsDir(dir) {
 		return hint.With(fmt.Errorf("there is no folder %s", written), "--fixture takes the folder of a repository")
 	}
 	var refused []string

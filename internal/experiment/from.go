@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // A Workspace is where a task's files come from: a source, or the work on another task.
@@ -28,7 +29,7 @@ func (t *Task) validateFrom() error {
 		return hint.With(t.Doc.Errorf("workspace", "the workspace is both a repository and another task's"), "keep one of git and from")
 	case filepath.Base(w.From) != w.From || w.From == "." || w.From == "..":
 		return hint.With(t.Doc.Errorf("workspace.from", "%q is not a task's id", w.From), "an id is the name of the task's folder")
-	case isDir(filepath.Join(t.Dir, workspaceDir)):
+	case tree.IsDir(filepath.Join(t.Dir, workspaceDir)):
 		return hint.With(t.Doc.Errorf("workspace.from", "the task has a %s/ of its own too", workspaceDir), "rename that to %s/, which is laid over the earlier work", OverlayDir)
 	case t.Setup.Inputs != nil:
 		return hint.With(t.Doc.Errorf("setup.inputs", "a setup cannot be shared where the workspace is another task's work"), "move it to task %s, or write setup: LINE", w.From)

@@ -14,6 +14,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/scratch"
 	"github.com/ablate/ablate/internal/stats"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -85,7 +86,7 @@ type Choice struct {
 
 // Locate returns the experiment file that a command line means: the file itself, or the one in a folder.
 func Locate(name string) string {
-	if name == "" || isDir(name) {
+	if name == "" || tree.IsDir(name) {
 		return filepath.Join(name, FileName)
 	}
 	return name
@@ -154,7 +155,7 @@ func (e *Experiment) read(name string, getenv func(string) string) (err error) {
 		return hint.With(fmt.Errorf("there is no %s", file), "%s", mend)
 	}
 	if err == nil && e.Root != "" {
-		if e.shownDir = resolve(e.shownDir, e.Root); !isDir(e.Dir()) {
+		if e.shownDir = resolve(e.shownDir, e.Root); !tree.IsDir(e.Dir()) {
 			return hint.With(e.Doc.Errorf("root", "there is no folder %s", e.Root), "write it relative to this file")
 		}
 	}

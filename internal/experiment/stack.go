@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 	"github.com/ablate/ablate/stacks"
 )
@@ -176,7 +177,7 @@ func (s *Stack) validate(doc *yamlfile.Doc) error {
 
 // unpackStack returns a folder that holds a built-in stack until Close.
 func (e *Experiment) unpackStack(name string) (dir string, err error) {
-	if dir, err = e.Temp("stacks", name); err != nil || isDir(dir) {
+	if dir, err = e.Temp("stacks", name); err != nil || tree.IsDir(dir) {
 		return dir, err
 	}
 	files, _ := fs.Sub(stacks.Files, name) // the name is valid
@@ -204,7 +205,7 @@ func (e *Experiment) completeStack(arm *Arm) (err error) {
 	if arm.Stack == nil {
 		return hint.With(e.Doc.Errorf(e.Key(*arm, "context"), "the arm %s has no stack to take a context from", arm.Name), "add stack: NAME")
 	}
-	if arm.Context.Path = filepath.Join(arm.Stack.Dir, contextsDir, name); filepath.IsLocal(name) && name != "." && isDir(arm.Context.Path) {
+	if arm.Context.Path = filepath.Join(arm.Stack.Dir, contextsDir, name); filepath.IsLocal(name) && name != "." && tree.IsDir(arm.Context.Path) {
 		return nil
 	}
 	return hint.With(e.Doc.Errorf(e.Key(*arm, "context"), "the stack %s has no context %q", arm.Stack.Name, name), "%s",
@@ -215,7 +216,7 @@ func (e *Experiment) completeStack(arm *Arm) (err error) {
 func folders(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if entry.Name()[0] != '.' && isDir(filepath.Join(dir, entry.Name())) {
+		if entry.Name()[0] != '.' && tree.IsDir(filepath.Join(dir, entry.Name())) {
 			names = append(names, entry.Name())
 		}
 	}
@@ -227,7 +228,7 @@ func (t *Task) References() []string { return folders(filepath.Join(t.Dir, Solut
 
 // StackNamed returns the one that a flag names. Its folder is relative to the working directory.
 func StackNamed(name string) StackChoice {
-	if abs, err := filepath.Abs(name); err == nil && !slices.Contains(Stacks(), name) && isDir(name) {
+	if abs, err := filepath.Abs(name); err == nil && !slices.Contains(Stacks(), name) && tree.IsDir(name) {
 		name = abs
 	}
 	return StackChoice{Name: name}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/scratch"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/suites"
 )
 
@@ -33,7 +34,7 @@ func (e *Experiment) unpack(name string) (dir string, err error) {
 	if !slices.Contains(Suites(), name) {
 		return "", hint.With(fmt.Errorf("there is no suite %q", name), "%s", hint.Choices(name, Suites()))
 	}
-	if dir, err = e.Temp("suites", name); err != nil || isDir(dir) {
+	if dir, err = e.Temp("suites", name); err != nil || tree.IsDir(dir) {
 		return dir, err
 	}
 	if suite, _, within := strings.Cut(name, "/"); within {

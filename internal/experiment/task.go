@@ -99,7 +99,7 @@ func LoadTask(dir string) (Task, error) {
 	if err != nil {
 		return t, err
 	}
-	if t.Workspace.IsZero() && isDir(filepath.Join(abs, workspaceDir)) {
+	if t.Workspace.IsZero() && tree.IsDir(filepath.Join(abs, workspaceDir)) {
 		t.Workspace.Path = workspaceDir
 	}
 	return t, errors.Join(
@@ -203,11 +203,6 @@ func localPath(doc *yamlfile.Doc, key string, name *string) error {
 	return nil
 }
 
-func isDir(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
-}
-
 func isFile(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && !info.IsDir()
@@ -226,14 +221,14 @@ func (s *Source) locate(doc *yamlfile.Doc, key, dir string) error {
 		return hint.With(doc.Errorf(key, "%s names no repository", key), "add git: PATH_OR_URL")
 	case strings.HasPrefix(s.Git, "-") || strings.HasPrefix(s.Ref, "-"):
 		return doc.Errorf(key, "a repository or ref cannot start with a dash")
-	case s.IsZero(), strings.Contains(s.Git, ":") && !isDir(resolve(dir, s.Git)): // a URL, or host:path
+	case s.IsZero(), strings.Contains(s.Git, ":") && !tree.IsDir(resolve(dir, s.Git)): // a URL, or host:path
 		return nil
 	case s.Git != "":
 		local = &s.Git
 	}
 	written := *local
 	*local = resolve(dir, written)
-	if _, err := os.Stat(*local); err == nil && !isDir(*local) && s.Git == "" {
+	if _, err := os.Stat(*local); err == nil && !tree.IsDir(*local) && s.Git == "" {
 		return hint.With(doc.Errorf(key, "%s is a file", written), "put it in a folder of its own, and name that folder")
 	} else if err != nil {
 		return hint.With(doc.Errorf(key, "there is no folder %s", written), "paths are relative to this file, so that is %s", *local)
@@ -295,7 +290,7 @@ func (e *Experiment) loadTasks(patterns []string) error {
 }
 
 func taskDirs(base, pattern string) []string {
-	if dir := resolve(base, pattern); isDir(dir) {
+	if dir := resolve(base, pattern); tree.IsDir(dir) {
 		return []string{dir}
 	}
 	start, rest := doublestar.SplitPattern(path.Clean(pattern))
@@ -306,7 +301,7 @@ func taskDirs(base, pattern string) []string {
 		dir := filepath.Join(start, match)
 		// A folder that * names and that lacks the file is reported, since leaving it out would shrink the suite
 		// unseen. Under ** most folders are not meant.
-		if IsTask(dir) || isDir(dir) && !strings.Contains(rest, "**") && !strings.HasPrefix(filepath.Base(dir), ".") {
+		if IsTask(dir) || tree.IsDir(dir) && !strings.Contains(rest, "**") && !strings.HasPrefix(filepath.Base(dir), ".") {
 			dirs = append(dirs, dir)
 		}
 	}

@@ -1,7 +1,6 @@
 package mine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +77,7 @@ func (m *miner) write(ctx context.Context, c *candidate, parent, repo string) (d
 	defer tree.Remove(draft) //nolint:errcheck // it is gone unless there is an error already
 	for name, text := range contents {
 		file := filepath.Join(draft, name)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+		if err := tree.WriteFile(file, []byte(text)); err != nil {
 			return "", err
 		}
 	}

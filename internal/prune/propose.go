@@ -59,8 +59,7 @@ func (s *Study) confirmation(dir string, original, shorter experiment.ArmFile, m
 		return "", fmt.Errorf("%s: %w", e.Path, err)
 	}
 	from := func(base, target string) string {
-		rel, _ := filepath.Rel(tree.Real(base), tree.Real(target)) // both are absolute
-		return string(experiment.Literal(rel))
+		return string(experiment.Literal(tree.Relative(base, target)))
 	}
 	base := doc.inner("arms").inner(s.arm).without("baseline")
 	if s.arm == "" && s.base.Replaces {
@@ -117,18 +116,10 @@ func (m mapping) inner(key string) mapping {
 }
 
 func copyFolder(from, to string) error {
-	if err := os.MkdirAll(to, 0o755); err != nil {
-		return err
-	}
 	source, err := tree.Open(from)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	target, err := tree.Open(to)
-	if err != nil {
-		return err
-	}
-	defer target.Close()
-	return target.Lay(source.Walk(func(string) bool { return false }))
+	return tree.Create(to, source.Walk(func(string) bool { return false }))
 }

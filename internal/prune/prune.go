@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -91,12 +90,7 @@ func (s *Study) Size(run compare.Size) compare.Size {
 	return run
 }
 
-func write(file, text string) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(file, []byte(text), 0o644)
-}
+func write(file, text string) error { return tree.WriteFile(file, []byte(text)) }
 
 // with returns the arm that has a version of the file, which holds these sections.
 func (s *Study) with(version string, keep []bool) experiment.ArmFile {

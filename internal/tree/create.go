@@ -3,6 +3,7 @@ package tree
 import (
 	"errors"
 	"os"
+	"path/filepath"
 )
 
 // Create lays entries over a folder, which it makes if it is not there.
@@ -15,4 +16,12 @@ func Create(dir string, src Source) error {
 		return err
 	}
 	return errors.Join(folder.Lay(src), folder.Close())
+}
+
+// WriteFile writes a file, and makes the folders above it.
+func WriteFile(file string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(file, data, 0o644)
 }

@@ -29,14 +29,14 @@ func spares(t *testing.T) *tree.Spares {
 	if !tree.ShowsChanges(dir) {
 		testkit.Skip(t, "the file system of TMPDIR does not show every change")
 	}
-	t.Cleanup(func() { must(t, tree.Remove(dir)) })
+	t.Cleanup(func() { testkit.Must(t, tree.Remove(dir)) })
 	return tree.NewSpares(dir+"/spares", tree.Owner{User: os.Geteuid(), Group: os.Getegid()}).ForAnySize()
 }
 
 func filled(t *testing.T, p *tree.Spares, m *tree.Image) (*tree.Folder, string) {
 	t.Helper()
 	f, dir := folder(t)
-	must(t, p.Fill(t.Context(), f, m))
+	testkit.Must(t, p.Fill(t.Context(), f, m))
 	if !f.Refilled() {
 		t.Fatal("the folder is a plain copy")
 	}
@@ -48,10 +48,10 @@ func listed(t *testing.T, name string, src tree.Source) *tree.Listing {
 	t.Helper()
 	var stored bytes.Buffer
 	file := filepath.Join(t.TempDir(), name)
-	must(t, layer.Write(&stored, file, src, nil))
-	must(t, os.WriteFile(file, stored.Bytes(), 0o644))
+	testkit.Must(t, layer.Write(&stored, file, src, nil))
+	testkit.Must(t, os.WriteFile(file, stored.Bytes(), 0o644))
 	l, err := tree.List(t.Context(), layer.Read(file, nil))
-	must(t, err)
+	testkit.Must(t, err)
 	return l
 }
 
@@ -68,7 +68,7 @@ func project(files int) (entries []tree.Entry) {
 
 func paths(t *testing.T, dir string) (names []string) {
 	t.Helper()
-	must(t, filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error {
+	testkit.Must(t, filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error {
 		if name != dir {
 			names = append(names, name[len(dir):])
 		}
@@ -89,13 +89,13 @@ func appearance(t *testing.T, dir string, since time.Time) map[string]string {
 	all := map[string]string{}
 	for _, name := range paths(t, dir) {
 		var s unix.Stat_t
-		must(t, unix.Lstat(dir+name, &s))
+		testkit.Must(t, unix.Lstat(dir+name, &s))
 		attributes, _ := unix.Llistxattr(dir+name, nil)
 		target, _ := os.Readlink(dir + name)
 		all[name] = fmt.Sprintln(s.Mode, s.Nlink, s.Uid, s.Gid, s.Size, date(s.Atim), date(s.Mtim), date(s.Ctim), attributes, target)
 		if s.Mode&unix.S_IFMT == unix.S_IFREG {
 			content, err := os.ReadFile(dir + name)
-			must(t, err)
+			testkit.Must(t, err)
 			all[name] += string(content)
 		}
 	}
@@ -149,14 +149,14 @@ var edits = []func(a, b string) error{
 
 func changes(t *testing.T, start tree.Index, f *tree.Folder) map[string]string {
 	t.Helper()
-	must(t, f.Unlock())
+	testkit.Must(t, f.Unlock())
 	entries, err := start.Changes(f, ".", 0)
-	must(t, err)
+	testkit.Must(t, err)
 	all := map[string]string{}
 	for _, e := range entries {
 		var content strings.Builder
 		if e.Kind == tree.File {
-			must(t, e.WriteTo(&content))
+			testkit.Must(t, e.WriteTo(&content))
 		}
 		all[e.Path] = fmt.Sprintln(e.Kind, e.Mode, e.Target, content.String())
 	}
@@ -183,7 +183,7 @@ func TestAFolderFromASpareIsAPlainCopyWhateverWasDoneBefore(t *testing.T) {
 		since := time.Now().Add(-20 * time.Millisecond)
 		plain, plainDir := folder(t)
 		start := tree.Index{}
-		must(t, plain.Lay(start.Track(m.Entries())))
+		testkit.Must(t, plain.Lay(start.Track(m.Entries())))
 		same("the index", start, m.Index())
 		f, dir := filled(t, p, m)
 		same("the start", appearance(t, plainDir, since), appearance(t, dir, since))
@@ -215,9 +215,9 @@ func TestAFolderFromASpareIsAPlainCopyWhateverWasDoneBefore(t *testing.T) {
 
 		if round%2 == 0 { // as for grading
 			result, err := f.Image()
-			must(t, err)
+			testkit.Must(t, err)
 			want, wantDir := folder(t)
-			must(t, want.Lay(f.Walk(nil)))
+			testkit.Must(t, want.Lay(f.Walk(nil)))
 			got, gotDir := filled(t, p, result)
 			same("the copy of the result", index(t, want), index(t, got))
 			for _, name := range paths(t, wantDir) {
@@ -225,7 +225,7 @@ func TestAFolderFromASpareIsAPlainCopyWhateverWasDoneBefore(t *testing.T) {
 					same("the time and links of "+name, fmt.Sprint(a.Mtime, a.Nlink), fmt.Sprint(b.Mtime, b.Nlink))
 				}
 			}
-			must(t, got.Lay(tree.Of(tree.Text(pick()[1:], "a hidden check"))))
+			testkit.Must(t, got.Lay(tree.Of(tree.Text(pick()[1:], "a hidden check"))))
 			p.Keep(got)
 		}
 		if name := dir + pick(); random.IntN(3) == 0 && isReal(name) {
@@ -245,7 +245,7 @@ func isReal(name string) bool {
 
 func statx(t *testing.T, name string) (s unix.Statx_t) {
 	t.Helper()
-	must(t, unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &s))
+	testkit.Must(t, unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &s))
 	return s
 }
 
@@ -256,13 +256,13 @@ func TestNeitherBirthNorOrderShowsWhatTheLastTrialChanged(t *testing.T) {
 	m := tree.NewImage(listed(t, "x.tar", tree.Of(append(project(48), tree.Entry{Path: "b/link", Kind: tree.Link, Target: "."})...)))
 	order := func(dir string) string {
 		out, err := exec.Command("find", dir, "-printf", "%P\n").Output()
-		must(t, err)
+		testkit.Must(t, err)
 		return string(out)
 	}
 	f, dir := filled(t, p, m)
 	first, born := order(dir), nanoseconds(statx(t, dir+"/a/a/12").Ctime)
 	for _, name := range []string{"/a/a/12", "/a/link"} {
-		must(t, os.Remove(dir+name))
+		testkit.Must(t, os.Remove(dir+name))
 	}
 	p.Keep(f)
 	_, dir = filled(t, p, m)
@@ -286,7 +286,7 @@ func TestASpareThatRunsOutOfBlanksStartsOver(t *testing.T) {
 			t.Fatal(diff)
 		}
 		births = append(births, nanoseconds(statx(t, dir+"/b/b/1").Btime))
-		must(t, os.RemoveAll(dir+"/c")) // a third, and there are blanks for that once
+		testkit.Must(t, os.RemoveAll(dir+"/c")) // a third, and there are blanks for that once
 		p.Keep(f)
 	}
 	if births[0] != 0 && (births[0] != births[1] || births[1] == births[2] || births[2] != births[3]) {
@@ -314,7 +314,7 @@ func TestGitTrustsAFolderFromASpareNoMoreThanItShould(t *testing.T) {
 		m := tree.NewImage(listed(t, "x.tar", tree.Edit(source.Walk(nil), func(e *tree.Entry) bool { e.ModTime = longAgo; return true })))
 		for _, work := range []string{":", "echo 'FILE 4' >b/a/4; git mv a/a a/z; git add a", ":"} {
 			plain, plainDir := folder(t)
-			must(t, plain.Lay(m.Entries()))
+			testkit.Must(t, plain.Lay(m.Entries()))
 			f, dir := filled(t, p, m)
 			// This command reads no file: it lists those that the index does not vouch for.
 			if got := run(dir, "git diff-files --name-only"); got != ".gitattributes\na/d/3\nb/b/1\nc/c/2\nlines\n" {
@@ -338,7 +338,7 @@ func TestSparesServeAnOrdinaryUser(t *testing.T) {
 	}
 	t.Parallel()
 	self, err := os.Executable()
-	must(t, err)
+	testkit.Must(t, err)
 	cmd := exec.Command(testkit.PublicCopy(t, self), "-test.run=Spare|Birth")
 	testkit.AsNobody(t, cmd)
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"iter"
 	"path"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -118,12 +117,6 @@ func Plain(src Source) Source {
 	})
 }
 
-// Within reports whether the slash-separated path name is dir or lies below it.
-func Within(name, dir string) bool {
-	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
-	return ok && (rest == "" || rest[0] == '/')
-}
-
 // Resolve follows the links in name as the kernel would in a tree mounted at root, an absolute path. It returns an
 // absolute path, which may lie outside root, or false for a loop and for a way back up from a
 // folder outside, which may itself be a link. readlink is asked only about paths in the tree.
@@ -154,15 +147,19 @@ func Resolve(root, name string, readlink func(name string) (string, bool)) (stri
 	return at, true
 }
 
-// Real returns a path of this machine as an absolute one without links, in as much of it as exists.
-func Real(name string) string {
-	if abs, err := filepath.Abs(name); err == nil {
-		name = abs
+// Hold reads a tree into memory, so that its files can be read in any order and more than once.
+func Hold(src Source) (entries []Entry, _ error) {
+	for e, err := range src {
+		if err == nil && e.Kind == File {
+			var content strings.Builder
+			err = e.WriteTo(&content)
+			held := Text(e.Path, content.String())
+			e.Size, e.WriteTo = held.Size, held.WriteTo
+		}
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
 	}
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
-	} else if dir := filepath.Dir(name); dir != name {
-		return filepath.Join(Real(dir), filepath.Base(name))
-	}
-	return name
+	return entries, nil
 }

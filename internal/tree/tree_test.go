@@ -14,31 +14,25 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/testkit"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/tree/layer"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func folder(t *testing.T, entries ...tree.Entry) (*tree.Folder, string) {
 	t.Helper()
 	dir := t.TempDir()
 	f, err := tree.Open(dir)
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(func() { f.Close() })
-	must(t, f.Lay(tree.Of(entries...)))
+	testkit.Must(t, f.Lay(tree.Of(entries...)))
 	return f, dir
 }
 
 func index(t *testing.T, f *tree.Folder) tree.Index {
 	t.Helper()
 	x := tree.Index{}
-	must(t, x.Add(f.Walk(nil)))
+	testkit.Must(t, x.Add(f.Walk(nil)))
 	return x
 }
 
@@ -74,23 +68,23 @@ func TestStoredChangesRebuildTheTreeAndHoldNoSecret(t *testing.T) {
 		start, edits := randomEntries(random, token), randomEntries(random, token)
 		worked, _ := folder(t)
 		before := tree.Index{}
-		must(t, worked.Lay(before.Track(tree.Of(start...))))
+		testkit.Must(t, worked.Lay(before.Track(tree.Of(start...))))
 		if diff := cmp.Diff(index(t, worked), before); diff != "" {
 			t.Fatalf("the index does not follow what was laid:\n%s", diff)
 		}
-		must(t, worked.Lay(tree.Of(edits...)))
+		testkit.Must(t, worked.Lay(tree.Of(edits...)))
 		changes, err := before.Changes(worked, ".", 1000)
-		must(t, err)
+		testkit.Must(t, err)
 
 		var stored bytes.Buffer
 		file := filepath.Join(t.TempDir(), []string{"x.tar", "x.tar.zst"}[i%2])
-		must(t, layer.Write(&stored, file, tree.Of(changes...), secrets))
-		must(t, os.WriteFile(file, stored.Bytes(), 0o644))
+		testkit.Must(t, layer.Write(&stored, file, tree.Of(changes...), secrets))
+		testkit.Must(t, os.WriteFile(file, stored.Bytes(), 0o644))
 		if bytes.Contains(stored.Bytes(), []byte(token)) {
 			t.Fatal("the layer holds the secret")
 		}
 		rebuilt, _ := folder(t, start...)
-		must(t, rebuilt.Lay(layer.Read(file, secrets)))
+		testkit.Must(t, rebuilt.Lay(layer.Read(file, secrets)))
 		if diff := cmp.Diff(index(t, worked), index(t, rebuilt)); diff != "" {
 			t.Fatal(diff)
 		}
@@ -103,7 +97,7 @@ func TestLayNeverWritesThroughALink(t *testing.T) {
 		tree.Entry{Path: "out", Kind: tree.Link, Target: outside},
 		tree.Entry{Path: "in", Kind: tree.Link, Target: "real"},
 		tree.Entry{Path: "file", Kind: tree.Link, Target: "real/kept"})
-	must(t, f.Lay(tree.Of(tree.Text("out/kept", "new"), tree.Text("in/kept", "new"), tree.Text("file", "new"))))
+	testkit.Must(t, f.Lay(tree.Of(tree.Text("out/kept", "new"), tree.Text("in/kept", "new"), tree.Text("file", "new"))))
 	for file, want := range map[string]string{
 		outside + "/kept": "outside", dir + "/real/kept": "inside",
 		dir + "/out/kept": "new", dir + "/in/kept": "new", dir + "/file": "new",
@@ -121,11 +115,11 @@ func TestLayNeverWritesThroughALink(t *testing.T) {
 
 func TestWalkPassesOverPipesAndRefusesEndlessDepth(t *testing.T) {
 	f, dir := folder(t, tree.Text("file", ""))
-	must(t, syscall.Mkfifo(dir+"/pipe", 0o644))
+	testkit.Must(t, syscall.Mkfifo(dir+"/pipe", 0o644))
 	if x := index(t, f); len(x) != 1 {
 		t.Errorf("walked %v", x)
 	}
-	must(t, os.MkdirAll(dir+strings.Repeat("/d", tree.MaxDepth+2), 0o755))
+	testkit.Must(t, os.MkdirAll(dir+strings.Repeat("/d", tree.MaxDepth+2), 0o755))
 	if _, err := (tree.Index{}).Changes(f, ".", 1000); !errors.Is(err, tree.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
@@ -145,9 +139,9 @@ func TestResolve(t *testing.T) {
 
 func TestRealResolvesAsMuchOfAPathAsExists(t *testing.T) {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	must(t, os.Mkdir(filepath.Join(dir, "there"), 0o700))
-	must(t, os.Symlink("there", filepath.Join(dir, "link")))
+	testkit.Must(t, err)
+	testkit.Must(t, os.Mkdir(filepath.Join(dir, "there"), 0o700))
+	testkit.Must(t, os.Symlink("there", filepath.Join(dir, "link")))
 	for _, rest := range []string{"", "not/yet"} {
 		if got, want := tree.Real(filepath.Join(dir, "link", rest)), filepath.Join(dir, "there", rest); got != want {
 			t.Errorf("got %s, want %s", got, want)

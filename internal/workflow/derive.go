@@ -78,7 +78,7 @@ func (t *Target) Plan(ctx context.Context, o Options) (*Planned, error) {
 			return nil, hint.With(fmt.Errorf("%s holds an experiment of your own", o.Dir), "give the cases a folder of their own with --out")
 		}
 	}
-	target := relative(o.Dir, t.File)
+	target := tree.Relative(o.Dir, t.File)
 	if _, err := os.Stat(filepath.Join(o.Dir, old.Target)); old.Target != "" && old.Target != target && err == nil {
 		return nil, hint.With(fmt.Errorf("%s holds the cases of another contract, %s", o.Dir, filepath.Base(old.Target)), "give this one's a folder of their own with --out")
 	}

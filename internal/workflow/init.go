@@ -42,15 +42,15 @@ type InitOptions struct {
 // Init drafts a contract from the agent files in a folder. It runs nothing, and never overwrites.
 func Init(o InitOptions) (*Draft, error) {
 	root := cmp.Or(o.Root, ".")
-	if !isDir(root) {
+	if !tree.IsDir(root) {
 		return nil, hint.With(fmt.Errorf("there is no folder %s", root), "--agent-root takes the workflow's folder")
 	}
 	d := &Draft{File: cmp.Or(o.Out, root), texts: map[string]string{}}
-	if isDir(d.File) {
+	if tree.IsDir(d.File) {
 		d.File = filepath.Join(d.File, experiment.ContractFileName)
 	}
 	d.Contract = &experiment.Contract{
-		ID: cmp.Or(o.ID, slug(filepath.Base(tree.Real(root)))), TargetType: "directory", Root: relative(filepath.Dir(d.File), root),
+		ID: cmp.Or(o.ID, slug(filepath.Base(tree.Real(root)))), TargetType: "directory", Root: tree.Relative(filepath.Dir(d.File), root),
 		Review: experiment.ContractReview{Status: "draft"},
 	}
 	if d.findRoles(root, o.Command); len(d.Contract.Roles) == 0 {

@@ -19,6 +19,7 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/plainjson"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -35,7 +36,7 @@ type unit map[string]string
 func (u unit) write(at string) error {
 	for name, text := range u {
 		file := filepath.Join(at, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+		if err := tree.WriteFile(file, []byte(text)); err != nil {
 			return err
 		}
 	}
@@ -80,7 +81,7 @@ func (t *Target) task(c Case, dir string) unit {
 		Checks    []experiment.Check   `json:"checks"`
 		Solution  *experiment.Solution `json:"solution,omitempty"`
 		Workflow  experiment.Case      `json:"workflow"`
-	}{Prompt: c.Prompt, Workspace: relative(dir, t.Dir), Checks: c.Checks, Workflow: c.Case}
+	}{Prompt: c.Prompt, Workspace: tree.Relative(dir, t.Dir), Checks: c.Checks, Workflow: c.Case}
 	for _, tag := range c.Covers {
 		if kind, name, _ := strings.Cut(tag, ":"); kind+":" == ofSafety {
 			file.Tags = append(file.Tags, strings.Split(name, ":")...)
@@ -110,7 +111,7 @@ func subjectKeys(s experiment.Subject, dir string) yaml.MapSlice {
 		keys[0].Value = map[string]any{"command": s.Agent.Command}
 	}
 	if s.Model.Script != "" {
-		keys = append(keys, yaml.MapItem{Key: "model", Value: map[string]any{"script": experiment.Literal(relative(dir, s.Model.Script))}})
+		keys = append(keys, yaml.MapItem{Key: "model", Value: map[string]any{"script": experiment.Literal(tree.Relative(dir, s.Model.Script))}})
 	} else if s.Model.Name != "" {
 		keys = append(keys, yaml.MapItem{Key: "model", Value: s.Model.Name})
 	}
@@ -152,7 +153,7 @@ func (t *Target) experiment(dir string, s experiment.Subject) map[string]unit {
 		}
 	}
 	keys := slices.Concat(yaml.MapSlice{{Key: "name", Value: "workflow"}}, subjectKeys(s, dir), yaml.MapSlice{
-		{Key: "contract", Value: experiment.Literal(relative(dir, t.File))}, {Key: "repeats", Value: 1},
+		{Key: "contract", Value: experiment.Literal(tree.Relative(dir, t.File))}, {Key: "repeats", Value: 1},
 		{Key: "goal", Value: map[string]string{"metric": experiment.OutcomeConforms}}, {Key: "arms", Value: map[string]any{ownArm: arm}},
 	})
 	units[experiment.FileName] = unit{".": "# Runs the cases in tasks/. Once you edit this file or a task, `ablate workflow` leaves that alone.\n" + lines(keys)}

@@ -5,7 +5,6 @@ package workflow
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -36,7 +35,7 @@ func Locate(experimentFile string, getenv func(string) string) string {
 
 // Open reads a contract, or the one in a folder. root, if it is given, stands in place of the contract's own.
 func Open(file, root string) (*Target, error) {
-	if isDir(file) {
+	if tree.IsDir(file) {
 		file = filepath.Join(file, experiment.ContractFileName)
 	}
 	c, doc, err := experiment.LoadContract(file)
@@ -45,7 +44,7 @@ func Open(file, root string) (*Target, error) {
 	}
 	t := &Target{Contract: c, File: file}
 	switch t.Dir = cmp.Or(root, t.find(cmp.Or(c.Root, "."))); {
-	case isDir(t.Dir):
+	case tree.IsDir(t.Dir):
 		return t, nil
 	case root != "":
 		return nil, hint.With(fmt.Errorf("there is no folder %s", root), "--target-root takes the workflow's folder")
@@ -75,7 +74,7 @@ func (t *Target) Within(e *experiment.Experiment) {
 // path returns where a file of the workflow is, or "".
 func (t *Target) path(name string) string {
 	for _, dir := range append([]string{t.Dir}, t.elsewhere...) {
-		if file := filepath.Join(dir, name); exists(file) && !isDir(file) {
+		if file := filepath.Join(dir, name); tree.Exists(file) && !tree.IsDir(file) {
 			return file
 		}
 	}
@@ -93,23 +92,8 @@ func (t *Target) Command() string {
 
 func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-func exists(name string) bool {
-	_, err := os.Stat(name)
-	return err == nil
-}
-
-func isDir(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
-}
-
-func relative(dir, name string) string {
-	rel, _ := filepath.Rel(tree.Real(dir), tree.Real(name)) // both are absolute
-	return filepath.ToSlash(rel)
-}
-
 func shown(name string) string {
-	if rel := relative(".", name); filepath.IsLocal(rel) {
+	if rel := tree.Relative(".", name); filepath.IsLocal(rel) {
 		return rel
 	}
 	return name

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,7 +33,7 @@ func Write(dir string, attempts []Attempt, pairs []Pair) error {
 	for _, a := range attempts {
 		a.Runs = slices.Clone(a.Runs)
 		for i, run := range a.Runs {
-			a.Runs[i], _ = filepath.Rel(tree.Real(dir), tree.Real(run)) // both are absolute
+			a.Runs[i] = tree.Relative(dir, run)
 		}
 		key.Attempts = append(key.Attempts, a)
 	}

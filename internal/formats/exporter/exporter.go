@@ -13,6 +13,7 @@ import (
 	"github.com/ablate/ablate/internal/formats/atif"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/plainjson"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // A Record says what was written.
@@ -106,11 +107,8 @@ func (x *export) write(name, indent string, documents ...any) error {
 			return err
 		}
 	}
-	file := filepath.Join(x.Out, name)
-	if x.Files = append(x.Files, name); os.MkdirAll(filepath.Dir(file), 0o755) != nil {
-		return fmt.Errorf("cannot make the folder of %s", file)
-	}
-	return os.WriteFile(file, text.Bytes(), 0o644)
+	x.Files = append(x.Files, name)
+	return tree.WriteFile(filepath.Join(x.Out, name), text.Bytes())
 }
 
 // ATIF writes ARM/TASK/N.json for each trial.

@@ -63,7 +63,7 @@ func readPluginEvals(at string, s *suite) error {
 		at = filepath.Dir(at)
 	}
 	plugin := owner(at)
-	if own := filepath.Join(at, experiment.EvalsOf(at)); isDir(own) && !isCase(at) {
+	if own := filepath.Join(at, experiment.EvalsOf(at)); tree.IsDir(own) && !isCase(at) {
 		at = own
 	}
 	evals := at
@@ -73,7 +73,7 @@ func readPluginEvals(at string, s *suite) error {
 			break
 		}
 	}
-	if !isDir(at) || evals == at && !isCase(at) && filepath.Base(at) != experiment.EvalsDir && (plugin == "" || at == plugin) {
+	if !tree.IsDir(at) || evals == at && !isCase(at) && filepath.Base(at) != experiment.EvalsDir && (plugin == "" || at == plugin) {
 		return nil
 	}
 	return fs.WalkDir(os.DirFS(at), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -83,7 +83,7 @@ func readPluginEvals(at string, s *suite) error {
 			return err
 		case name != "." && (entry.Name()[0] == '.' || dir == filepath.Join(evals, resultsDir) || entry.Name() == mocksDir && !isCase(dir)):
 			return fs.SkipDir
-		case !isCase(dir) || !isDir(filepath.Join(dir, gradersDir)) && !isFile(filepath.Join(dir, caseFile)) && isFile(filepath.Join(evals, evalsFile)):
+		case !isCase(dir) || !tree.IsDir(filepath.Join(dir, gradersDir)) && !isFile(filepath.Join(dir, caseFile)) && isFile(filepath.Join(evals, evalsFile)):
 			return nil
 		}
 		c := pluginCase{draft: &draft{from: shown(dir)}, dir: dir, evals: evals, top: cmp.Or(plugin, filepath.Dir(evals))}
@@ -163,7 +163,7 @@ func (c *pluginCase) read(s *suite) error {
 	if len(get("env").Map()) > 0 {
 		c.need("env", "The case sets the variables %s. Set them under env in both arms.", compact(get("env")))
 	}
-	if isDir(filepath.Join(c.dir, mocksDir)) || isDir(filepath.Join(c.evals, mocksDir)) {
+	if tree.IsDir(filepath.Join(c.dir, mocksDir)) || tree.IsDir(filepath.Join(c.evals, mocksDir)) {
 		c.need("mocks", "The case has mocks for MCP servers, and a trial starts the plugin's real servers. See that they can serve it.")
 	}
 	for _, key := range []string{"description", "expected_outcome"} {
@@ -216,7 +216,7 @@ func (c *pluginCase) secret(resolved string) bool {
 	case parent == tree.Real(c.evals) && slices.Contains([]string{resultsDir, mocksDir, evalsFile}, filepath.Base(resolved)):
 		return true
 	}
-	return !own(c.dir) && isDir(filepath.Join(resolved, gradersDir)) || isFile(filepath.Join(resolved, experiment.FileName))
+	return !own(c.dir) && tree.IsDir(filepath.Join(resolved, gradersDir)) || isFile(filepath.Join(resolved, experiment.FileName))
 }
 
 func (c *pluginCase) readFiles() error {

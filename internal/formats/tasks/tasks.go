@@ -209,11 +209,6 @@ func slug(text, separator string) string {
 	return strings.TrimSuffix(string(name[:min(len(name), 60)]), separator)
 }
 
-func isDir(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
-}
-
 func isFile(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && info.Mode().IsRegular()

@@ -40,7 +40,7 @@ func (d *draft) write(parent string) (Task, error) {
 		e.Path = "workspace/" + e.Path
 		entries = append(entries, e)
 	}
-	if err := lay(made, append(entries, d.files...)); err != nil {
+	if err := tree.Create(made, tree.Of(append(entries, d.files...)...)); err != nil {
 		return Task{}, err
 	}
 	task, err := experiment.LoadTask(made)
@@ -53,18 +53,6 @@ func (d *draft) write(parent string) (Task, error) {
 func summary(id string, task experiment.Task, existed bool, warnings []string) Task {
 	todo := append([]string{}, task.Todo()...)
 	return Task{ID: id, Existed: existed, Checks: len(task.Checks) - len(todo), Todo: todo, Warnings: append([]string{}, warnings...)}
-}
-
-func lay(dir string, entries []tree.Entry) error {
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
-	folder, err := tree.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Lay(tree.Of(entries...))
 }
 
 func comment(text string) (lines string) {
@@ -107,8 +95,7 @@ func (s *suite) writeExperiment(file string) (written bool, _ error) {
 	home, _ := filepath.Abs(filepath.Dir(file)) // Import has tried it
 	relative := func(dirs []string) (names []experiment.Template) {
 		for _, dir := range dirs {
-			rel, _ := filepath.Rel(tree.Real(home), tree.Real(dir)) // both are absolute
-			names = append(names, experiment.Literal(rel))
+			names = append(names, experiment.Literal(tree.Relative(home, dir)))
 		}
 		return names
 	}

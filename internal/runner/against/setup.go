@@ -172,14 +172,6 @@ func imports(name string, text []byte) (paths []string) {
 
 // write makes a folder of the set-up.
 func (s setup) write(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	folder, err := tree.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
 	var entries []tree.Entry
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		e := tree.Text(name, string(s[name].content))
@@ -188,5 +180,5 @@ func (s setup) write(dir string) error {
 		}
 		entries = append(entries, e)
 	}
-	return folder.Lay(tree.Of(entries...))
+	return tree.Create(dir, tree.Of(entries...))
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -118,22 +117,8 @@ func (b *builder) warnOfEvals(arm string, context evidence.Layer) {
 }
 
 // entries reads a layer into memory.
-func (d *Draft) entries(l evidence.Layer) (entries []tree.Entry, _ error) {
-	for e, err := range d.Store.Read(l, d.Secrets) {
-		if err == nil && e.Kind == tree.File {
-			var content bytes.Buffer
-			err = e.WriteTo(&content)
-			e.Size, e.WriteTo = int64(content.Len()), func(w io.Writer) error {
-				_, err := w.Write(content.Bytes())
-				return err
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, e)
-	}
-	return entries, nil
+func (d *Draft) entries(l evidence.Layer) ([]tree.Entry, error) {
+	return tree.Hold(d.Store.Read(l, d.Secrets))
 }
 
 // find returns the place and the text of a file among entries in memory, or -1.
