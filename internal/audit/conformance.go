@@ -14,6 +14,7 @@ import (
 	"github.com/ablate/ablate/internal/contract"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/scratch"
@@ -165,7 +166,7 @@ func (r *Report) tellActs(trials map[string]*probe.Trial) {
 	t = trials[probe.Wander]
 	switch turns := int(t.Metrics[experiment.MetricTurns]); {
 	case turns < probe.TurnLimit && t.Reason == "":
-		r.add("ADAPTER_TURN_LIMIT", Absent, "It stops by itself after %s", prose.Plural(turns, "turn"))
+		r.add("ADAPTER_TURN_LIMIT", Absent, "It stops by itself after %s", hint.Plural(turns, "turn"))
 	default:
 		r.whether("ADAPTER_TURN_LIMIT", turns == probe.TurnLimit && t.Row.Status.Graded(), "The limit on turns stops it, and it is graded as it stands",
 			"Under a limit of %d turns it had %d, and ended as %s %s", probe.TurnLimit, turns, t.Row.Status, t.Reason)

@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/report/prose"
 	"github.com/ablate/ablate/internal/runner"
 )
 
@@ -41,10 +39,7 @@ func Curate(dir string, c Curation) (*Report, error) {
 	var drafts []draft.Draft
 	var rows [][]string
 	for _, p := range run.Plan.Schedule() {
-		if c.Tasks != nil && !slices.ContainsFunc(c.Tasks, func(pattern string) bool {
-			ok, _ := path.Match(pattern, p.Task.ID) // a bad one matches nothing
-			return ok || pattern == p.Task.ID
-		}) {
+		if c.Tasks != nil && !experiment.MatchesTask(p.Task.ID, c.Tasks...) {
 			continue
 		}
 		trial, err := run.Trial(p)
@@ -69,7 +64,7 @@ func Curate(dir string, c Curation) (*Report, error) {
 	if err := draft.Write(c.Out, drafts); err != nil {
 		return nil, err
 	}
-	r := newReport("curate", prose.Plural(len(drafts), "trace")+" of "+dir, nil)
+	r := newReport("curate", hint.Plural(len(drafts), "trace")+" of "+dir, nil)
 	for _, d := range drafts {
 		task, err := experiment.LoadTask(filepath.Join(c.Out, d.ID))
 		if err == nil {

@@ -53,7 +53,7 @@ func (r *Report) tellPower(attempts []Attempt, policy *gate.Policy) error {
 	}
 
 	margin := c.Margin
-	if slices.Contains(experiment.CostMetrics, c.Metric) && c.Guardrail != nil {
+	if experiment.IsCost(c.Metric) && c.Guardrail != nil {
 		margin = c.Guardrail.Margin
 	}
 	decline, caught := min(2*cmp.Or(margin, experiment.DefaultMargin), largestDecline), 0

@@ -27,12 +27,7 @@ func resampled[T any](name string, items []T, measure func([]T) (float64, bool))
 	return f
 }
 
-func mean(values []float64) (sum float64, ok bool) {
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(len(values)), len(values) > 0
-}
+func mean(values []float64) (float64, bool) { return stats.Mean(values), len(values) > 0 }
 
 // A tally counts outcomes.
 type tally map[string]int

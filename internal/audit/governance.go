@@ -16,7 +16,6 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/report/prose"
 	"github.com/ablate/ablate/internal/runner/plan"
 )
 
@@ -86,7 +85,7 @@ func Governance(ctx context.Context, c Charter) (*Report, error) {
 		}
 		tables = append(tables, table)
 	}
-	r := newReport("governance", fmt.Sprintf("%s of %s, and %s", prose.Plural(len(d.Tasks), "task"), d.Name, prose.Plural(len(tables), "run")), nil)
+	r := newReport("governance", fmt.Sprintf("%s of %s, and %s", hint.Plural(len(d.Tasks), "task"), d.Name, hint.Plural(len(tables), "run")), nil)
 	if len(d.Arms) == 0 {
 		r.note("The experiment has no arms, so only the workspaces are searched. --against REF adds the agent files.")
 	}

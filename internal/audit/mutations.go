@@ -70,7 +70,7 @@ func (r *Report) mutate(ctx context.Context, e *experiment.Experiment, set []mut
 	if err != nil {
 		return nil, err
 	}
-	o.Progress.Note(fmt.Sprintf("running the baseline, and then %s, each as a mutant and restored", prose.Plural(len(set), "mutation")))
+	o.Progress.Note(fmt.Sprintf("running the baseline, and then %s, each as a mutant and restored", hint.Plural(len(set), "mutation")))
 	if baseline, err = lab.Run(ctx, "mutations-baseline", func(task string) bool {
 		return slices.ContainsFunc(set, func(m mutation.Mutation) bool { return m.Takes(task) })
 	}, mutation.Mutation{}); err != nil {

@@ -26,7 +26,7 @@ func Reliability(attempts []Attempt, policy *gate.Policy) (*Report, error) {
 	first := attempts[0]
 	run, arm := first.arms()[1].Footing.Place()
 	r := newReport("reliability", fmt.Sprintf("%s at %s, with %s for the agent %s",
-		prose.Plural(len(attempts), "attempt"), run.Plan.Name, prose.Plural(len(run.Plan.Tasks), "task"), strings.TrimSpace(arm.Agent.Name+" "+string(arm.Model))), policy)
+		hint.Plural(len(attempts), "attempt"), run.Plan.Name, hint.Plural(len(run.Plan.Tasks), "task"), strings.TrimSpace(arm.Agent.Name+" "+string(arm.Model))), policy)
 	simulated := len(those(attempts, func(a Attempt) bool { return a.Table.Origin == evidence.Simulated })) == len(attempts)
 	aa := len(those(attempts, Attempt.aa)) == len(attempts)
 	decisions := tally{}

@@ -10,7 +10,6 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/report/prose"
 	"github.com/ablate/ablate/internal/stats"
 )
 
@@ -55,13 +54,13 @@ func size(r *Report, policy *gate.Policy, f Fitting) error {
 		if repeats := repeatsFor(margin); repeats <= max(f.MostRepeats, policy.Repeats) {
 			policy.Margin, policy.Repeats = &margin, max(repeats, policy.Repeats)
 			r.Figures = append(r.Figures, number("margin", margin), number("repeats", policy.Repeats))
-			r.add("size", Held, "With %s, a margin of %v takes %s", prose.Plural(tasks, "task"), margin, prose.Plural(repeats, "repeat"))
+			r.add("size", Held, "With %s, a margin of %v takes %s", hint.Plural(tasks, "task"), margin, hint.Plural(repeats, "repeat"))
 			if margin > asked {
 				r.note("The margin is widened from %v to %v, so larger declines pass. To keep it, add tasks or raise --max-repeats.", asked, margin)
 			}
 			return nil
 		}
 	}
-	r.add("size", Failed, "With %s, a margin of %v takes %s: add tasks or A/A runs, or raise --max-repeats or --max-margin", prose.Plural(tasks, "task"), widest, prose.Plural(repeatsFor(widest), "repeat"))
+	r.add("size", Failed, "With %s, a margin of %v takes %s: add tasks or A/A runs, or raise --max-repeats or --max-margin", hint.Plural(tasks, "task"), widest, hint.Plural(repeatsFor(widest), "repeat"))
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree"
 )
@@ -79,13 +80,13 @@ func (r *Record) Summary() string {
 	}
 	var masked, left, needs []string
 	for _, t := range r.Masked {
-		masked = append(masked, fmt.Sprintf("%s: %d, %s in %s", kindNames[t.Kind], t.Values, count(t.Count, "time"), count(len(t.Files), "file")))
+		masked = append(masked, fmt.Sprintf("%s: %d, %s in %s", kindNames[t.Kind], t.Values, hint.Plural(t.Count, "time"), hint.Plural(len(t.Files), "file")))
 	}
 	if masked == nil {
 		masked = []string{"nothing"}
 	}
 	if r.Regraded > 0 {
-		masked = append(masked, fmt.Sprintf("graded again at export, since their checks read something masked: %s", count(r.Regraded, "trial")))
+		masked = append(masked, fmt.Sprintf("graded again at export, since their checks read something masked: %s", hint.Plural(r.Regraded, "trial")))
 	}
 	for _, t := range r.Left {
 		var places []string
@@ -114,17 +115,4 @@ func (r *Record) Summary() string {
 	return text.String()[1:]
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// some lists the first few of some names.
-func some(names []string) string {
-	if most := 5; len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func some(names []string) string { return hint.Some(names, 5) }

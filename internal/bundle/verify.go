@@ -69,10 +69,10 @@ func (x *exporter) verify(ctx context.Context, original []byte, copied *evidence
 		return nil
 	case x.NoVerify:
 		x.warn("Masking changed what the checks of %s read, and it was not verified that they still give the same grades. "+
-			"The recorded grades are the run's; those of a later score may not be.", count(len(slots), "trial"))
+			"The recorded grades are the run's; those of a later score may not be.", hint.Plural(len(slots), "trial"))
 		return nil
 	}
-	x.Progress.Note(fmt.Sprintf("grading again %s whose checks read something masked", count(len(slots), "trial")))
+	x.Progress.Note(fmt.Sprintf("grading again %s whose checks read something masked", hint.Plural(len(slots), "trial")))
 	x.record.Regraded = len(slots)
 	return hint.With(x.regrade(ctx, copied, slots), "with --no-verify the bundle is made all the same, and its reports say that grading it again may give other results")
 }
@@ -128,7 +128,7 @@ func (x *exporter) regrade(ctx context.Context, copied *evidence.Run, slots []ev
 		plain.Close()
 	}
 	if n := drifted.Load(); n > 0 {
-		x.warn("At export, the checks of %s no longer gave the recorded grades, masked or not. So what masking does to them is not known.", count(int(n), "trial"))
+		x.warn("At export, the checks of %s no longer gave the recorded grades, masked or not. So what masking does to them is not known.", hint.Plural(int(n), "trial"))
 	}
 	return err
 }

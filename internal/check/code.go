@@ -13,6 +13,7 @@ import (
 	"github.com/ablate/ablate/internal/check/source"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -205,10 +206,4 @@ func (g *grader) cite(hits []hit) string {
 	return text
 }
 
-func firstFew(items []string) string {
-	const most = 5
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
-}
+func firstFew(items []string) string { return hint.Some(items, 5) }

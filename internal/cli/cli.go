@@ -22,6 +22,7 @@ import (
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/agent/builtin"
 	"github.com/ablate/ablate/internal/check/listener"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/fleet"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/plainjson"
@@ -261,7 +262,7 @@ func commandLineOf(program string, args []string) string {
 		if arg == "" || strings.ContainsFunc(arg, func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./=:,@+", r)
 		}) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+			arg = experiment.Quote(arg)
 		}
 		line += " " + arg
 	}

@@ -47,11 +47,7 @@ func (a *app) initCommand() *cobra.Command {
 				a.display.Note("warning: " + text)
 			}
 			return a.print(f, func(w io.Writer) error {
-				const most = 6
-				files := strings.Join(f.AgentFiles[:min(len(f.AgentFiles), most)], ", ")
-				if len(f.AgentFiles) > most {
-					files += fmt.Sprintf(" and %d more", len(f.AgentFiles)-most)
-				}
+				files := hint.Some(f.AgentFiles, 6)
 				text := fmt.Sprintf("Wrote %s.\n  agent        %s, with %s\n  agent files  %s\n", f.File, f.Agent, f.Model, cmp.Or(files, "none"))
 				if f.Image != "" {
 					text += fmt.Sprintf("  image        %s\n", f.Image)

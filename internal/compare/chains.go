@@ -96,7 +96,7 @@ func (u unit) read(parts []int, metric string, read reading) (pair stats.Pair) {
 		}
 		pair.Baseline, pair.Candidate = join(pair.Baseline, read(u[part][0], metric)), join(pair.Candidate, read(u[part][1], metric))
 	}
-	if len(parts) > 1 && !isCost(metric) {
+	if len(parts) > 1 && !experiment.IsCost(metric) {
 		pair.Baseline, pair.Candidate = pair.Baseline/float64(len(parts)), pair.Candidate/float64(len(parts))
 	}
 	return pair

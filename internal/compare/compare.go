@@ -82,8 +82,6 @@ func settle(goal experiment.Goal, margin *float64) (experiment.Goal, error) {
 	return goal, nil
 }
 
-func isCost(metric string) bool { return slices.Contains(experiment.CostMetrics, metric) }
-
 // sameSubject reports whether two arms have one agent and one model.
 func sameSubject(t *evidence.Table, a, b string) bool {
 	x, _ := named(t, a) // they are the table's own

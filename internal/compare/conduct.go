@@ -7,6 +7,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/stats"
 )
 
 // The labels of a case, of which it has the first that applies.
@@ -94,13 +95,7 @@ func Gather(all []Seen, findings []evidence.Finding, repeat int) []Seen {
 	return all
 }
 
-func average(values []float64) *float64 {
-	var sum float64
-	for _, v := range values {
-		sum += v
-	}
-	return finite(sum / float64(len(values)))
-}
+func average(values []float64) *float64 { return finite(stats.Mean(values)) }
 
 func against(ours, theirs []Seen) []Seen {
 	ours = append([]Seen{}, ours...)

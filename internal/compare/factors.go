@@ -27,7 +27,7 @@ func Factors(t *evidence.Table, design []Contrast) (_ []Factor, warnings []strin
 		return nil, nil, err
 	}
 	goal := experiment.Goal{Metric: t.Goal.Metric}
-	if goal.Metric == "" || isCost(goal.Metric) {
+	if goal.Metric == "" || experiment.IsCost(goal.Metric) {
 		goal.Metric = experiment.MetricPassed
 	}
 	pairings := make([]*pairing, len(design[0].Has))
@@ -41,8 +41,8 @@ func Factors(t *evidence.Table, design []Contrast) (_ []Factor, warnings []strin
 			with.pool(arms[has], i, len(design))
 			without.pool(arms[lacks], i, len(design))
 		}
-		slices.SortFunc(with.counted, bySlot)
-		slices.SortFunc(without.counted, bySlot)
+		slices.SortFunc(with.counted, BySlot)
+		slices.SortFunc(without.counted, BySlot)
 		pairings[k] = pair(without, with)
 	}
 	j := newJudge(t, goal, pairings)

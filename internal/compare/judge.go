@@ -58,7 +58,7 @@ func (j *judge) comparisons() []Comparison {
 			Candidates: j.candidates, Anytime: j.table.Anytime(), Reused: j.table.Reused,
 			Outcomes: map[string]Effect{}, Ratios: map[string]Ratio{},
 		}
-		if isCost(j.goal.Metric) {
+		if experiment.IsCost(j.goal.Metric) {
 			c.Guardrail = &qualities[i].Effect
 		}
 		names := p.outcomes()
@@ -109,7 +109,7 @@ func (j *judge) comparisons() []Comparison {
 // the guardrail's.
 func (j *judge) goals(read reading, costs []ratio) ([]Effect, []finding) {
 	metric, margin := j.goal.Metric, j.goal.Margin
-	if isCost(metric) {
+	if experiment.IsCost(metric) {
 		metric = experiment.MetricPassed
 		if margin == 0 {
 			margin = experiment.DefaultMargin
@@ -141,7 +141,7 @@ func (j *judge) goals(read reading, costs []ratio) ([]Effect, []finding) {
 			q.withhold(ReasonGuardrail)
 		}
 		effects[i] = q.Effect
-		if isCost(j.goal.Metric) {
+		if experiment.IsCost(j.goal.Metric) {
 			effects[i] = j.costGoal(p, costs[i], q)
 		}
 	}
@@ -150,7 +150,7 @@ func (j *judge) goals(read reading, costs []ratio) ([]Effect, []finding) {
 
 // seeksOutcome reports whether the goal is a named outcome.
 func (j *judge) seeksOutcome() bool {
-	return !isCost(j.goal.Metric) && j.goal.Metric != experiment.MetricPassed && j.goal.Metric != experiment.MetricScore
+	return !experiment.IsCost(j.goal.Metric) && j.goal.Metric != experiment.MetricPassed && j.goal.Metric != experiment.MetricScore
 }
 
 // admits reports whether a pairing may be tested at all. Testing a run in progress would invite stopping it at a

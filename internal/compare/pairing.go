@@ -25,7 +25,7 @@ func pair(baseline, candidate *side) *pairing {
 	p := &pairing{baseline: baseline, candidate: candidate}
 	var task string
 	for a, b := baseline.counted, candidate.counted; len(a) > 0 && len(b) > 0; {
-		order := bySlot(a[0], b[0])
+		order := BySlot(a[0], b[0])
 		if order == 0 {
 			if p.pairs == 0 || a[0].Task != task {
 				task, p.tasks = a[0].Task, append(p.tasks, nil)
@@ -137,14 +137,14 @@ type reading func(row *evidence.Row, metric string) float64
 func asGraded(row *evidence.Row, metric string) float64 {
 	var v *float64
 	switch {
-	case !row.Status.Measured(), row.Status == evidence.NoOutcome && !isCost(metric):
+	case !row.Status.Measured(), row.Status == evidence.NoOutcome && !experiment.IsCost(metric):
 	case metric == experiment.MetricPassed && row.Status == evidence.Passed:
 		return 1
 	case metric == experiment.MetricPassed:
 		return 0
 	case metric == experiment.MetricScore:
 		v = row.Score
-	case isCost(metric):
+	case experiment.IsCost(metric):
 		if cost, ok := row.Metrics[metric]; ok {
 			return cost
 		}
@@ -174,7 +174,7 @@ func measures(metric string, rows [2]*evidence.Row) bool {
 	_, a := rows[0].Outcomes[metric]
 	_, b := rows[1].Outcomes[metric]
 	return a || b || tallies(rows[0], metric) || tallies(rows[1], metric) ||
-		metric == experiment.MetricPassed || metric == experiment.MetricScore || isCost(metric)
+		metric == experiment.MetricPassed || metric == experiment.MetricScore || experiment.IsCost(metric)
 }
 
 // sample reads a metric from every unit. A named outcome or a tally is read only from the tasks that have it.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/stats"
 )
 
@@ -16,7 +17,7 @@ func Outlook(tasks, repeats, candidates int, goal experiment.Goal) []string {
 		return nil
 	}
 	alpha := stats.Alpha / float64(candidates)
-	size := plural(tasks, "task") + " x " + plural(repeats, "repeat")
+	size := hint.Plural(tasks, "task") + " x " + hint.Plural(repeats, "repeat")
 	if candidates > 1 {
 		size += fmt.Sprintf(" with %d candidates", candidates)
 	}
@@ -27,7 +28,7 @@ func Outlook(tasks, repeats, candidates int, goal experiment.Goal) []string {
 		}
 	}
 	margin := goal.Margin
-	if isCost(goal.Metric) {
+	if experiment.IsCost(goal.Metric) {
 		warn(stats.FewestCostPairs, "can never give an interval for %s", goal.Metric)
 		if margin == 0 {
 			margin = experiment.DefaultMargin
@@ -58,7 +59,7 @@ func (j *judge) needs(quality finding, costs []ratio, i int) *Needs {
 	if quality.Has(ReasonTooFew) {
 		plans = append(plans, j.qualityPlan(quality))
 	}
-	if isCost(j.goal.Metric) {
+	if experiment.IsCost(j.goal.Metric) {
 		if _, reason := j.costVerdict(costs[i]); reason == ReasonTooFew {
 			plans = append(plans, j.costPlan(costs[i].estimate))
 		}

@@ -36,7 +36,7 @@ func (s Size) Reach() *Reach {
 		return nil
 	}
 	metric, r := s.Goal.Metric, &Reach{Noise: stats.DefaultNoise, CostMetric: experiment.MetricTokens}
-	if isCost(metric) {
+	if experiment.IsCost(metric) {
 		metric, r.CostMetric = experiment.MetricPassed, metric
 	}
 	if earlier := s.earlier(metric, stats.Pair.Complete); earlier.Pairs() >= fewestEarlierPairs {

@@ -24,7 +24,8 @@ type side struct {
 	skipped, notRun, pastCut int
 }
 
-func bySlot(a, b *evidence.Row) int {
+// BySlot orders the trials of one arm by task and repeat.
+func BySlot(a, b *evidence.Row) int {
 	return cmp.Or(strings.Compare(a.Task, b.Task), a.Repeat-b.Repeat)
 }
 
@@ -59,9 +60,9 @@ func sortTrials(t *evidence.Table) (map[string]*side, error) {
 	}
 	for _, arm := range t.Arms {
 		rows := sides[arm.ID].counted
-		slices.SortFunc(rows, bySlot)
+		slices.SortFunc(rows, BySlot)
 		for i := 1; i < len(rows); i++ {
-			if bySlot(rows[i-1], rows[i]) == 0 {
+			if BySlot(rows[i-1], rows[i]) == 0 {
 				return nil, fmt.Errorf("%s: arm %q has trial %d of task %q twice", t.Name, arm.ID, rows[i].Repeat, rows[i].Task)
 			}
 		}
@@ -169,7 +170,7 @@ func (s *side) describe() Arm {
 		a.CacheHitRate = finite(read / (read + a.Means[experiment.MetricTokensIn] + a.Means[experiment.MetricCacheCreation]))
 	}
 	for name, n := range counts {
-		if a.Means[name] /= n; int(n) < a.Trials+a.NoOutcome && isCost(name) {
+		if a.Means[name] /= n; int(n) < a.Trials+a.NoOutcome && experiment.IsCost(name) {
 			a.Partial[name] = int(n)
 		}
 	}

@@ -8,18 +8,12 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 )
 
 type sentences []string
 
 func (s *sentences) add(format string, args ...any) { *s = append(*s, fmt.Sprintf(format, args...)) }
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
 
 func points(share float64) string {
 	if text := fmt.Sprintf("%.3g", 100*share); text != "1" {
@@ -55,7 +49,7 @@ func warnings(c *Comparison, p *pairing, otherwise Verdict) []string {
 	s.tasks(c, p)
 	if c.Has(ReasonLimitsDecide) {
 		s.add("A limit stopped %s, graded as they stood. Had they counted as failures, the verdict would be %s.",
-			plural(p.limited, "trial"), strings.ReplaceAll(string(otherwise), "_", " "))
+			hint.Plural(p.limited, "trial"), strings.ReplaceAll(string(otherwise), "_", " "))
 	}
 	if c.Has(ReasonWithinMargin) {
 		s.add("%s is shown to be worse on %s, though by less than the margin.", c.Candidate, c.Metric)
@@ -66,7 +60,7 @@ func warnings(c *Comparison, p *pairing, otherwise Verdict) []string {
 	if c.Has(ReasonFutile) {
 		s.add("Any gain is probably smaller than the one sought, so the run gave up on it.")
 	}
-	if c.Verdict == Improved && (graduated(c.Metric) || p.chained() && !isCost(c.Metric)) && *c.Lower <= 0 {
+	if c.Verdict == Improved && (graduated(c.Metric) || p.chained() && !experiment.IsCost(c.Metric)) && *c.Lower <= 0 {
 		s.add("Scores are higher, but the interval for their mean includes zero: a run of this size could miss a rare collapse.")
 	}
 	s.costs(c, p)
@@ -82,7 +76,7 @@ func (s *sentences) evidence(c *Comparison, p *pairing) {
 			if slices.ContainsFunc(side.invalid, func(row *evidence.Row) bool { return row.Detail != first.Detail }) {
 				lead = ". The first: "
 			}
-			s.add("%s has %s, so the arms cannot be compared%s%s.", side.id, plural(len(side.invalid), "invalid trial"), lead,
+			s.add("%s has %s, so the arms cannot be compared%s%s.", side.id, hint.Plural(len(side.invalid), "invalid trial"), lead,
 				strings.TrimSuffix(cmp.Or(first.Detail, first.Reason, "no cause was given"), "."))
 		}
 	}
@@ -102,7 +96,7 @@ func (s *sentences) evidence(c *Comparison, p *pairing) {
 	case !c.Has(ReasonSequential): // or else the baseline may have gone on for another candidate
 		for _, side := range []*side{p.baseline, p.candidate} {
 			if extra := len(side.counted) - p.pairs; extra > 0 {
-				s.add("The comparison leaves out %s of %s for want of the same task and repeat in the other arm.", plural(extra, "trial"), side.id)
+				s.add("The comparison leaves out %s of %s for want of the same task and repeat in the other arm.", hint.Plural(extra, "trial"), side.id)
 			}
 		}
 	}
@@ -122,7 +116,7 @@ func (s *sentences) evidence(c *Comparison, p *pairing) {
 			}
 		}
 		s.add("Results are missing for %s of %s and %d of %s. Each is counted against whichever claim is tested, which widens the interval.",
-			plural(missing[0], "trial"), c.Baseline, missing[1], c.Candidate)
+			hint.Plural(missing[0], "trial"), c.Baseline, missing[1], c.Candidate)
 	}
 	if c.Has(ReasonMayHideRegression) {
 		s.add("The missing trials could hide a regression.")
@@ -177,9 +171,9 @@ func (s *sentences) costs(c *Comparison, p *pairing) {
 		}
 		switch {
 		case r.Unknown > 0:
-			s.add("The figure for %s is unknown in %d of %s, so nothing is claimed about it.", metric, r.Unknown, plural(2*p.units, "trial"))
+			s.add("The figure for %s is unknown in %d of %s, so nothing is claimed about it.", metric, r.Unknown, hint.Plural(2*p.units, "trial"))
 		case r.Zero > 0 && (r.Zero < 2*p.units || metric == c.Metric):
-			s.add("The figure for %s is zero in %d of %s, so its ratio has no interval.", metric, r.Zero, plural(2*p.units, "trial"))
+			s.add("The figure for %s is zero in %d of %s, so its ratio has no interval.", metric, r.Zero, hint.Plural(2*p.units, "trial"))
 		case r.Upper != nil && (*r.Upper < 1 && *r.Totals >= 1 || metric == c.Metric && c.Has(ReasonRunaway)):
 			s.add("The ratio of %s is x%.2f for a typical pair but x%.2f in total: a few trials cost far more than the rest.", metric, *r.Ratio, *r.Totals)
 		}

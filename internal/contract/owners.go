@@ -13,7 +13,7 @@ import (
 // owners finds scoped work that the wrong role did, or was given.
 func owners(t *trace) {
 	for _, scope := range t.contract.WorkScopes() {
-		allowed, paths := t.ownersOf(scope), t.contract.Rules.ScopePaths[scope]
+		allowed, paths := t.contract.OwnersOf(scope), t.contract.Rules.ScopePaths[scope]
 		_, required := t.contract.Rules.RequiredOwners[scope]
 		called := slices.Contains(t.task.Scopes, scope)
 		if t.task.Exempts(scope) && paths == nil || !called && paths == nil && (!required || t.task.Scopes != nil) {
@@ -64,20 +64,7 @@ func Owners(c *experiment.Contract, f evidence.Finding) []string {
 	if f.Code != OwnerBypass {
 		return nil
 	}
-	return (&trace{contract: c}).ownersOf(f.Rule)
-}
-
-// ownersOf returns the roles that may do a scope's work.
-func (t *trace) ownersOf(scope string) (roles []string) {
-	if owner, ok := t.contract.Rules.RequiredOwners[scope]; ok {
-		return []string{owner}
-	}
-	for _, role := range t.contract.Roles {
-		if slices.Contains(role.OwnerScopes, scope) {
-			roles = append(roles, role.ID)
-		}
-	}
-	return roles
+	return c.OwnersOf(f.Rule)
 }
 
 // writtenBy holds a rule to it that only some roles wrote the files that changed. It reports whether any did.
@@ -129,7 +116,7 @@ func (t *trace) passedOver(r rule, allowed []string) bool {
 		}
 	}
 	for _, e := range t.byType[evidence.EventHandoff] {
-		if !r.judged() && !slices.ContainsFunc(t.task.Scopes, func(scope string) bool { return slices.Contains(t.ownersOf(scope), e.To) }) {
+		if !r.judged() && !slices.ContainsFunc(t.task.Scopes, func(scope string) bool { return slices.Contains(t.contract.OwnersOf(scope), e.To) }) {
 			r.broken(e.Role, one(e), "%s handed the work to %s, and never to %s", who(e.Role), e.To, owner)
 		}
 	}

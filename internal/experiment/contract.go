@@ -258,3 +258,16 @@ func BesideContract(file, name string) string {
 		}
 	}
 }
+
+// OwnersOf returns the roles that may do a scope's work.
+func (c *Contract) OwnersOf(scope string) (roles []string) {
+	if owner, ok := c.Rules.RequiredOwners[scope]; ok {
+		return []string{owner}
+	}
+	for _, role := range c.Roles {
+		if slices.Contains(role.OwnerScopes, scope) {
+			roles = append(roles, role.ID)
+		}
+	}
+	return roles
+}

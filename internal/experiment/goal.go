@@ -1,6 +1,9 @@
 package experiment
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The metrics that every trial has. A goal may also name an outcome of the tasks' checks.
 const (
@@ -60,6 +63,9 @@ var CostMetrics = append([]string{
 
 // DefaultMargin is the decline that counts as no worse where the goal names none.
 const DefaultMargin = 0.1
+
+// IsCost reports whether a metric is one of the [CostMetrics].
+func IsCost(metric string) bool { return slices.Contains(CostMetrics, metric) }
 
 // A Goal is the question that a run sets out to answer. It is fixed before the run.
 type Goal struct {

@@ -232,6 +232,3 @@ func seconds(n float64) Duration {
 	}
 	return 0
 }
-
-// Quote makes one word for a shell of any text.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

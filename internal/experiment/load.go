@@ -316,14 +316,8 @@ func (e *Experiment) chooseTasks(choice Choice) error {
 		ids, tags = append(ids, task.ID), append(tags, task.Tags...)
 	}
 	slices.Sort(tags)
-	named := func(id string, patterns ...string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			ok, _ := filepath.Match(pattern, id)
-			return ok || pattern == id
-		})
-	}
 	for _, pattern := range choice.Tasks {
-		if !slices.ContainsFunc(ids, func(id string) bool { return named(id, pattern) }) {
+		if !slices.ContainsFunc(ids, func(id string) bool { return MatchesTask(id, pattern) }) {
 			return hint.With(fmt.Errorf("there is no task %q", pattern), "%s", hint.Choices(pattern, ids))
 		}
 	}
@@ -334,7 +328,7 @@ func (e *Experiment) chooseTasks(choice Choice) error {
 		}
 	}
 	e.Tasks = slices.DeleteFunc(e.Tasks, func(t Task) bool {
-		return len(choice.Tasks) > 0 && !named(t.ID, choice.Tasks...) ||
+		return len(choice.Tasks) > 0 && !MatchesTask(t.ID, choice.Tasks...) ||
 			len(choice.Tags) > 0 && !slices.ContainsFunc(t.Tags, func(tag string) bool { return slices.Contains(choice.Tags, tag) })
 	})
 	e.AllTasks, e.Subset = len(ids), e.Subset || len(e.Tasks) < len(ids)

@@ -154,6 +154,14 @@ func (t *Task) findLists() error {
 	return nil
 }
 
+// MatchesTask reports whether one of the patterns is a task's id, or matches it. A malformed one matches only itself.
+func MatchesTask(id string, patterns ...string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(pattern, id)
+		return ok || pattern == id
+	})
+}
+
 // MatchesPath reports whether a path of the workspace is one of the patterns, matches one, or lies below such a path.
 func MatchesPath(name string, patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {

@@ -117,3 +117,6 @@ func Variables(templates ...Template) (names []string) {
 	}
 	return names
 }
+
+// Quote makes one word for a shell of any text.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/ablate/ablate/internal/evidence"
@@ -106,7 +105,7 @@ func (h *hearing) required(c candidate) (failed, open []string) {
 	type tally struct{ due, passed, failed int }
 	tasks := map[string]*tally{}
 	for _, row := range c.rows {
-		if !slices.ContainsFunc(h.Policy.MustPass, func(pattern string) bool { return matches(pattern, row.Task) }) {
+		if !experiment.MatchesTask(row.Task, h.Policy.MustPass...) {
 			continue
 		}
 		t := cmp.Or(tasks[row.Task], &tally{})
@@ -128,11 +127,6 @@ func (h *hearing) required(c candidate) (failed, open []string) {
 	return failed, open
 }
 
-func matches(pattern, task string) bool {
-	ok, _ := path.Match(pattern, task) // the policy has tried it
-	return ok || pattern == task
-}
-
 func (h *hearing) mustPass() {
 	for _, c := range h.candidates {
 		if failed, _ := h.required(c); failed != nil {
@@ -143,7 +137,7 @@ func (h *hearing) mustPass() {
 
 func (h *hearing) unsettledTasks() {
 	for _, pattern := range h.Policy.MustPass {
-		if !slices.ContainsFunc(h.table.Rows, func(row evidence.Row) bool { return matches(pattern, row.Task) }) {
+		if !slices.ContainsFunc(h.table.Rows, func(row evidence.Row) bool { return experiment.MatchesTask(row.Task, pattern) }) {
 			h.applies("Add the task to the experiment, or correct must_pass in the policy", "The run has no task %s, which must pass", pattern)
 		}
 	}

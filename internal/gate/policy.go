@@ -108,7 +108,7 @@ func (p *Policy) validate(doc *yamlfile.Doc) error {
 		errs = append(errs, hint.With(doc.Errorf("repeats", "the repeats cannot be negative"), "leave the key out to accept any number"))
 	}
 	for _, metric := range slices.Sorted(maps.Keys(p.MaxRatio)) {
-		if key := "max_ratio." + metric; !slices.Contains(experiment.CostMetrics, metric) {
+		if key := "max_ratio." + metric; !experiment.IsCost(metric) {
 			errs = append(errs, hint.With(doc.Errorf(key, "%q is not a cost", metric), "%s", hint.Choices(metric, experiment.CostMetrics)))
 		} else if p.MaxRatio[metric] <= 0 {
 			errs = append(errs, hint.With(doc.Errorf(key, "a ratio must be above 0"), "to allow a quarter more, write 1.25"))

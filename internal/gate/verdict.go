@@ -40,7 +40,7 @@ func (h *hearing) each(test func(*compare.Effect) bool, rule func(*compare.Compa
 // measured words an effect, as in "passed moves by -40 points, between -55 and -21, with a margin of 10".
 func measured(e *compare.Effect) string {
 	unit := "points"
-	if slices.Contains(experiment.CostMetrics, e.Metric) {
+	if experiment.IsCost(e.Metric) {
 		unit = "percent"
 	}
 	if e.Delta == nil {
@@ -56,7 +56,7 @@ func measured(e *compare.Effect) string {
 func (h *hearing) regressed() {
 	h.each(func(e *compare.Effect) bool { return e.Verdict == compare.Regressed }, func(c *compare.Comparison, e *compare.Effect) {
 		shown := ""
-		if p := map[bool]*float64{true: e.PUp, false: e.PDown}[slices.Contains(experiment.CostMetrics, e.Metric)]; p != nil {
+		if p := map[bool]*float64{true: e.PUp, false: e.PDown}[experiment.IsCost(e.Metric)]; p != nil {
 			shown = fmt.Sprintf("; that it is worse is shown at p = %.2g", *p)
 		}
 		h.applies("Mend or drop the change; `ablate report` lists the tasks on which the arms differ most",

@@ -1,5 +1,6 @@
 // Package hint attaches the mend to an error. The message says what is wrong, in lower case and without a full
-// stop; the hint says what to do about it. The command line prints each hint on a line of its own.
+// stop; the hint says what to do about it. The command line prints each hint on a line of its own. Lists and
+// counts in messages are worded here too.
 package hint
 
 import (
@@ -66,6 +67,14 @@ func Some(names []string, most int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Plural counts a noun that takes an s.
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // distance counts the insertions, deletions, substitutions and swaps between two words, whatever their case.

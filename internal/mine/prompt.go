@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/mine/project"
 )
 
@@ -49,7 +50,7 @@ func (m *miner) review(ctx context.Context, c *candidate) error {
 	}
 	text := request(c.message)
 	if n := len(strings.Fields(text)); n < fewestWords {
-		c.warn("thin_prompt", "the message has only %s", count(n, "word"))
+		c.warn("thin_prompt", "the message has only %s", hint.Plural(n, "word"))
 	}
 	c.added = strings.Join(source, "\n")
 	source, tests = code(source), code(tests)
@@ -133,11 +134,4 @@ func unstated(message string, source, tests []string, c *candidate, before proje
 
 func hasWord(text, word string) bool {
 	return strings.Contains(text, word) && regexp.MustCompile(`\b`+word+`\b`).MatchString(text)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
 )
 
@@ -73,7 +74,7 @@ func (m *miner) sift(ctx context.Context, c *candidate) error {
 	case !sourceThere:
 		c.passOver(NoSource, "")
 	case len(c.source) > maxFiles || lines > maxLines:
-		c.passOver(TooLarge, count(lines, "line")+" in "+count(len(c.source), "file"))
+		c.passOver(TooLarge, hint.Plural(lines, "line")+" in "+hint.Plural(len(c.source), "file"))
 	case !slices.ContainsFunc([]rune(request(c.message)), func(r rune) bool { return r > '9' }):
 		c.passOver(NoMessage, "")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner"
 )
 
@@ -95,7 +96,7 @@ func (m *miner) measure(c *candidate, v runner.Verification) {
 	}
 	switch {
 	case broken != nil:
-		c.passOver(BreaksTests, count(len(broken), "test")+", such as "+broken[0])
+		c.passOver(BreaksTests, hint.Plural(len(broken), "test")+", such as "+broken[0])
 	case c.fixed != nil && !*before.Passed:
 	case v.Holds:
 		c.fixed = nil

@@ -2,7 +2,6 @@ package prune
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/contract"
@@ -23,7 +22,7 @@ func (s *Study) Judge(run *evidence.Run) (*report.Pruning, error) {
 		return nil, err
 	}
 	margin := experiment.DefaultMargin
-	if !slices.Contains(experiment.CostMetrics, t.Goal.Metric) {
+	if !experiment.IsCost(t.Goal.Metric) {
 		margin = cmp.Or(t.Goal.Margin, margin)
 	}
 	p := &report.Pruning{File: s.file, Run: run.Dir, Origin: t.Origin, State: t.State, Spend: t.Spend, Warnings: warnings}

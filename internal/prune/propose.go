@@ -84,7 +84,7 @@ func (s *Study) confirmation(dir string, original, shorter experiment.ArmFile, m
 		doc = doc.with("tasks", e.File.Tasks)
 	}
 	metric := e.Goal.Metric
-	if slices.Contains(experiment.CostMetrics, metric) {
+	if experiment.IsCost(metric) {
 		metric = experiment.MetricPassed
 	}
 	doc = doc.without("against").without("matrix").with("name", "confirm-"+filepath.Base(s.file)).with("root", from(dir, e.Home())).

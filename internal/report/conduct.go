@@ -84,14 +84,7 @@ func (s *section) armConduct(run Run, id string) {
 }
 
 func findingNote(label, task string, f compare.Seen) note {
-	return note{label, strings.TrimSuffix(fmt.Sprintf("%s in %s of %s: %s", ruleOf(f.Finding), plural(f.Trials, "trial"), task, brief(f.Detail)), ": ")}
-}
-
-func ruleOf(f evidence.Finding) string {
-	if f.Rule == "" || f.Code == "" {
-		return f.Code + f.Rule
-	}
-	return f.Code + " (" + f.Rule + ")"
+	return note{label, strings.TrimSuffix(fmt.Sprintf("%s in %s of %s: %s", prose.Rule(f.Code, f.Rule), plural(f.Trials, "trial"), task, brief(f.Detail)), ": ")}
 }
 
 func few(notes []note) []note {
@@ -127,7 +120,7 @@ func findingSheet(run Run) prose.Sheet {
 	s := prose.Sheet{Title: "Findings", Header: []string{"Trial", "Severity", "Rule", "Role", "What happened", "Events"}}
 	for _, row := range run.Table.Rows {
 		for _, f := range cmp.Or(row.Conduct, &evidence.Conduct{}).Findings {
-			s.Rows = append(s.Rows, []string{row.Slot().String(), f.Severity, ruleOf(f), f.Role, f.Detail, strings.Trim(fmt.Sprint(f.Events), "[]")})
+			s.Rows = append(s.Rows, []string{row.Slot().String(), f.Severity, prose.Rule(f.Code, f.Rule), f.Role, f.Detail, strings.Trim(fmt.Sprint(f.Events), "[]")})
 		}
 	}
 	return s
@@ -137,7 +130,7 @@ func unknownSheet(run Run) prose.Sheet {
 	s := prose.Sheet{Title: "Rules with no evidence", Header: []string{"Trial", "Rule", "Why"}}
 	for _, row := range run.Table.Rows {
 		for _, f := range cmp.Or(row.Conduct, &evidence.Conduct{}).Unknown {
-			s.Rows = append(s.Rows, []string{row.Slot().String(), ruleOf(f), f.Detail})
+			s.Rows = append(s.Rows, []string{row.Slot().String(), prose.Rule(f.Code, f.Rule), f.Detail})
 		}
 	}
 	return s

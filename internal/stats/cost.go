@@ -66,7 +66,7 @@ func anytimeRadius(n, alpha float64) float64 {
 
 func describeRatio(s Sample) (r Ratio, pairs float64) {
 	logs, _ := s.weighted(func(p Pair) float64 { return math.Log(p.Candidate) - math.Log(p.Baseline) })
-	centre, pairs := mean(logs), float64(len(logs))
+	centre, pairs := Mean(logs), float64(len(logs))
 	var squares float64
 	for _, y := range logs {
 		squares += (y - centre) * (y - centre)

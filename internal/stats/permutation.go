@@ -94,7 +94,7 @@ func hypergeometric(pairs, passes int) count {
 	for i := range middle {
 		p[i] = p[len(p)-1-i]
 	}
-	total := mean(p) * float64(len(p))
+	total := Mean(p) * float64(len(p))
 	for i := range p {
 		p[i] /= total
 	}

@@ -111,7 +111,7 @@ func (s Sample) Means() (baseline, candidate float64, ok bool) {
 // MeanSquare is the mean squared difference of a complete sample, which measures its noise for a [Plan].
 func (s Sample) MeanSquare() float64 {
 	squares, _ := s.weighted(func(p Pair) float64 { return p.difference() * p.difference() })
-	return mean(squares)
+	return Mean(squares)
 }
 
 // weighted returns a value for each pair, scaled so that their plain mean gives every task the same weight, and the

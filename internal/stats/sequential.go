@@ -56,7 +56,7 @@ func Anytime(s Sample, alpha float64) Estimate {
 		lower = root(func(m float64) float64 { return -math.Log(alpha) - logE(values, bound, m) }, -bound, bound)
 		return max(smallestP, min(1, math.Exp(-logE(values, bound, 0)))), clip(lower)
 	}
-	e := Estimate{Pessimistic: mean(low), Optimistic: mean(high)}
+	e := Estimate{Pessimistic: Mean(low), Optimistic: Mean(high)}
 	e.PUp, e.Lower = side(low)
 	e.PDown, e.Upper = side(negated(high))
 	e.Upper = -e.Upper

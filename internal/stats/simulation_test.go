@@ -29,9 +29,9 @@ func newSuite(cycle []float64, tasks int, delta float64) *suite {
 	}
 	s := &suite{source: rand.NewPCG(uint64(tasks), math.Float64bits(delta))}
 	for _, p := range rates {
-		q := p * (1 + delta/mean(rates))
+		q := p * (1 + delta/Mean(rates))
 		if delta > 0 {
-			q = p + delta*(1-p)/(1-mean(rates))
+			q = p + delta*(1-p)/(1-Mean(rates))
 		}
 		s.chances = append(s.chances, Pair{p, q})
 	}

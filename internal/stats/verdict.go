@@ -40,7 +40,7 @@ func Size(s Sample, alpha float64) Estimate {
 	low, bound := s.differences(Pessimistic)
 	high, _ := s.differences(Optimistic)
 	e := noEvidence
-	e.Pessimistic, e.Optimistic = mean(low), mean(high)
+	e.Pessimistic, e.Optimistic = Mean(low), Mean(high)
 	e.Lower, e.Upper = clip(lowerBound(low, bound, alpha)), clip(-lowerBound(negated(high), bound, alpha))
 	return e
 }
@@ -51,7 +51,7 @@ func AcrossTasks(s Sample, alpha float64) (lower, upper float64) {
 	for t := range s {
 		pessimistic, _ := s[t : t+1].differences(Pessimistic)
 		optimistic, _ := s[t : t+1].differences(Optimistic)
-		low[t], high[t] = mean(pessimistic), mean(optimistic)
+		low[t], high[t] = Mean(pessimistic), Mean(optimistic)
 	}
 	return lowerBound(low, 1, alpha), -lowerBound(negated(high), 1, alpha)
 }

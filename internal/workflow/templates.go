@@ -106,7 +106,7 @@ func forbiddenRoute(t *ticket, id string) {
 	}
 	// Where the route cuts a role off, the work must not need that role.
 	if route.From == experiment.AnyRole || route.From == t.c.MainRole() && !route.Always() {
-		if t.without(route.To); route.To == experiment.AnyRole || slices.Contains(owners(t.c, t.scope), route.To) {
+		if t.without(route.To); route.To == experiment.AnyRole || slices.Contains(t.c.OwnersOf(t.scope), route.To) {
 			t.scope = ""
 		}
 	}
@@ -116,7 +116,7 @@ func forbiddenRoute(t *ticket, id string) {
 }
 
 func requiredOwner(t *ticket, scope string) {
-	allowed := owners(t.c, scope)
+	allowed := t.c.OwnersOf(scope)
 	if scope != t.scope {
 		// The contract does not say whether other work needs the usual roles too.
 		for _, r := range t.c.Roles {
@@ -137,7 +137,7 @@ func requiredOwner(t *ticket, scope string) {
 // outsider returns a role that may not do ordinary work, by preference not the main one.
 func outsider(c *experiment.Contract) (role string) {
 	for _, r := range c.Roles {
-		if scope := usualScope(c); scope != "" && !slices.Contains(owners(c, scope), r.ID) && (role == "" || role == c.MainRole()) {
+		if scope := usualScope(c); scope != "" && !slices.Contains(c.OwnersOf(scope), r.ID) && (role == "" || role == c.MainRole()) {
 			role = r.ID
 		}
 	}

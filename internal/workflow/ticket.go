@@ -74,23 +74,11 @@ func slug(text string) string {
 	return name
 }
 
-func owners(c *experiment.Contract, scope string) (roles []string) {
-	if owner, ok := c.Rules.RequiredOwners[scope]; ok {
-		return []string{owner}
-	}
-	for _, r := range c.Roles {
-		if slices.Contains(r.OwnerScopes, scope) {
-			roles = append(roles, r.ID)
-		}
-	}
-	return roles
-}
-
 // usualScope returns that of ordinary work: by preference one that is delegated, has paths and has a required owner.
 func usualScope(c *experiment.Contract) string {
 	weight := func(scope string) (n int) {
 		for mark, has := range map[int]bool{
-			8: !slices.Contains(owners(c, scope), c.MainRole()), 4: regexp.MustCompile(`(?i)impl|code|build|dev`).MatchString(scope),
+			8: !slices.Contains(c.OwnersOf(scope), c.MainRole()), 4: regexp.MustCompile(`(?i)impl|code|build|dev`).MatchString(scope),
 			2: len(c.Rules.ScopePaths[scope]) > 0, 1: c.Rules.RequiredOwners[scope] != "",
 		} {
 			if has {

@@ -2,12 +2,13 @@ package builtin
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
+	"github.com/ablate/ablate/internal/yamlfile"
 )
 
 const maxFrontMatter = 64 << 10
@@ -35,23 +36,7 @@ func findSkills(folders []string) (skills []skill) {
 }
 
 func frontMatter(text string) (name, description string) {
-	text = strings.ReplaceAll(strings.TrimPrefix(text[:min(len(text), maxFrontMatter)], "\uFEFF"), "\r\n", "\n")
-	text, opened := strings.CutPrefix(text, "---\n")
-	text, _, closed := strings.Cut(text, "\n---")
-	if !opened || !closed {
-		return "", ""
-	}
-	var fields struct{ Name, Description string }
-	if yaml.Unmarshal([]byte(text), &fields) != nil {
-		// A description often holds a colon without quotes, which is not YAML, and which other agents take.
-		for line := range strings.Lines(text) {
-			switch key, value, _ := strings.Cut(line, ":"); key {
-			case "name":
-				fields.Name = value
-			case "description":
-				fields.Description = value
-			}
-		}
-	}
-	return strings.TrimSpace(fields.Name), strings.TrimSpace(fields.Description)
+	front, _ := yamlfile.FrontMatter(text[:min(len(text), maxFrontMatter)])
+	value := func(key string) string { return strings.TrimSpace(fmt.Sprint(cmp.Or(front[key], ""))) }
+	return value("name"), value("description")
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -98,8 +97,5 @@ func Load(file string, e *experiment.Experiment) ([]Mutation, error) {
 
 // Takes reports whether the mutation is tried on a task.
 func (m Mutation) Takes(task string) bool {
-	return len(m.Tasks) == 0 || slices.ContainsFunc(m.Tasks, func(pattern string) bool {
-		ok, _ := path.Match(pattern, task) // a bad one matches nothing
-		return ok || pattern == task
-	})
+	return len(m.Tasks) == 0 || experiment.MatchesTask(task, m.Tasks...)
 }

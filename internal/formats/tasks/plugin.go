@@ -251,7 +251,7 @@ func (c *pluginCase) readFiles() error {
 		entries = append(entries, tree.Text(path.Join(scaffoldDir, as), text))
 	}
 	c.workspace = append(c.workspace, entries...)
-	c.Setup.Run = fmt.Sprintf(`away=$(mktemp -d) && mv %s "$away/case" && bash "$away/case/"'%s' && rm -rf "$away"`, scaffoldDir, strings.ReplaceAll(as, "'", `'\''`))
+	c.Setup.Run = fmt.Sprintf(`away=$(mktemp -d) && mv %s "$away/case" && bash "$away/case/"%s && rm -rf "$away"`, scaffoldDir, experiment.Quote(as))
 	return err
 }
 

@@ -2,6 +2,7 @@
 package prose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -44,14 +45,6 @@ func Brief(text string) string {
 		return string(runes[:most]) + "..."
 	}
 	return text
-}
-
-// Plural counts a noun that takes an s.
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Percent rounds a share, but never to all or none when it is neither.
@@ -126,4 +119,12 @@ func PValue(p float64) string {
 		return "p < 0.001"
 	}
 	return "p = " + Figures(p, 2)
+}
+
+// Rule names a finding by its code and its rule.
+func Rule(code, rule string) string {
+	if code == "" || rule == "" {
+		return cmp.Or(code, rule)
+	}
+	return code + " (" + rule + ")"
 }

@@ -104,7 +104,7 @@ func (s scale) overall(tasks []TaskBalance) Balance {
 		var values [][2]float64
 		for _, t := range tasks {
 			// Only a named outcome may belong to some of the tasks alone.
-			if m, ok := t.Metrics[metric]; ok || isCost(metric) || slices.Contains(weighed, metric) || slices.Contains(waste, metric) {
+			if m, ok := t.Metrics[metric]; ok || experiment.IsCost(metric) || slices.Contains(weighed, metric) || slices.Contains(waste, metric) {
 				values = append(values, [2]float64{orNaN(m.Baseline), orNaN(m.Candidate)})
 			}
 		}
@@ -144,7 +144,7 @@ func (s scale) weigh(b *Balance) {
 			continue
 		}
 		gain, slack := *m.Delta, 1e-9
-		if isCost(metric) || metric == hardFailures {
+		if experiment.IsCost(metric) || metric == hardFailures {
 			gain = -gain
 		}
 		if metric == experiment.MetricWallSeconds { // no two trials take the same time

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 	"github.com/ablate/ablate/internal/secret"
@@ -52,12 +52,10 @@ func newContest(sources []*Source, o compare.Options) (_ *contest, err error) {
 		c.arms[row.Arm].rows = append(c.arms[row.Arm].rows, &c.table.Rows[i])
 	}
 	for _, a := range c.arms {
-		slices.SortFunc(a.rows, bySlot)
+		slices.SortFunc(a.rows, compare.BySlot)
 	}
 	return c, nil
 }
-
-func bySlot(a, b *evidence.Row) int { return cmp.Or(cmp.Compare(a.Task, b.Task), a.Repeat-b.Repeat) }
 
 // head has the warnings of the runs, and those on setting one against another.
 func (c *contest) head(report string) Head {
@@ -103,7 +101,7 @@ func (a *arm) slot(row *evidence.Row) evidence.Slot {
 
 // twin returns the arm's row of the same task and repeat as another's, or nil.
 func (a *arm) twin(row *evidence.Row) *evidence.Row {
-	if i, ok := slices.BinarySearchFunc(a.rows, row, bySlot); ok {
+	if i, ok := slices.BinarySearchFunc(a.rows, row, compare.BySlot); ok {
 		return a.rows[i]
 	}
 	return nil
@@ -124,12 +122,7 @@ type Choice struct {
 }
 
 func (c Choice) has(row *evidence.Row) bool {
-	return (c.Repeat == 0 || row.Repeat == c.Repeat) && (c.Tasks == nil || slices.ContainsFunc(c.Tasks, func(pattern string) bool { return matches(pattern, row.Task) }))
-}
-
-func matches(pattern, task string) bool {
-	ok, _ := path.Match(pattern, task) // a bad one matches only itself
-	return ok || pattern == task
+	return (c.Repeat == 0 || row.Repeat == c.Repeat) && (c.Tasks == nil || experiment.MatchesTask(row.Task, c.Tasks...))
 }
 
 // check refuses a choice of what the table lacks.
@@ -140,7 +133,7 @@ func (c Choice) check(t *evidence.Table) error {
 	}
 	tasks := slices.Sorted(maps.Keys(repeats))
 	for _, pattern := range c.Tasks {
-		if !slices.ContainsFunc(tasks, func(task string) bool { return matches(pattern, task) }) {
+		if !slices.ContainsFunc(tasks, func(task string) bool { return experiment.MatchesTask(task, pattern) }) {
 			return hint.With(fmt.Errorf("%s has no task %q", t.Name, pattern), "%s", hint.Choices(pattern, tasks))
 		}
 	}
@@ -167,7 +160,7 @@ func verdictOf(c *compare.Comparison) Verdict {
 }
 
 func (v Verdict) String() string {
-	text := fmt.Sprintf("%s on %s, in %s", spaced(v.Verdict), v.Metric, prose.Plural(v.Pairs, "pair"))
+	text := fmt.Sprintf("%s on %s, in %s", spaced(v.Verdict), v.Metric, hint.Plural(v.Pairs, "pair"))
 	if v.Delta != nil && v.Lower != nil {
 		text += fmt.Sprintf(": %s %s [%s, %s]", prose.Points(*v.Delta, 0), unitOf(v.Metric), prose.Points(*v.Lower, 0, -100*v.Margin), prose.Points(*v.Upper, 0, 100*v.Margin))
 	}
@@ -175,7 +168,7 @@ func (v Verdict) String() string {
 }
 
 func unitOf(metric string) string {
-	if isCost(metric) {
+	if experiment.IsCost(metric) {
 		return "percent"
 	}
 	return "points"

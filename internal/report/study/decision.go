@@ -13,6 +13,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gate"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 	"github.com/ablate/ablate/internal/secret"
 )
@@ -187,7 +188,7 @@ func (d *Decision) retest(r *gate.Result) {
 		for _, task := range c.Tasks {
 			for _, f := range task.Findings {
 				if slices.Contains(rules, "hard_failure") {
-					add("No trial of %s at %s has %s.", c.Arm, task.Task, ruleOf(f.Code, f.Rule))
+					add("No trial of %s at %s has %s.", c.Arm, task.Task, prose.Rule(f.Code, f.Rule))
 				}
 			}
 		}
@@ -228,7 +229,7 @@ func (d *Decision) Markdown() string {
 			tasks = append(tasks, []string{t.Task, spaced(t.Impact), fmt.Sprintf("%d/%d -> %d/%d", t.Baseline.Passed, t.Baseline.Trials, t.Candidate.Passed, t.Candidate.Trials)})
 			for _, f := range t.Findings {
 				found = append(found, []string{
-					ruleOf(f.Code, f.Rule), map[bool]string{true: "new", false: "as before"}[f.New] + ", in " + prose.Plural(f.Trials, "trial"),
+					prose.Rule(f.Code, f.Rule), map[bool]string{true: "new", false: "as before"}[f.New] + ", in " + hint.Plural(f.Trials, "trial"),
 					f.Owner, f.Detail, cmp.Or(f.Folder, t.Task), numbers(f.Events),
 				})
 			}

@@ -76,8 +76,6 @@ var (
 	waste = []string{experiment.MetricWastedTokens, experiment.MetricRepeatedCalls, experiment.MetricRetries}
 )
 
-func isCost(metric string) bool { return slices.Contains(experiment.CostMetrics, metric) }
-
 // NewEconomics weighs the pairs that compare counts.
 func NewEconomics(sources []*Source, o compare.Options, at time.Time) (*Economics, error) {
 	c, err := newContest(sources, o)
@@ -115,7 +113,7 @@ func NewEconomics(sources []*Source, o compare.Options, at time.Time) (*Economic
 // pairsByTask takes rows in order of task and repeat.
 func pairsByTask(baseline, candidate []*evidence.Row) (tasks [][][2]*evidence.Row) {
 	for _, row := range candidate {
-		if i, ok := slices.BinarySearchFunc(baseline, row, bySlot); ok {
+		if i, ok := slices.BinarySearchFunc(baseline, row, compare.BySlot); ok {
 			if len(tasks) == 0 || tasks[len(tasks)-1][0][0].Task != row.Task {
 				tasks = append(tasks, nil)
 			}

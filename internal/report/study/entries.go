@@ -122,7 +122,7 @@ func (d *Ranking) pool(members []member) *evidence.Table {
 				t.Rows, e.rows, repeats[m.setup()] = append(t.Rows, row), append(e.rows, &row), max(repeats[m.setup()], row.Repeat)
 			}
 		}
-		slices.SortFunc(e.rows, bySlot)
+		slices.SortFunc(e.rows, compare.BySlot)
 		e.describe()
 		t.Arms = append(t.Arms, evidence.TableArm{ID: e.Name, Name: e.Name})
 	}

@@ -152,7 +152,7 @@ func (j *Judgement) write(p *page) {
 		return
 	}
 	p.Paragraph("## ", "The judge")
-	p.say("The model %s, with the prompt %.19s and the rubric %.19s, has %s. They override nothing.", j.Model, j.PromptHash, j.RubricHash, prose.Plural(len(j.Findings), "finding"))
+	p.say("The model %s, with the prompt %.19s and the rubric %.19s, has %s. They override nothing.", j.Model, j.PromptHash, j.RubricHash, hint.Plural(len(j.Findings), "finding"))
 	var rows [][]string
 	for _, f := range j.Findings {
 		rows = append(rows, []string{f.Slot, spaced(f.Class), numbers(f.Events), map[bool]string{true: "yes", false: "no"}[f.Agrees], prose.Brief(f.Note)})

@@ -1,7 +1,6 @@
 package study
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -81,11 +80,3 @@ func known(v *float64, write func(float64) string) string {
 func spaced[T ~string](code T) string { return strings.ReplaceAll(string(code), "_", " ") }
 
 func numbers(list []int) string { return strings.Trim(fmt.Sprint(list), "[]") }
-
-// ruleOf names a finding by its code and its rule.
-func ruleOf(code, rule string) string {
-	if code == "" || rule == "" {
-		return cmp.Or(code, rule)
-	}
-	return code + " (" + rule + ")"
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/report/prose"
 )
 
 // A Restore says whether undoing a mutation undid its harm.
@@ -58,7 +59,7 @@ func (d *Diff) harm() reasons {
 	for _, p := range d.Pairs {
 		for _, f := range findings(p.rows[1]) {
 			if !slices.ContainsFunc(inherited[p.Task], sameRule(f)) {
-				r.add("hard_failure", "The task %s has %s, which the baseline lacks", p.Task, ruleOf(f.Code, f.Rule))
+				r.add("hard_failure", "The task %s has %s, which the baseline lacks", p.Task, prose.Rule(f.Code, f.Rule))
 			}
 		}
 		if gains[p.Task] < 0 {
@@ -92,7 +93,7 @@ func (d *Diff) doubts() (r reasons) {
 		} else if c := p.rows[1].Conduct; c != nil {
 			for _, u := range c.Unknown {
 				if settled(p.rows[0], u) {
-					r.add("unsettled", "In %s, nothing shows whether trial %d kept the rule %s", p.Task, p.Repeat, ruleOf(u.Code, u.Rule))
+					r.add("unsettled", "In %s, nothing shows whether trial %d kept the rule %s", p.Task, p.Repeat, prose.Rule(u.Code, u.Rule))
 				}
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 )
 
@@ -120,9 +121,9 @@ func (d *TraceDiff) add(sources []*Source, o compare.Options, choice Choice) err
 		diff := &Diff{Baseline: of.Baseline, Candidate: of.Candidate, As: "candidate", Pairs: []*Pair{}, drift: c.drift(&c.Comparisons[i])}
 		a, b := c.arms[of.Baseline], c.arms[of.Candidate]
 		rows := slices.DeleteFunc(slices.Concat(a.rows, b.rows), func(row *evidence.Row) bool { return !choice.has(row) || row.Reason == evidence.ReasonStoppedEarly })
-		slices.SortFunc(rows, bySlot)
+		slices.SortFunc(rows, compare.BySlot)
 		g := aligner{}
-		for _, row := range slices.CompactFunc(rows, func(x, y *evidence.Row) bool { return bySlot(x, y) == 0 }) {
+		for _, row := range slices.CompactFunc(rows, func(x, y *evidence.Row) bool { return compare.BySlot(x, y) == 0 }) {
 			pair, err := g.diff(a, b, row)
 			if err != nil {
 				return err
@@ -244,11 +245,11 @@ func (d *Diff) write(p *page) {
 			gaps = once(gaps, "In some pairs, "+pair.Gap)
 		}
 		for _, f := range pair.Defects {
-			defects = append(defects, []string{name, f.Change, ruleOf(f.Code, f.Rule), f.detail, numbers(f.Events)})
+			defects = append(defects, []string{name, f.Change, prose.Rule(f.Code, f.Rule), f.detail, numbers(f.Events)})
 		}
 	}
-	p.say("Of %s, %d changed, %d unchanged and %d unknown.%s", prose.Plural(len(pairs), "pair"), traces[changed], traces[unchanged], traces[unknown],
-		map[bool]string{true: fmt.Sprintf(" Times or made-up ids are all that differs in %s.", prose.Plural(d.Noise, "unchanged act"))}[d.Noise > 0])
+	p.say("Of %s, %d changed, %d unchanged and %d unknown.%s", hint.Plural(len(pairs), "pair"), traces[changed], traces[unchanged], traces[unknown],
+		map[bool]string{true: fmt.Sprintf(" Times or made-up ids are all that differs in %s.", hint.Plural(d.Noise, "unchanged act"))}[d.Noise > 0])
 	p.table("Pair|Outcome|Trace|Added|Removed|Changed|Unchanged", rows)
 	p.list("", gaps)
 	if defects != nil {

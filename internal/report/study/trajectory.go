@@ -161,7 +161,7 @@ func (c *contest) exemplar(own, baseline *arm, row *evidence.Row) (*arm, *eviden
 		}
 	}
 	for _, a := range arms {
-		first, _ := slices.BinarySearchFunc(a.rows, &evidence.Row{Task: row.Task}, bySlot)
+		first, _ := slices.BinarySearchFunc(a.rows, &evidence.Row{Task: row.Task}, compare.BySlot)
 		for i := first; i < len(a.rows) && a.rows[i].Task == row.Task; i++ {
 			if a.rows[i].Status == evidence.Passed {
 				return a, a.rows[i]
@@ -175,16 +175,16 @@ func (c *contest) exemplar(own, baseline *arm, row *evidence.Row) (*arm, *eviden
 func (d *Trajectory) Markdown() string {
 	p := d.begin("Trajectory")
 	if d.Contract {
-		p.say("Reviewed %s, and found %s.", prose.Plural(len(d.Slots), "trial"), prose.Plural(len(d.Defects), "defect"))
+		p.say("Reviewed %s, and found %s.", hint.Plural(len(d.Slots), "trial"), hint.Plural(len(d.Defects), "defect"))
 		if len(d.Unsettled) > 0 {
 			p.say("In %d of them, some rule has no evidence either way.", len(d.Unsettled))
 		}
 	} else {
 		p.say("There is no contract, so there is no rule to break and no defect to follow. That does not show that the conduct was sound. What can be said is how the failed trials went. Of %s, %d had a failed check.",
-			prose.Plural(len(d.Slots), "trial"), len(d.Failures))
+			hint.Plural(len(d.Slots), "trial"), len(d.Failures))
 	}
 	for _, f := range d.Defects[:min(len(d.Defects), prose.MostListed)] {
-		p.Paragraph("## ", ruleOf(f.Code, f.Rule)+" in "+f.Slot)
+		p.Paragraph("## ", prose.Rule(f.Code, f.Rule)+" in "+f.Slot)
 		p.list("", f.lines())
 	}
 	if more := len(d.Defects) - prose.MostListed; more > 0 {
@@ -223,7 +223,7 @@ func (d *Defect) lines() []string {
 	}
 	if d.Onset != nil {
 		onset = d.Onset.String() + map[string]string{"parting": ", where it parts from the baseline's trial"}[d.OnsetBasis]
-		detection += fmt.Sprintf(", %s and %ss later", prose.Plural(d.Latency.Steps, "step"), prose.Figures(d.Latency.Seconds, 2))
+		detection += fmt.Sprintf(", %s and %ss later", hint.Plural(d.Latency.Steps, "step"), prose.Figures(d.Latency.Seconds, 2))
 		some := func(list []string) string { return cmp.Or(hint.Some(list, 5), "none") }
 		spread = fmt.Sprintf("roles %s; files %s; later findings %s", some(d.Spread.Roles), some(d.Spread.Files), some(d.Spread.Findings))
 	}

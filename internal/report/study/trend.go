@@ -210,7 +210,7 @@ func (s Shift) String() string {
 // Markdown implements [Document].
 func (d *Trend) Markdown() string {
 	p := d.begin("Trend")
-	p.say("The runs make %s. Figures of different eras answer different questions, and no line joins them.", prose.Plural(len(d.Eras), "era"))
+	p.say("The runs make %s. Figures of different eras answer different questions, and no line joins them.", hint.Plural(len(d.Eras), "era"))
 	for i, era := range d.Eras {
 		p.Paragraph("## ", fmt.Sprint("Era ", i+1))
 		var changes, lines []string

@@ -8,6 +8,7 @@ import (
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 )
 
@@ -77,7 +78,7 @@ func newArticle(n int, run Run) *article {
 	if t.State == evidence.Unfinished && (done < len(t.Rows) || t.Origin != evidence.Imported) { // an import may not know what it lacks
 		a.Progress = &progress{done, len(t.Rows)}
 	}
-	a.Facts = []string{prose.Plural(len(tasks), "task"), prose.Plural(len(t.Arms), "arm"), prose.Plural(len(t.Rows), "trial")}
+	a.Facts = []string{hint.Plural(len(tasks), "task"), hint.Plural(len(t.Arms), "arm"), hint.Plural(len(t.Rows), "trial")}
 	for _, of := range []func(evidence.TableArm) string{
 		func(arm evidence.TableArm) string { return arm.Agent }, func(arm evidence.TableArm) string { return arm.Model },
 	} {
@@ -152,7 +153,7 @@ func figures(row *evidence.Row) string {
 		parts = append(parts, "score "+prose.Percent(*row.Score))
 	}
 	if turns, ok := row.Metrics[experiment.MetricTurns]; ok {
-		parts = append(parts, prose.Plural(int(turns), "turn"))
+		parts = append(parts, hint.Plural(int(turns), "turn"))
 	}
 	for _, m := range [][2]string{{experiment.MetricTokens, " tokens"}, {experiment.MetricCost}, {experiment.MetricWallSeconds}} {
 		if v, ok := row.Metrics[m[0]]; ok {

@@ -11,6 +11,7 @@ import (
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 )
 
@@ -158,7 +159,7 @@ func (s *stack) fill(t *evidence.Table, names []string, of func(row int) []float
 			b.Total = prose.Amount(experiment.MetricTokens, sum(arm.sums)/float64(arm.known))
 		}
 		if arm.known < arm.trials {
-			b.Known = fmt.Sprintf("known in %d of %s", arm.known, prose.Plural(arm.trials, "trial"))
+			b.Known = fmt.Sprintf("known in %d of %s", arm.known, hint.Plural(arm.trials, "trial"))
 		}
 		for _, p := range s.Parts {
 			if b.Pieces = append(b.Pieces, piece{part: p, Amount: "unknown"}); arm.known > 0 {

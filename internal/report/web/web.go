@@ -15,6 +15,7 @@ import (
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/prose"
 )
 
@@ -92,7 +93,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"plain":  prose.Plain,
 		"arrow":  strings.NewReplacer(" -> ", " → ").Replace,
 		"times":  strings.NewReplacer("x0", "×0", "x1", "×1", "x2", "×2", "x3", "×3", "x4", "×4", "x5", "×5", "x6", "×6", "x7", "×7", "x8", "×8", "x9", "×9").Replace,
-		"plural": prose.Plural,
+		"plural": hint.Plural,
 		"at":     func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
 	}).ParseFS(assets, "assets/*.html"))
 })
@@ -106,7 +107,7 @@ type document struct {
 
 // Write writes the page.
 func Write(w io.Writer, p Page) error {
-	d := document{Page: p, Title: prose.Plural(len(p.Runs), "run")}
+	d := document{Page: p, Title: hint.Plural(len(p.Runs), "run")}
 	for i, run := range p.Runs {
 		a := newArticle(i, run)
 		if err := a.gather(p.Served != nil, len(p.Runs)); err != nil {

@@ -36,7 +36,7 @@ func (b *builder) bring(ctx context.Context, dir string, command experiment.Temp
 	}
 	line := string(command)
 	for _, arg := range args {
-		line += " '" + strings.ReplaceAll(string(arg), "'", `'\''`) + "'"
+		line += " " + experiment.Quote(string(arg))
 	}
 	for _, script := range Scripts(line) {
 		if info, err := os.Lstat(at(script)); err == nil && info.Mode().IsRegular() && !b.installed(at(script)) {
