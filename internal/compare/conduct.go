@@ -129,14 +129,6 @@ func conduct(t *evidence.Table, baseline, candidate string) *Conduct {
 	return c
 }
 
-// Label returns that of a case with one trial in each arm.
-func Label(baseline, candidate *evidence.Row) string {
-	var a, b record
-	a.add(baseline)
-	b.add(candidate)
-	return caseOf(candidate.Task, &a, &b).Label
-}
-
 func caseOf(task string, a, b *record) Case {
 	c := Case{
 		Task: task, Baseline: average(a.scores), Candidate: average(b.scores), Findings: against(b.findings, a.findings), Unknown: against(b.unknown, a.unknown),

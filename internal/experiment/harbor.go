@@ -85,7 +85,7 @@ func IsTask(dir string) bool {
 
 // readHarbor fills in the task from a Harbor task's folder. What it cannot say goes to Unsupported.
 func (t *Task) readHarbor(dir string) error {
-	t.Doc, t.Hidden, t.Harbor = &yamlfile.Doc{File: filepath.Join(dir, HarborFileName)}, filepath.Join(t.Dir, HarborTests), true
+	t.Doc, t.Hidden = &yamlfile.Doc{File: filepath.Join(dir, HarborFileName)}, filepath.Join(t.Dir, HarborTests)
 	text, err := textfile.Read(t.Doc.File, 4<<20)
 	if err != nil {
 		return err

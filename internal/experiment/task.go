@@ -74,8 +74,7 @@ type Task struct {
 	Doc *yamlfile.Doc
 	// Hidden is the folder of its hidden files, which need not exist.
 	Hidden string
-	// Harbor is set for a task in that form, and Unsupported names what it uses that keeps it from running.
-	Harbor      bool
+	// Unsupported names what a Harbor task uses that keeps it from running.
 	Unsupported []string
 	// Parent is the task that it starts from, once an experiment has found that.
 	Parent *Task

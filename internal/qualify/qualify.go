@@ -20,15 +20,6 @@ import (
 // KnownGood names the result of the cases' twins, which do the same work well.
 const KnownGood = "known_good"
 
-// Names lists the results, in the order in which Examine gives them.
-func Names() []string {
-	names := canary.Names()
-	for _, c := range Cases {
-		names = append(names, c.Code)
-	}
-	return append(names, KnownGood)
-}
-
 // Examine runs the canaries, and then each detector's known-bad case and its twin. A result that did not hold is no
 // error. Of the options it takes Sandbox, Image, Jobs, Version and Getenv.
 func Examine(ctx context.Context, key canary.Key, o runner.Options) (backend string, results []evidence.Canary, err error) {

@@ -81,7 +81,7 @@ func TestThisMachineQualifiesWithNoModelKeyAndLeavesNothing(t *testing.T) {
 			t.Errorf("%s: %s", r.Name, r.Detail)
 		}
 	}
-	if backend != sandbox.Namespace || !slices.Equal(names, Names()) {
+	if backend != sandbox.Namespace || !slices.Equal(names, allNames()) {
 		t.Errorf("got %v on %s", names, backend)
 	}
 	for _, pattern := range []string{home + "/*", temporary + "/*/*", temporary + "/ablate-canary-*"} {
@@ -151,4 +151,13 @@ func TestAFaultyObserverDoesNotQualify(t *testing.T) {
 			t.Errorf("with no %s events, only %v fail", kind, got)
 		}
 	}
+}
+
+// allNames lists the results, in the order in which Examine gives them.
+func allNames() []string {
+	names := canary.Names()
+	for _, c := range Cases {
+		names = append(names, c.Code)
+	}
+	return append(names, KnownGood)
 }
