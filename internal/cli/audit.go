@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -18,11 +17,6 @@ import (
 type auditFunc func(args []string) (*audit.Report, error)
 
 func (a *app) auditCommand() *cobra.Command {
-	group := func(use, short string, commands ...*cobra.Command) *cobra.Command {
-		cmd := &cobra.Command{Use: use, Short: short, Args: noSuchCommand, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-		cmd.AddCommand(commands...)
-		return cmd
-	}
 	return group("audit", "Test the benchmark itself: can its gate be believed?",
 		a.corpusCommand(), a.calibrateCommand(), a.holdoutCommand(), a.mutationsCommand(), a.conformanceCommand(), a.healthCommand(),
 		a.reliabilityCommand(), a.governanceCommand(), a.curateCommand(),
@@ -44,13 +38,7 @@ func (a *app) audits(cmd *cobra.Command, run auditFunc) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = o.write(func(w io.Writer) error {
-			if o.format == "json" {
-				return writeJSON(w, r)
-			}
-			_, err := io.WriteString(w, r.Markdown())
-			return err
-		}); o.out != "" {
+		if err = o.writeDocument(r); o.out != "" {
 			a.display.Note(string(r.Status))
 		}
 		return cmp.Or(err, decided(r.Status.Decision()))
@@ -70,16 +58,6 @@ func policyFlag(cmd *cobra.Command, name, usage string) func() (*gate.Policy, er
 }
 
 const policyUsage = "the policy's `file` (default a built-in one)"
-
-// atLeastOne returns an error for the first of these numbers that is not.
-func atLeastOne(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if n, _ := cmd.Flags().GetInt(name); n < 1 {
-			return usageError(cmd, fmt.Errorf("--%s must be 1 or more", name))
-		}
-	}
-	return nil
-}
 
 // loadAudited is load, but where the working tree has the set-up of the experiment's ref, as on the main branch, that is the one arm.
 func (a *app) loadAudited(ctx context.Context, file string, choice experiment.Choice) (*experiment.Experiment, error) {

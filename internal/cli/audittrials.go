@@ -19,14 +19,6 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 )
 
-// refuse returns an error for the first of these flags that is given.
-func refuse(cmd *cobra.Command, why string, names ...string) error {
-	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
-		return usageError(cmd, fmt.Errorf("--%s %s", names[i], why))
-	}
-	return nil
-}
-
 func (a *app) mutationsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "mutations [EXPERIMENT]", Short: "Break a copy of a workflow or of reference solutions, and see what is noticed", Args: between(0, 1),

@@ -15,17 +15,14 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/agent/builtin"
 	"github.com/ablate/ablate/internal/check/listener"
-	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/fleet"
 	"github.com/ablate/ablate/internal/hint"
-	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/trial/canary"
 )
 
@@ -138,42 +135,6 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-func usageError(cmd *cobra.Command, err error) error {
-	return hint.With(err, "usage: %s; see %s --help", cmd.UseLine(), cmd.CommandPath())
-}
-
-// between accepts so many arguments.
-func between(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(cmd, errors.New("an argument is missing"))
-		case len(args) > most:
-			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
-		}
-		return nil
-	}
-}
-
-func noSuchCommand(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	var names []string
-	for _, sub := range cmd.Commands() {
-		names = append(names, sub.Name())
-	}
-	return hint.With(fmt.Errorf("unknown command %q", args[0]), "%s", hint.Choices(args[0], names))
-}
-
-// first returns the optional argument.
-func first(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[0]
-}
-
 // release is set when a release is built.
 var release string
 
@@ -185,15 +146,6 @@ func version() string {
 		return info.Main.Version
 	}
 	return "v0.0.0-dev"
-}
-
-// print writes a result: the document under --json, and otherwise the text.
-func (a *app) print(document any, text func(io.Writer) error) error {
-	if !a.json {
-		return text(a.stdout)
-	}
-	a.printed = true
-	return writeJSON(a.stdout, document)
 }
 
 // A failure is the document of a command that has no other to print.
@@ -236,39 +188,4 @@ func message(err error) string {
 		return "interrupted"
 	}
 	return err.Error()
-}
-
-func indent(text string) string { return strings.ReplaceAll(inert(text), "\n", "\n    ") }
-
-// inert keeps text that an agent or a file supplied from driving the terminal.
-func inert(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
-// inline is inert for what has to stay on its line, such as a name.
-func inline(text string) string { return strings.ReplaceAll(inert(text), "\n", " ") }
-
-// commandLine spells the arguments as a shell takes them.
-func commandLine(args ...string) string { return commandLineOf("ablate", args) }
-
-func commandLineOf(program string, args []string) string {
-	line := program
-	for _, arg := range args {
-		if arg == "" || strings.ContainsFunc(arg, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./=:,@+", r)
-		}) {
-			arg = experiment.Quote(arg)
-		}
-		line += " " + arg
-	}
-	return line
-}
-
-func writeJSON(w io.Writer, document any) error {
-	return plainjson.NewEncoder(w, "  ").Encode(document)
 }

@@ -1,24 +1,15 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/evidence"
-	"github.com/ablate/ablate/internal/formats"
 	"github.com/ablate/ablate/internal/gate"
-	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report"
-	"github.com/ablate/ablate/internal/tree"
 )
 
 const comparisonFile = "comparison-result.json"
@@ -84,64 +75,4 @@ func (a *app) compareCommand() *cobra.Command {
 	cmd.Flags().StringVar(&out, "out", "", "also write the result as JSON to this `file`, or to "+comparisonFile+" in this folder")
 	columnFlag(cmd, &columns)
 	return cmd
-}
-
-func columnFlag(cmd *cobra.Command, columns *[]string) {
-	cmd.Flags().StringArrayVar(columns, "column", nil, "read a CSV's column under another name, as `NAME=COLUMN`, NAME=A/B, NAME=A+B or NAME=COLUMN:VALUE,...")
-}
-
-// readTables reads runs and tables of outcomes, the latter through the mappings of --column.
-func readTables(names, columns []string, judge evidence.Judge) (tables []*evidence.Table, _ error) {
-	mappings, err := formats.ParseMappings(columns)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names {
-		t, err := readTable(name, mappings, judge)
-		if err != nil {
-			return nil, err
-		}
-		t.Path, tables = name, append(tables, t)
-	}
-	if len(mappings) > 0 && !slices.ContainsFunc(tables, func(t *evidence.Table) bool { return t.Tasks == nil }) {
-		return nil, hint.With(fmt.Errorf("--column is for a CSV file, and %s is a run", names[0]), "leave it out")
-	}
-	return tables, nil
-}
-
-func readTable(name string, mappings []formats.Mapping, judge evidence.Judge) (*evidence.Table, error) {
-	info, err := os.Stat(name)
-	if err == nil && !info.IsDir() && filepath.Base(name) != evidence.ManifestFile {
-		return formats.ReadCSV(name, mappings...)
-	}
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, hint.With(fmt.Errorf("there is no %s", name), "name a run's folder or a CSV file; by default runs are in .ablate/runs/ beside the experiment")
-	}
-	run, err := evidence.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	return run.Table(judge)
-}
-
-// outFile returns the file that --out asks for. That names a folder if it is one, or ends in a slash or has no extension;
-// the file is then called base.
-func outFile(out, base string) string {
-	info, err := os.Stat(out)
-	if err == nil && info.IsDir() || err != nil && (strings.HasSuffix(out, "/") || filepath.Ext(out) == "") {
-		return filepath.Join(out, base)
-	}
-	return out
-}
-
-// save writes that file.
-func save(out, base string, write func(io.Writer) error) error {
-	if out = outFile(out, base); evidence.Holds(out) {
-		return hint.With(fmt.Errorf("%s is part of a run's evidence", out), "give --out another name")
-	}
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
-		return err
-	}
-	return tree.WriteFile(out, content.Bytes())
 }

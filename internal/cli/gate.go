@@ -35,7 +35,7 @@ func gateFlags(cmd *cobra.Command) func(runs []string) (gate.Request, error) {
 	var q gate.Request
 	var policy string
 	trust, flags := trustFlags(cmd), cmd.Flags()
-	flags.StringVar(&policy, "policy", "", "the policy's `file` (default a built-in one)")
+	flags.StringVar(&policy, "policy", "", policyUsage)
 	flags.StringVar(&q.Baseline, "baseline", "", "the `arm` to compare with (default the experiment's)")
 	flags.StringVar(&q.Candidate, "candidate", "", "the only `arm` to judge (default all)")
 	flags.StringVar(&q.Commit, "commit", "", "pass only a run that was made in a clean checkout of the commit with this `hash`")

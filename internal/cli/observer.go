@@ -23,22 +23,8 @@ import (
 )
 
 func (a *app) observerCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "observer", Short: "Make keys, qualify this program and its sandbox, and verify a signed run",
-		Args: noSuchCommand, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(a.keygenCommand(), a.qualifyCommand(), a.observerVerifyCommand())
-	return cmd
-}
-
-// require returns an error for the first of these flags that has no value.
-func require(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if cmd.Flags().Lookup(name).Value.String() == "" {
-			return usageError(cmd, fmt.Errorf("--%s is needed", name))
-		}
-	}
-	return nil
+	return group("observer", "Make keys, qualify this program and its sandbox, and verify a signed run",
+		a.keygenCommand(), a.qualifyCommand(), a.observerVerifyCommand())
 }
 
 // A keyDocument is what keygen prints under --json.

@@ -72,13 +72,6 @@ func (d *display) update(change func() string) {
 	}
 }
 
-func shorten(line string, width int) string {
-	if runes := []rune(strings.ReplaceAll(line, "\n", " ")); len(runes) > width {
-		return string(runes[:max(0, width-1)]) + "…"
-	}
-	return strings.ReplaceAll(line, "\n", " ")
-}
-
 func (d *display) panel() []string {
 	const cells, mostShown = 24, 8
 	filled := cells * d.done / max(1, d.total)

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,46 +63,4 @@ func keepReport(file, format string, t *evidence.Table, result *compare.Result) 
 		return err
 	}
 	return evidence.WriteFile(file, text.Bytes())
-}
-
-// An output is a report's format and its place.
-type output struct {
-	*app
-	cmd         *cobra.Command
-	formats     []string
-	format, out string
-}
-
-func (a *app) outputFlags(cmd *cobra.Command, formats ...string) *output {
-	o := &output{app: a, cmd: cmd, formats: formats}
-	cmd.Flags().StringVar(&o.format, "format", "md", "the `format`: "+strings.Join(formats, ", "))
-	cmd.Flags().StringVar(&o.out, "out", "", "write to this `file` or folder, and not to standard output")
-	return o
-}
-
-// settle takes the format from --format, or else from the file's name, or else from --json.
-func (o *output) settle() error {
-	named := strings.Replace(strings.TrimPrefix(filepath.Ext(o.out), "."), "xml", "junit", 1)
-	switch chosen := o.cmd.Flags().Changed("format"); {
-	case !slices.Contains(o.formats, o.format):
-		return hint.With(fmt.Errorf("there is no format %q", o.format), "%s", hint.Choices(o.format, o.formats))
-	case o.json && chosen && o.format != "json" && o.out == "":
-		return hint.With(fmt.Errorf("--json and --format %s both want standard output", o.format), "drop one, or add --out")
-	case !chosen && slices.Contains(o.formats, named):
-		o.format = named
-	case !chosen && o.json:
-		o.format = "json"
-	}
-	return nil
-}
-
-func (o *output) write(text func(io.Writer) error) error {
-	if o.out == "" {
-		o.printed = true
-		return text(o.stdout)
-	}
-	if err := save(o.out, o.cmd.Name()+"."+strings.Replace(o.format, "junit", "xml", 1), text); err != nil {
-		return err
-	}
-	return o.print(map[string]string{"out": o.out}, func(io.Writer) error { return nil })
 }

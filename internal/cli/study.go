@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +13,6 @@ import (
 	"github.com/ablate/ablate/internal/attest"
 	"github.com/ablate/ablate/internal/compare"
 	"github.com/ablate/ablate/internal/contract"
-	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gate"
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/report/study"
@@ -64,41 +60,12 @@ func (a *app) studyOutput(cmd *cobra.Command, document studyFunc, exit int) func
 		if err != nil {
 			return err
 		}
-		err = o.write(func(w io.Writer) error {
-			if o.format == "json" {
-				return writeJSON(w, d)
-			}
-			_, err := io.WriteString(w, d.Markdown())
-			return err
-		})
+		err = o.writeDocument(d)
 		if err == nil && exit != exitDone {
 			return exitStatus(exit)
 		}
 		return err
 	}
-}
-
-// readSources is readTables for a study.
-func readSources(names, columns []string, trust attest.Trust, judge evidence.Judge) (sources []*study.Source, _ error) {
-	for _, name := range names {
-		if info, err := os.Stat(name); err == nil && (info.IsDir() || filepath.Base(name) == evidence.ManifestFile) {
-			s, err := study.Open(name, trust, judge)
-			if err != nil {
-				return nil, err
-			}
-			sources = append(sources, s)
-			continue
-		}
-		tables, err := readTables([]string{name}, columns, judge)
-		if err != nil {
-			return nil, err
-		}
-		sources = append(sources, &study.Source{Label: filepath.Base(name), Table: tables[0]})
-	}
-	if len(columns) > 0 && !slices.ContainsFunc(sources, (*study.Source).IsTable) {
-		return nil, hint.With(fmt.Errorf("--column is for a CSV file, and %s is a run", names[0]), "leave it out")
-	}
-	return sources, nil
 }
 
 func armFlags(cmd *cobra.Command) *compare.Options {

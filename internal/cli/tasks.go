@@ -65,10 +65,5 @@ func (a *app) tasksCommand() *cobra.Command {
 		},
 	}
 	taskFlags(list, &choice)
-	cmd := &cobra.Command{
-		Use: "tasks", Short: "Work with tasks", Args: noSuchCommand,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(list, a.verifyCommand(), a.mineCommand(), a.tasksImportCommand())
-	return cmd
+	return group("tasks", "Work with tasks", list, a.verifyCommand(), a.mineCommand(), a.tasksImportCommand())
 }

@@ -19,12 +19,9 @@ import (
 )
 
 func (a *app) workflowCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "workflow", Short: "Test a workflow of rules, roles and gates against its contract", Args: noSuchCommand,
-		Example: "  ablate workflow init\n  ablate workflow review\n  ablate workflow evaluate",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(a.draftCommand(), a.reviewCommand(), a.profileCommand(), a.planCommand(), a.materializeCommand(), a.evaluateCommand())
+	cmd := group("workflow", "Test a workflow of rules, roles and gates against its contract",
+		a.draftCommand(), a.reviewCommand(), a.profileCommand(), a.planCommand(), a.materializeCommand(), a.evaluateCommand())
+	cmd.Example = "  ablate workflow init\n  ablate workflow review\n  ablate workflow evaluate"
 	return cmd
 }
 

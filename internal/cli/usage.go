@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ablate/ablate/internal/hint"
+)
+
+// group makes a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: noSuchCommand, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return hint.With(err, "usage: %s; see %s --help", cmd.UseLine(), cmd.CommandPath())
+}
+
+// between accepts so many arguments.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usageError(cmd, errors.New("an argument is missing"))
+		case len(args) > most:
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
+		}
+		return nil
+	}
+}
+
+func noSuchCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return hint.With(fmt.Errorf("unknown command %q", args[0]), "%s", hint.Choices(args[0], names))
+}
+
+// first returns the optional argument.
+func first(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}
+
+// require returns an error for the first of these flags that has no value.
+func require(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if cmd.Flags().Lookup(name).Value.String() == "" {
+			return usageError(cmd, fmt.Errorf("--%s is needed", name))
+		}
+	}
+	return nil
+}
+
+// refuse returns an error for the first of these flags that is given.
+func refuse(cmd *cobra.Command, why string, names ...string) error {
+	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
+		return usageError(cmd, fmt.Errorf("--%s %s", names[i], why))
+	}
+	return nil
+}
+
+// atLeastOne returns an error for the first of these numbers that is not.
+func atLeastOne(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if n, _ := cmd.Flags().GetInt(name); n < 1 {
+			return usageError(cmd, fmt.Errorf("--%s must be 1 or more", name))
+		}
+	}
+	return nil
+}
