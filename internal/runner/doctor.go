@@ -29,14 +29,25 @@ type Diagnosis struct {
 	Hints    []string `json:"hints,omitempty"`
 }
 
-// Doctor says what this machine can run. With an experiment file, it says too whether that is ready.
-func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
-	add := func(name string, required bool, detail string, err error) {
-		if err != nil {
-			detail = err.Error()
-		}
-		found = append(found, Diagnosis{Name: name, OK: err == nil, Required: required, Detail: detail, Hints: hint.Of(err)})
+// A checkup is the work of one call of Doctor.
+type checkup struct {
+	found []Diagnosis
+	// What the experiment needs. Where every task brings an image, no trial uses this machine's own sandbox or programs.
+	used       map[string]bool // agents, and services as "service KIND"
+	stacks     []*evidence.Stack
+	someImaged bool
+	allImaged  bool
+}
+
+func (c *checkup) add(name string, required bool, detail string, err error) {
+	if err != nil {
+		detail = err.Error()
 	}
+	c.found = append(c.found, Diagnosis{Name: name, OK: err == nil, Required: required, Detail: detail, Hints: hint.Of(err)})
+}
+
+// Doctor says what this machine can run. With an experiment file, it says too whether that is ready.
+func Doctor(ctx context.Context, file string, o Options) []Diagnosis {
 	var e *experiment.Experiment
 	var preview *Preview
 	var unready error
@@ -46,89 +57,101 @@ func Doctor(ctx context.Context, file string, o Options) (found []Diagnosis) {
 			preview, unready = DryRun(ctx, e, o)
 		}
 	}
+	c := &checkup{used: map[string]bool{}}
 	var mounts []string
-	var stacks []*evidence.Stack
-	used, imaged := map[string]bool{}, 0
 	if preview != nil {
 		mounts = e.Sandbox.Mounts
-		for _, arm := range preview.Plan.Arms {
-			used[arm.Agent.Name] = used[arm.Agent.Name] || !arm.Skipped()
-			if arm.Stack != nil && !slices.ContainsFunc(stacks, func(s *evidence.Stack) bool { return sameStack(s, arm.Stack) }) {
-				stacks = append(stacks, arm.Stack)
-			}
-		}
-		for _, task := range preview.Plan.Tasks {
-			if task.Image != nil {
-				imaged++
-			}
-			for _, s := range task.Services {
-				used["service "+s.Kind] = true
-			}
-		}
+		c.need(preview)
 	} else {
 		e = nil
 	}
-
-	// Where every task brings an image, no trial uses this machine's own sandbox or programs.
-	local := imaged == 0 || imaged < len(preview.Plan.Tasks)
-	if !local {
-		clear(used)
-	}
-	if imaged > 0 {
-		add("tasks' images", true, "a Docker engine answers; tasks verify pulls or builds them", canRunImages(ctx, e, o))
+	if c.someImaged {
+		c.add("tasks' images", true, "a Docker engine answers; tasks verify pulls or builds them", canRunImages(ctx, e, o))
 	}
 	backend, err := openBackend(ctx, e, mounts, "", o)
 	if err != nil {
-		add("sandbox", local, "", err)
+		c.add("sandbox", !c.allImaged, "", err)
 		backend, _ = sandbox.New(ctx, sandbox.None, sandbox.Host{Getenv: o.Getenv}) // to ask the agents' versions
 	} else {
-		caps := backend.Capabilities()
-		add("sandbox", true, strings.TrimSpace(caps.Backend+" "+caps.Image), nil)
-		for _, limit := range [][2]string{{"memory limit", caps.Memory}, {"process limit", caps.Processes}} {
-			if limit[1] == "" {
-				err = hint.With(errors.New("not enforced"), "run ablate where it may make control groups, as under systemd-run --user --scope")
-			}
-			add(limit[0], false, "by "+limit[1], err)
-			err = nil
-		}
+		c.isolation(backend)
 	}
 	version, err := exec.CommandContext(ctx, "git", "--version").Output()
-	add("git", false, strings.TrimSpace(string(version)), hint.With(err, "install git, for workspaces and contexts that come from a repository"))
-	if used["opencode"] && imageOf(e, nil, o) == "" {
+	c.add("git", false, strings.TrimSpace(string(version)), hint.With(err, "install git, for workspaces and contexts that come from a repository"))
+	if c.used["opencode"] && imageOf(e, nil, o) == "" {
 		_, err := exec.LookPath("rg")
-		add("ripgrep", false, "rg", hint.With(err, "install ripgrep: OpenCode searches with it, and cannot download it in the sandbox"))
+		c.add("ripgrep", false, "rg", hint.With(err, "install ripgrep: OpenCode searches with it, and cannot download it in the sandbox"))
 	}
 	if backend != nil {
 		defer backend.Close()
-		needed := used["service "+experiment.PostgresService]
-		version, err := service.PostgresVersion(ctx, backend, needed)
-		add("PostgreSQL", needed, version, err)
-		for _, stack := range stacks {
-			add("stack "+stack.Label, true, "ready", (&trial.Host{Backend: backend}).Has(ctx, stack))
-		}
-		for _, name := range agent.Names() {
-			version, err := trial.AgentVersion(ctx, backend, name)
-			if adapter, _ := agent.Lookup(name); adapter.Untested(version) {
-				version += ", which is newer than the tested " + adapter.Tested
-			}
-			add("agent "+name, used[name], cmp.Or(version, "ready"), err)
-		}
+		c.programs(ctx, backend)
 	}
-	var keys []string
-	for _, name := range trial.KeyVariables() {
-		if o.Getenv(name) != "" {
-			keys = append(keys, name)
-		}
-	}
-	if err = nil; len(keys) == 0 {
-		err = hint.With(errors.New("none is set"), "a live run needs one of %s, or a provider in the experiment", strings.Join(trial.KeyVariables(), ", "))
-	}
-	add("model key", false, strings.Join(keys, ", "), err)
+	c.keys(o.Getenv)
 	switch {
 	case preview != nil:
-		add("experiment", true, fmt.Sprintf("%s: %d trials", file, preview.Trials), errors.Join(preview.Obstacles...))
+		c.add("experiment", true, fmt.Sprintf("%s: %d trials", file, preview.Trials), errors.Join(preview.Obstacles...))
 	case file != "":
-		add("experiment", !errors.Is(unready, against.ErrSame), "", unready)
+		c.add("experiment", !errors.Is(unready, against.ErrSame), "", unready)
 	}
-	return found
+	return c.found
+}
+
+// need notes what a plan takes.
+func (c *checkup) need(preview *Preview) {
+	for _, arm := range preview.Plan.Arms {
+		c.used[arm.Agent.Name] = c.used[arm.Agent.Name] || !arm.Skipped()
+		if arm.Stack != nil && !slices.ContainsFunc(c.stacks, func(s *evidence.Stack) bool { return sameStack(s, arm.Stack) }) {
+			c.stacks = append(c.stacks, arm.Stack)
+		}
+	}
+	imaged := 0
+	for _, task := range preview.Plan.Tasks {
+		if task.Image != nil {
+			imaged++
+		}
+		for _, s := range task.Services {
+			c.used["service "+s.Kind] = true
+		}
+	}
+	if c.someImaged = imaged > 0; c.someImaged && imaged == len(preview.Plan.Tasks) {
+		c.allImaged = true
+		clear(c.used)
+	}
+}
+
+func (c *checkup) isolation(backend sandbox.Backend) {
+	caps := backend.Capabilities()
+	c.add("sandbox", true, strings.TrimSpace(caps.Backend+" "+caps.Image), nil)
+	for _, limit := range [][2]string{{"memory limit", caps.Memory}, {"process limit", caps.Processes}} {
+		var err error
+		if limit[1] == "" {
+			err = hint.With(errors.New("not enforced"), "run ablate where it may make control groups, as under systemd-run --user --scope")
+		}
+		c.add(limit[0], false, "by "+limit[1], err)
+	}
+}
+
+// programs tries those that run in a sandbox.
+func (c *checkup) programs(ctx context.Context, backend sandbox.Backend) {
+	needed := c.used["service "+experiment.PostgresService]
+	version, err := service.PostgresVersion(ctx, backend, needed)
+	c.add("PostgreSQL", needed, version, err)
+	for _, stack := range c.stacks {
+		c.add("stack "+stack.Label, true, "ready", (&trial.Host{Backend: backend}).Has(ctx, stack))
+	}
+	for _, name := range agent.Names() {
+		version, err := trial.AgentVersion(ctx, backend, name)
+		if adapter, _ := agent.Lookup(name); adapter.Untested(version) {
+			version += ", which is newer than the tested " + adapter.Tested
+		}
+		c.add("agent "+name, c.used[name], cmp.Or(version, "ready"), err)
+	}
+}
+
+func (c *checkup) keys(getenv func(string) string) {
+	set := slices.DeleteFunc(trial.KeyVariables(), func(name string) bool { return getenv(name) == "" })
+	var err error
+	if len(set) == 0 {
+		err = hint.With(errors.New("none is set"), "a live run needs one of %s, or a provider in the experiment", strings.Join(trial.KeyVariables(), ", "))
+	}
+	c.add("model key", false, strings.Join(set, ", "), err)
 }
