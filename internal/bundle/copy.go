@@ -19,7 +19,9 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/tree/layer"
 )
 
@@ -66,7 +68,7 @@ func (x *exporter) manifest() evidence.Manifest {
 }
 
 func (x *exporter) copyManifest(m *evidence.Manifest) error {
-	text := x.masker.Bytes(encode(x.manifest()), x.tallies.in(evidence.ManifestFile))
+	text := x.masker.Bytes(plainjson.Line(x.manifest()), x.tallies.in(evidence.ManifestFile))
 	if err := json.Unmarshal(x.rename(text, nil), m); err != nil {
 		return fmt.Errorf("masking %s: %w", evidence.ManifestFile, err)
 	}
@@ -154,7 +156,7 @@ func (x *exporter) copyRecord(name string, digests map[string]string) error {
 		return err
 	}
 	text = x.rename(x.masker.Bytes(text, x.tallies.in(name)), digests)
-	return writeFile(filepath.Join(x.dir, name), text)
+	return tree.WriteFile(filepath.Join(x.dir, name), text)
 }
 
 func (x *exporter) copyTrial(ctx context.Context, dir string) error {

@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/secret"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 const copyWarning = "This is a redacted copy of a run, and " + RecordFile + " says what was masked. It bears no signature, and cannot pass a gate."
@@ -33,7 +35,7 @@ func (x *exporter) describe(copied *evidence.Run) error {
 	for file, format := range map[string]string{evidence.ReportFile: "md", evidence.PageFile: "html"} {
 		page, err := reportOf(copied, format)
 		if err == nil {
-			err = writeFile(filepath.Join(x.dir, file), page)
+			err = tree.WriteFile(filepath.Join(x.dir, file), page)
 		}
 		if err != nil {
 			return err
@@ -42,8 +44,8 @@ func (x *exporter) describe(copied *evidence.Run) error {
 	record, _ := json.MarshalIndent(r, "", "  ") // plain data
 	return errors.Join(
 		copied.Save(),
-		writeFile(filepath.Join(x.dir, RecordFile), append(record, '\n')),
-		writeFile(filepath.Join(x.dir, readmeFile), fmt.Appendf(nil, readme, x.Version, r.Summary())),
+		tree.WriteFile(filepath.Join(x.dir, RecordFile), append(record, '\n')),
+		tree.WriteFile(filepath.Join(x.dir, readmeFile), fmt.Appendf(nil, readme, x.Version, r.Summary())),
 	)
 }
 
@@ -78,13 +80,13 @@ func (r *Record) Summary() string {
 	}
 	var masked, left, needs []string
 	for _, t := range r.Masked {
-		masked = append(masked, fmt.Sprintf("%s: %d, %s in %s", kindNames[t.Kind], t.Values, count(t.Count, "time"), count(len(t.Files), "file")))
+		masked = append(masked, fmt.Sprintf("%s: %d, %s in %s", kindNames[t.Kind], t.Values, hint.Plural(t.Count, "time"), hint.Plural(len(t.Files), "file")))
 	}
 	if masked == nil {
 		masked = []string{"nothing"}
 	}
 	if r.Regraded > 0 {
-		masked = append(masked, fmt.Sprintf("graded again at export, since their checks read something masked: %s", count(r.Regraded, "trial")))
+		masked = append(masked, fmt.Sprintf("graded again at export, since their checks read something masked: %s", hint.Plural(r.Regraded, "trial")))
 	}
 	for _, t := range r.Left {
 		var places []string
@@ -113,17 +115,4 @@ func (r *Record) Summary() string {
 	return text.String()[1:]
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// some lists the first few of some names.
-func some(names []string) string {
-	if most := 5; len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func some(names []string) string { return hint.Some(names, 5) }

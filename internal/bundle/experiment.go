@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/stats"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/tree/layer"
@@ -68,10 +68,10 @@ type field struct {
 func (f fields) MarshalJSON() ([]byte, error) {
 	var items [][]byte
 	for _, item := range f {
-		if value := bytes.TrimSpace(encode(item.value)); !slices.Contains([]string{"null", `""`, "false", "[]", "{}"}, string(value)) {
-			items = append(items, slices.Concat(encode(item.key), []byte(":"), value))
+		if value := bytes.TrimSpace(plainjson.Line(item.value)); !slices.Contains([]string{"null", `""`, "false", "[]", "{}"}, string(value)) {
+			items = append(items, slices.Concat(plainjson.Line(item.key), []byte(":"), value))
 		} else if _, ok := item.value.(present); ok {
-			items = append(items, slices.Concat(encode(item.key), []byte(":{}")))
+			items = append(items, slices.Concat(plainjson.Line(item.key), []byte(":{}")))
 		}
 	}
 	return slices.Concat([]byte("{"), bytes.Join(items, []byte(",")), []byte("}")), nil
@@ -158,17 +158,10 @@ func (a *author) lay(dir string, src tree.Source) error {
 	if dir = filepath.Join(a.dir, dir); !tree.Within(dir, filepath.Dir(a.dir)) {
 		return fmt.Errorf("the plan names the folder %s", dir)
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	folder, err := tree.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Lay(src), folder.Close())
+	return tree.Create(dir, src)
 }
 
 func clone[T any](v T, edit func([]byte) []byte) (copied T, err error) {
-	err = json.Unmarshal(edit(encode(v)), &copied)
+	err = json.Unmarshal(edit(plainjson.Line(v)), &copied)
 	return copied, err
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -15,16 +14,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/git"
 	"github.com/ablate/ablate/internal/workflow"
 )
 
 func (a *app) workflowCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "workflow", Short: "Test a workflow of rules, roles and gates against its contract", Args: noSuchCommand,
-		Example: "  ablate workflow init\n  ablate workflow review\n  ablate workflow evaluate",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(a.draftCommand(), a.reviewCommand(), a.profileCommand(), a.planCommand(), a.materializeCommand(), a.evaluateCommand())
+	cmd := group("workflow", "Test a workflow of rules, roles and gates against its contract",
+		a.draftCommand(), a.reviewCommand(), a.profileCommand(), a.planCommand(), a.materializeCommand(), a.evaluateCommand())
+	cmd.Example = "  ablate workflow init\n  ablate workflow review\n  ablate workflow evaluate"
 	return cmd
 }
 
@@ -113,8 +110,7 @@ func (a *app) reviewCommand() *cobra.Command {
 			return err
 		}
 		if reviewer == "" {
-			name, _ := exec.CommandContext(cmd.Context(), "git", "config", "user.name").Output() // without one it is asked for
-			reviewer = string(name)
+			reviewer, _ = git.Text(cmd.Context(), ".", "config", "user.name") // without one it is asked for
 		}
 		if reviewer = strings.TrimSpace(reviewer); reviewer == "" {
 			return usageError(cmd, errors.New("--reviewer must say who approves"))

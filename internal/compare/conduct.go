@@ -7,6 +7,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/stats"
 )
 
 // The labels of a case, of which it has the first that applies.
@@ -94,13 +95,7 @@ func Gather(all []Seen, findings []evidence.Finding, repeat int) []Seen {
 	return all
 }
 
-func average(values []float64) *float64 {
-	var sum float64
-	for _, v := range values {
-		sum += v
-	}
-	return finite(sum / float64(len(values)))
-}
+func average(values []float64) *float64 { return finite(stats.Mean(values)) }
 
 func against(ours, theirs []Seen) []Seen {
 	ours = append([]Seen{}, ours...)
@@ -132,14 +127,6 @@ func conduct(t *evidence.Table, baseline, candidate string) *Conduct {
 	}
 	c.Baseline, c.Candidate = average(scores[0]), average(scores[1])
 	return c
-}
-
-// Label returns that of a case with one trial in each arm.
-func Label(baseline, candidate *evidence.Row) string {
-	var a, b record
-	a.add(baseline)
-	b.add(candidate)
-	return caseOf(candidate.Task, &a, &b).Label
 }
 
 func caseOf(task string, a, b *record) Case {

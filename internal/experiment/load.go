@@ -14,6 +14,7 @@ import (
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/scratch"
 	"github.com/ablate/ablate/internal/stats"
+	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/yamlfile"
 )
 
@@ -85,7 +86,7 @@ type Choice struct {
 
 // Locate returns the experiment file that a command line means: the file itself, or the one in a folder.
 func Locate(name string) string {
-	if name == "" || isDir(name) {
+	if name == "" || tree.IsDir(name) {
 		return filepath.Join(name, FileName)
 	}
 	return name
@@ -154,7 +155,7 @@ func (e *Experiment) read(name string, getenv func(string) string) (err error) {
 		return hint.With(fmt.Errorf("there is no %s", file), "%s", mend)
 	}
 	if err == nil && e.Root != "" {
-		if e.shownDir = resolve(e.shownDir, e.Root); !isDir(e.Dir()) {
+		if e.shownDir = resolve(e.shownDir, e.Root); !tree.IsDir(e.Dir()) {
 			return hint.With(e.Doc.Errorf("root", "there is no folder %s", e.Root), "write it relative to this file")
 		}
 	}
@@ -315,14 +316,8 @@ func (e *Experiment) chooseTasks(choice Choice) error {
 		ids, tags = append(ids, task.ID), append(tags, task.Tags...)
 	}
 	slices.Sort(tags)
-	named := func(id string, patterns ...string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			ok, _ := filepath.Match(pattern, id)
-			return ok || pattern == id
-		})
-	}
 	for _, pattern := range choice.Tasks {
-		if !slices.ContainsFunc(ids, func(id string) bool { return named(id, pattern) }) {
+		if !slices.ContainsFunc(ids, func(id string) bool { return MatchesTask(id, pattern) }) {
 			return hint.With(fmt.Errorf("there is no task %q", pattern), "%s", hint.Choices(pattern, ids))
 		}
 	}
@@ -333,7 +328,7 @@ func (e *Experiment) chooseTasks(choice Choice) error {
 		}
 	}
 	e.Tasks = slices.DeleteFunc(e.Tasks, func(t Task) bool {
-		return len(choice.Tasks) > 0 && !named(t.ID, choice.Tasks...) ||
+		return len(choice.Tasks) > 0 && !MatchesTask(t.ID, choice.Tasks...) ||
 			len(choice.Tags) > 0 && !slices.ContainsFunc(t.Tags, func(tag string) bool { return slices.Contains(choice.Tags, tag) })
 	})
 	e.AllTasks, e.Subset = len(ids), e.Subset || len(e.Tasks) < len(ids)

@@ -15,6 +15,7 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/runner/plan"
 	"github.com/ablate/ablate/internal/tree"
@@ -77,7 +78,7 @@ func (t *Target) Plan(ctx context.Context, o Options) (*Planned, error) {
 			return nil, hint.With(fmt.Errorf("%s holds an experiment of your own", o.Dir), "give the cases a folder of their own with --out")
 		}
 	}
-	target := relative(o.Dir, t.File)
+	target := tree.Relative(o.Dir, t.File)
 	if _, err := os.Stat(filepath.Join(o.Dir, old.Target)); old.Target != "" && old.Target != target && err == nil {
 		return nil, hint.With(fmt.Errorf("%s holds the cases of another contract, %s", o.Dir, filepath.Base(old.Target)), "give this one's a folder of their own with --out")
 	}
@@ -137,7 +138,7 @@ func (t *Target) Plan(ctx context.Context, o Options) (*Planned, error) {
 	if result.Validation.Status == Fail && len(fresh) > 0 {
 		result.File = filepath.Join(o.Dir, "failed-"+PlanFile)
 	}
-	return result, evidence.WriteFile(result.File, encode(p, "  "))
+	return result, evidence.WriteFile(result.File, plainjson.Indented(p))
 }
 
 // derive returns at most so many cases for a plan: for all targets, or for those of which a run has seen nothing.

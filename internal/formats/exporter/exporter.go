@@ -4,7 +4,6 @@ package exporter
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,8 @@ import (
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/formats/atif"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // A Record says what was written.
@@ -100,19 +101,14 @@ func (x *export) trials(each func(evidence.Planned, evidence.Row, *evidence.Tria
 // write makes a file of JSON documents.
 func (x *export) write(name, indent string, documents ...any) error {
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
+	encoder := plainjson.NewEncoder(&text, indent)
 	for _, document := range documents {
 		if err := encoder.Encode(document); err != nil {
 			return err
 		}
 	}
-	file := filepath.Join(x.Out, name)
-	if x.Files = append(x.Files, name); os.MkdirAll(filepath.Dir(file), 0o755) != nil {
-		return fmt.Errorf("cannot make the folder of %s", file)
-	}
-	return os.WriteFile(file, text.Bytes(), 0o644)
+	x.Files = append(x.Files, name)
+	return tree.WriteFile(filepath.Join(x.Out, name), text.Bytes())
 }
 
 // ATIF writes ARM/TASK/N.json for each trial.
