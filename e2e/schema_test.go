@@ -46,9 +46,11 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	t.Parallel()
 	const example = "../examples/quickstart/"
 	run := filepath.Join(t.TempDir(), "run")
-	output(t, "run", example, "--out", run, "--task", "raise-tax", "--repeats", "1")
+	result := output(t, "run", example, "--out", run, "--task", "raise-tax", "--repeats", "1", "--json")
 	trial := run + "/trials/raise-tax/guide/1/"
 	documents := map[string][]byte{"comparison": output(t, "compare", run, "--json"), "report": output(t, "report", run, "--json")}
+	documents["result"], documents["tasks"] = result, output(t, "tasks", "list", example, "--json")
+	documents["harbor-export"] = output(t, "export", example, "--format", "harbor", "--out", run+"-harbor", "--json")
 	documents["bundle"] = output(t, "export", run, "--format", "bundle", "--out", run+"-bundle", "--json")
 	documents["export"] = output(t, "export", run, "--format", "atif", "--out", run+"-atif", "--json")
 	documents["import"] = output(t, "import", run+"-atif", "--out", run+"-imported", "--json")
@@ -69,10 +71,14 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	documents["planning"] = output(t, append([]string{"workflow", "materialize"}, target...)...)
 	documents["evaluation"] = output(t, append([]string{"workflow", "evaluate"}, target...)...)
 	documents["stacks"] = output(t, "report", run, "--by-stack", "--format", "json")
+	commands := map[string][]string{"doctor": {"doctor"}, "error": {"compare", run, "--policy", ""}}
 	for _, name := range []string{"decision", "trace-diff", "trajectory", "economics", "trials", "trend", "ranking"} {
-		cmd := exec.Command(program(), "report", name, run, "--json")
+		commands[name] = []string{"report", name, run}
+	}
+	for name, args := range commands {
+		cmd := exec.Command(program(), append(args, "--json")...)
 		cmd.Env = environ()
-		documents[name], _ = cmd.Output() // some exit with 2, and an error's document does not fit
+		documents[name], _ = cmd.Output() // not all exit with 0, and an error's document fits only its own schema
 	}
 	documents["judge"] = []byte(`{"model": "m", "prompt_hash": "0", "rubric_hash": "0", "findings": [{"slot": "t/a/1", "class": "route", "events": [1]}]}`)
 	documents["labels"] = []byte(`{"rater": "r", "blinded": true, "labels": {"t/a/1": []}}`)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -49,12 +48,7 @@ func (a *app) audits(cmd *cobra.Command, run auditFunc) *cobra.Command {
 // policyFlag gives a command a flag that names a policy, and returns the function that reads it.
 func policyFlag(cmd *cobra.Command, name, usage string) func() (*gate.Policy, error) {
 	file := cmd.Flags().String(name, "", usage)
-	return func() (*gate.Policy, error) {
-		if cmd.Flags().Changed(name) && *file == "" {
-			return nil, usageError(cmd, fmt.Errorf("--%s is empty", name))
-		}
-		return gate.LoadPolicy(*file)
-	}
+	return func() (*gate.Policy, error) { return gate.LoadPolicy(*file) }
 }
 
 const policyUsage = "the policy's `file` (default a built-in one)"

@@ -123,6 +123,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
+	root.PersistentPreRunE = refuseEmpty
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		a.initCommand(), a.runCommand(), a.pruneCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.gateCommand(), a.observerCommand(), a.auditCommand(), a.reportCommand(),

@@ -17,6 +17,12 @@ import (
 	"github.com/ablate/ablate/internal/workflow"
 )
 
+type doctorDocument struct {
+	Version string             `json:"version"`
+	Ready   bool               `json:"ready" doc:"Whether every required check is ok."`
+	Checks  []runner.Diagnosis `json:"checks"`
+}
+
 func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [EXPERIMENT]",
@@ -35,7 +41,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		}
 		found := diagnoseTarget(runner.Doctor(cmd.Context(), file, *o), target, file)
 		ready := !slices.ContainsFunc(found, func(d runner.Diagnosis) bool { return d.Required && !d.OK })
-		err := a.print(map[string]any{"version": version(), "ready": ready, "checks": found}, func(w io.Writer) error {
+		err := a.print(doctorDocument{version(), ready, found}, func(w io.Writer) error {
 			for _, d := range found {
 				mark := "ok"
 				if !d.OK {

@@ -40,12 +40,6 @@ func gateFlags(cmd *cobra.Command) func(runs []string) (gate.Request, error) {
 	flags.StringVar(&q.Candidate, "candidate", "", "the only `arm` to judge (default all)")
 	flags.StringVar(&q.Commit, "commit", "", "pass only a run that was made in a clean checkout of the commit with this `hash`")
 	return func(runs []string) (_ gate.Request, err error) {
-		// An empty variable in a script must not switch a check off.
-		for _, name := range []string{"policy", "commit"} {
-			if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
-				return q, usageError(cmd, fmt.Errorf("--%s is empty", name))
-			}
-		}
 		if q.Commit != "" && (len(q.Commit) < 7 || strings.Trim(q.Commit, "0123456789abcdefABCDEF") != "") {
 			return q, hint.With(fmt.Errorf("%q is not a commit's hash", q.Commit), "`git rev-parse HEAD` prints one")
 		}

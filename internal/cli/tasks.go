@@ -12,6 +12,10 @@ import (
 	"github.com/ablate/ablate/internal/experiment"
 )
 
+type tasksDocument struct {
+	Tasks []listedTask `json:"tasks"`
+}
+
 type listedTask struct {
 	ID     string   `json:"id"`
 	Tags   []string `json:"tags"`
@@ -43,7 +47,7 @@ func (a *app) tasksCommand() *cobra.Command {
 				}
 				tasks = append(tasks, listed)
 			}
-			return a.print(map[string]any{"tasks": tasks}, func(w io.Writer) error {
+			return a.print(tasksDocument{tasks}, func(w io.Writer) error {
 				table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 				fmt.Fprintln(table, "TASK\tTAGS\tCHECKS\tPROMPT")
 				for _, t := range tasks {

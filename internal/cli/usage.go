@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/ablate/ablate/internal/hint"
 )
@@ -69,6 +71,16 @@ func refuse(cmd *cobra.Command, why string, names ...string) error {
 		return usageError(cmd, fmt.Errorf("--%s %s", names[i], why))
 	}
 	return nil
+}
+
+// refuseEmpty returns an error for a flag that sets a check and is given no value: an empty variable in a script must not switch it off.
+func refuseEmpty(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if (strings.HasSuffix(f.Name, "policy") || f.Name == "commit") && f.Value.String() == "" {
+			err = usageError(cmd, fmt.Errorf("--%s is empty", f.Name))
+		}
+	})
+	return err
 }
 
 // atLeastOne returns an error for the first of these numbers that is not.
