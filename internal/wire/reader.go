@@ -116,6 +116,8 @@ func (r *Reader) End() Outcome {
 		d.fail(fmt.Errorf("%w: it is a stream, and the request asked for none", ErrMalformed))
 	case r.stray:
 		d.fail(fmt.Errorf("%w: it is not the stream that the request asked for", ErrMalformed))
+	case !d.whole && d.ended && r.protocol.Name() == OpenAI:
+		d.fail(fmt.Errorf("%w, or its server leaves out the finish_reason that would show it whole", ErrCut))
 	case !d.whole:
 		d.fail(ErrCut)
 	}
@@ -184,8 +186,8 @@ func (r *Reader) endEvent() {
 	case r.name == "error":
 		d.fail(ParseError(http.StatusOK, r.data))
 	case r.isDone():
-		// Relays add this to streams of any kind. Where a reply has an end of its own, it cannot stand for that.
-		d.ended, d.whole = true, d.whole || r.protocol.Name() == OpenAI || r.protocol.Name() == Anthropic && d.stop != ""
+		// Relays add this, and a usage of their own, even to a stream that broke. So only the model's own end counts.
+		d.ended, d.whole = true, d.whole || r.protocol.Name() == Anthropic && d.stop != ""
 	default:
 		if o := members(gjson.ParseBytes(r.data)); !d.isError(o) {
 			r.protocol.readEvent(d, o)

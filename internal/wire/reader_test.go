@@ -149,6 +149,8 @@ func TestAGoodStatusCanHideAFailure(t *testing.T) {
 		{openAI{}, false, `{"choices":[]}`, "no message"},
 		{openAI{}, false, events(finish), "asked for none"},
 		{openAI{}, true, events("[DONE]"), "no message"},
+		{openAI{}, true, events(`{"choices":[{"delta":{"content":"The ans"}}]}`, "[DONE]"), "leaves out the finish_reason"},
+		{openAI{}, true, events(`{"choices":[{"delta":{"content":"The ans"}}]}`, `{"usage":{"prompt_tokens":9,"completion_tokens":2}}`, "[DONE]"), "cut short"},
 		{openAI{}, true, events(`{"choices":[{"delta":{},"finish_reason":"error"}]}`, "[DONE]"), "finish_reason error"},
 		{openAI{}, true, "error: {\"message\":\"slot lost\"}\n\n", "slot lost"},
 		{responses{}, true, events(`{"type":"error","code":"server_error","message":"oops"}`), "oops"},
