@@ -40,25 +40,32 @@ func (a anthropic) ParseRequest(_ string, body []byte) (*Request, error) {
 	r.System, r.StreamUsage = textOf(blocks(o["system"])), r.Stream
 	r.wantsJSON(members(o["output_format"])) // the older spelling
 	r.wantsJSON(members(members(o["output_config"])["format"]))
-	loaded := map[string]bool{}
+	for _, v := range o["tools"].Array() {
+		a.parseTool(r, members(v))
+	}
+	loaded := map[string]bool{} // false for a tool that the conversation has taken away
 	for _, m := range o["messages"].Array() {
 		r.Messages = append(r.Messages, a.parseMessage(r, members(m), loaded))
 	}
-	for _, v := range o["tools"].Array() {
-		t := members(v)
-		if kind := t["type"].Str; !a.staysInside(kind) {
-			r.provides(kind)
-			continue
-		}
-		r.Tools = append(r.Tools, Tool{
-			Name: t["name"].Str, Description: t["description"].Str, Schema: raw(t["input_schema"]),
-			Deferred: t["defer_loading"].Bool() && !loaded[t["name"].Str],
-		})
+	for i, t := range r.Tools {
+		r.Tools[i].Deferred = t.Deferred && !loaded[t.Name]
 	}
+	r.Tools = slices.DeleteFunc(r.Tools, func(t Tool) bool {
+		there, changed := loaded[t.Name]
+		return changed && !there
+	})
 	if present(o["mcp_servers"]) {
 		r.provides("mcp_servers")
 	}
 	return r, nil
+}
+
+func (a anthropic) parseTool(r *Request, t object) {
+	if kind := t["type"].Str; !a.staysInside(kind) {
+		r.provides(kind)
+		return
+	}
+	r.Tools = append(r.Tools, Tool{Name: t["name"].Str, Description: t["description"].Str, Schema: raw(t["input_schema"]), Deferred: t["defer_loading"].Bool()})
 }
 
 // staysInside reports whether a type of tool gives the model no reach beyond the agent. The client runs all of
@@ -84,7 +91,14 @@ func (a anthropic) parseText(r *Request, content []object, loaded map[string]boo
 		case b["type"].Str == "tool_reference":
 			loaded[b["tool_name"].Str], texts = true, append(texts, b["tool_name"].Str)
 		case b["type"].Str == "tool_addition":
-			loaded[b["tool"].Get("name").Str] = true
+			tool := members(b["tool"])
+			if inline := members(tool["definition"]); inline != nil {
+				tool = inline
+				a.parseTool(r, tool)
+			}
+			loaded[tool["name"].Str] = true
+		case b["type"].Str == "tool_removal":
+			loaded[b["tool"].Get("name").Str] = false
 		case b["type"].Str == "tool_search_tool_result":
 			for _, found := range blocks(members(b["content"])["tool_references"]) {
 				loaded[found["tool_name"].Str] = true

@@ -88,6 +88,17 @@ func TestAToolIsDeferredUntilAReferenceLoadsIt(t *testing.T) {
 	}
 }
 
+func TestAConversationAddsAndRemovesTools(t *testing.T) {
+	r := parse(t, anthropic{}, "", `{"tools":[{"name":"A"},{"name":"B","defer_loading":true}],"messages":[{"role":"system","content":[
+		{"type":"tool_removal","tool":{"type":"tool_reference","name":"A"}},{"type":"tool_removal","tool":{"type":"tool_reference","name":"B"}},
+		{"type":"tool_addition","tool":{"type":"tool_reference","name":"B"}},
+		{"type":"tool_addition","tool":{"type":"tool_definition","definition":{"name":"C","description":"Late."}}},
+		{"type":"tool_addition","tool":{"type":"tool_definition","definition":{"type":"web_search_1","name":"web_search"}}}]}]}`)
+	if !cmp.Equal(r.Tools, []Tool{{Name: "B"}, {Name: "C", Description: "Late."}}) || !cmp.Equal(r.ProviderTools, []string{"web_search_1"}) {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestProviderToolsAreNamed(t *testing.T) {
 	for _, tc := range []struct {
 		p             Protocol
