@@ -32,6 +32,20 @@ const (
 	maxDepth = 2 * tree.MaxDepth
 )
 
+// maxEntries bounds what a reader must index: a few compressed bytes can stand for an entry. Tests lower it.
+var maxEntries = 5_000_000
+
+// fits refuses the nth entry of a layer if it passes a limit. Writing asks too, so that nothing is stored that cannot be read.
+func fits(n int, name string) error {
+	switch {
+	case n > maxEntries:
+		return fmt.Errorf("%w: a layer may have %d paths at most", tree.ErrTooLarge, maxEntries)
+	case strings.Count(strings.TrimSuffix(name, "/"), "/") > maxDepth:
+		return fmt.Errorf("%w: folders nest deeper than %d", tree.ErrTooLarge, maxDepth)
+	}
+	return nil
+}
+
 // An encoder's tables take longer to allocate than a small layer takes to compress.
 var encoders = sync.Pool{New: func() any {
 	encoder, _ := zstd.NewWriter(nil, // fails only on bad options
@@ -49,8 +63,11 @@ func Write(w io.Writer, name string, src tree.Source, secrets *secret.Set) error
 		encoder.Reset(buffered)
 		w, finish = encoder, encoder.Close
 	}
-	archive := tar.NewWriter(w)
+	archive, n := tar.NewWriter(w), 0
 	for e, err := range src {
+		if n++; err == nil {
+			err = fits(n, e.Path)
+		}
 		if err != nil {
 			return err
 		}
@@ -136,7 +153,7 @@ func read(file string, secrets *secret.Set, marked bool, yield func(tree.Entry, 
 		r = decoder
 	}
 	archive, buffer := tar.NewReader(r), make([]byte, 32<<10)
-	for {
+	for n := 1; ; n++ {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -144,8 +161,8 @@ func read(file string, secrets *secret.Set, marked bool, yield func(tree.Entry, 
 		if err != nil {
 			return err
 		}
-		if strings.Count(h.Name, "/") > maxDepth {
-			return fmt.Errorf("%w: folders nest deeper than %d", tree.ErrTooLarge, maxDepth)
+		if err := fits(n, h.Name); err != nil {
+			return err
 		}
 		e, err := readEntry(h, secrets, marked, func(w io.Writer) error {
 			_, err := io.CopyBuffer(w, archive, buffer)

@@ -1,8 +1,10 @@
 package layer
 
 import (
+	"archive/tar"
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,15 +20,23 @@ func stored(t testing.TB, name string, entries ...tree.Entry) []byte {
 	return data.Bytes()
 }
 
-func TestAPathThatIsTooDeepIsRefused(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "l.tar")
-	testkit.Must(t, os.WriteFile(file, stored(t, file, tree.Text(strings.Repeat("a/", maxDepth+1)+"b", "")), 0o600))
-	var last error
-	for _, err := range ReadMarked(file) {
-		last = err
-	}
-	if !errors.Is(last, tree.ErrTooLarge) {
-		t.Error(last)
+func TestALayerPastALimitIsNeitherWrittenNorRead(t *testing.T) {
+	defer func(usual int) { maxEntries = usual }(maxEntries)
+	maxEntries = 2
+	for paths, fits := range map[string]bool{"a b": true, "a b c": false, strings.Repeat("a/", maxDepth) + "b": true, strings.Repeat("a/", maxDepth+1) + "b": false} {
+		var data bytes.Buffer
+		var entries []tree.Entry
+		archive, file := tar.NewWriter(&data), filepath.Join(t.TempDir(), "l.tar")
+		for name := range strings.FieldsSeq(paths) {
+			entries = append(entries, tree.Text(name, ""))
+			testkit.Must(t, archive.WriteHeader(&tar.Header{Name: name}))
+		}
+		testkit.Must(t, errors.Join(archive.Close(), os.WriteFile(file, data.Bytes(), 0o600)))
+		for _, err := range []error{Write(io.Discard, file, tree.Of(entries...), nil), tree.Index{}.Add(ReadMarked(file))} {
+			if fits && err != nil || !fits && !errors.Is(err, tree.ErrTooLarge) {
+				t.Errorf("%.20s: %v", paths, err)
+			}
+		}
 	}
 }
 
