@@ -128,6 +128,12 @@ func transcriptCases() map[string]transcriptCase {
 		"claude meets a fault": {
 			one(append(plain[:5:5], `{'type': 'assistant', 'isApiErrorMessage': true, 'message': {'model': '<synthetic>', 'content': 'API Error'}}`)...), "error 2 1 20 10 200 230", "",
 		},
+		"claude has a new type":    {one(append(plain[:5:5], `{'type': 'novel'}`, `{'type': 'summary'}`, `{'level': 'debug'}`)...), whole, `passed over ("novel")`},
+		"claude's type is altered": {one(append(plain[:5:5], strings.Replace(plain[4], "assistant", "Assistant", 1))...), unknown, `"Assistant", which its agent spells otherwise`},
+		"claude's key is altered":  {one(append(plain[:5:5], strings.Replace(plain[4], "'type'", "'Type'", 1))...), unknown, "unknown type"},
+		"claude's reply is new":    {one(slices.Insert(slices.Clone(printed), 4, strings.Replace(printed[4], "assistant", "reply", 1))...), "no_outcome - - 20 10 200 230", `unknown type "reply"`},
+		"codex's type is altered":  {one(meta, prompt, strings.Replace(call, "function_call", "Function_Call", 1), record, answer, record), unknown, "in lower case"},
+		"gemini's type is altered": {one(`{`+header+`}`, asks, strings.Replace(gemini("1", calls), "gemini", "GEMINI", 1), gemini("2", "")), unknown, "spells otherwise"},
 		"claude gets no reply":     {one(plain[0]), "error - - - - - -", ""},
 		"claude's stream":          {one(printed...), whole, ""},
 		"claude's stream, cut off": {one(printed[:5]...), unknown, "stops before"},
@@ -175,7 +181,8 @@ func TestTranscriptsGiveTheirSumsOrSayWhyNot(t *testing.T) {
 				t.Fatalf("%s: %v, %+v", name, err, table)
 			}
 			row := table.Rows[0]
-			if got := fmt.Sprint(row.Status, " ", figures(row, sums)); got != c.want || c.warning != "" && !warns(table, c.warning) {
+			if got := fmt.Sprint(row.Status, " ", figures(row, sums)); got != c.want || c.warning != "" && !warns(table, c.warning) ||
+				c.warning == "" && warns(table, "passed over") {
 				t.Errorf("%s gives %s, with %q", name, got, table.Warnings)
 			}
 		}

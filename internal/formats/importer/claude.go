@@ -76,7 +76,10 @@ func readClaudeSession(in *input, yield func(*Trial) error) error {
 		if meta := file.beside(stem(file.path, false) + ".meta.json"); meta != nil && thread != "" {
 			c.spawned(thread, meta.object().Get("agentType").Str, meta.object().Get("toolUseId").Str)
 		}
-		lost, err := file.lines(func(e gjson.Result) { c.sessionLine(e, thread) })
+		lost, err := file.lines(func(e gjson.Result) {
+			c.vet(file, claudeTypes, e)
+			c.sessionLine(e, thread)
+		})
 		if thread == "" {
 			total = c.total
 		}

@@ -23,7 +23,7 @@ type claudeStream struct {
 	own   wire.Usage // of the results, which leave out sub-agents
 }
 
-var readClaudeStream = readStream(func(e gjson.Result) string { return e.Get("session_id").Str }, func() stream { return &claudeStream{claude: newClaude()} })
+var readClaudeStream = readStream(claudeTypes, func(e gjson.Result) string { return e.Get("session_id").Str }, func() stream { return &claudeStream{claude: newClaude()} })
 
 func (c *claudeStream) event(e gjson.Result) {
 	thread := e.Get("parent_tool_use_id").Str

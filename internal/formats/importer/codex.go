@@ -80,6 +80,7 @@ func readCodexRollout(in *input, yield func(*Trial) error) error {
 		})
 		d.version(meta.Get("cli_version").Str)
 		for _, e := range lines {
+			d.vet(file, rolloutTypes, e)
 			r.line(e)
 		}
 		switch {

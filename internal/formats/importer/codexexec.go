@@ -21,7 +21,7 @@ type codexExec struct {
 	ended, delegated bool
 }
 
-var readCodexExec = readStream(func(e gjson.Result) string { return e.Get("thread_id").Str }, func() stream { return &codexExec{dialogue: newDialogue("codex"), open: -1} })
+var readCodexExec = readStream(codexExecTypes, func(e gjson.Result) string { return e.Get("thread_id").Str }, func() stream { return &codexExec{dialogue: newDialogue("codex"), open: -1} })
 
 func (c *codexExec) event(e gjson.Result) {
 	switch e.Get("type").Str {

@@ -21,6 +21,7 @@ type dialogue struct {
 	*Trial
 	calls    map[string][2]int // by ID, the message and the place in it
 	versions []string
+	strange  []string // the unknown types of line, quoted
 }
 
 func newDialogue(agent string) *dialogue {
@@ -147,6 +148,9 @@ func (d *dialogue) finish(yield func(*Trial) error) error {
 	if d.Version = cmp.Or(d.versions...); len(d.versions) > 1 {
 		d.warn("the agent's version changed on the way (" + hint.Some(d.versions, 4) + ")")
 	}
+	if slices.Sort(d.strange); d.strange != nil {
+		d.warn("lines of types that ablate does not know were passed over (" + strings.Join(d.strange, ", ") + ")")
+	}
 	return yield(d.Trial)
 }
 
@@ -154,12 +158,13 @@ func (d *dialogue) finish(yield func(*Trial) error) error {
 type stream interface {
 	event(gjson.Result)
 	lose(loss)
+	vet(*input, lineTypes, gjson.Result)
 	// end returns the trial, and whether the agent was seen to end.
 	end() (_ *dialogue, whole bool)
 }
 
 // readStream yields a trial for each session of a file. session returns the ID that an event has, if any.
-func readStream(session func(gjson.Result) string, begin func() stream) func(*input, func(*Trial) error) error {
+func readStream(known lineTypes, session func(gjson.Result) string, begin func() stream) func(*input, func(*Trial) error) error {
 	return func(in *input, yield func(*Trial) error) error {
 		streams, id := map[string]stream{}, ""
 		var ids []string
@@ -167,6 +172,7 @@ func readStream(session func(gjson.Result) string, begin func() stream) func(*in
 			if id = cmp.Or(session(e), id); streams[id] == nil {
 				streams[id], ids = begin(), append(ids, id)
 			}
+			streams[id].vet(in, known, e)
 			streams[id].event(e)
 		})
 		for _, id := range ids {

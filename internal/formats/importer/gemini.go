@@ -66,6 +66,7 @@ func readGeminiSession(in *input, yield func(*Trial) error) error {
 	unread, err := geminiFamily.read(in, d, func(file *input, thread string) (loss, error) {
 		messages, lost, err := geminiMessages(file)
 		for _, m := range messages {
+			d.vet(file, geminiSessionTypes, m)
 			d.geminiMessage(m, thread)
 		}
 		bare := false // a reply is written before its calls, and again with them
@@ -128,7 +129,7 @@ type geminiStream struct {
 	ended, delegated bool
 }
 
-var readGeminiStream = readStream(func(e gjson.Result) string { return e.Get("session_id").Str }, func() stream { return &geminiStream{dialogue: newDialogue("gemini"), open: -1} })
+var readGeminiStream = readStream(geminiStreamTypes, func(e gjson.Result) string { return e.Get("session_id").Str }, func() stream { return &geminiStream{dialogue: newDialogue("gemini"), open: -1} })
 
 func (g *geminiStream) event(e gjson.Result) {
 	at, kind := timeOf(e.Get("timestamp")), e.Get("type").Str

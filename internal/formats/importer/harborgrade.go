@@ -146,7 +146,10 @@ func ending(file *input) string {
 	if file == nil || file.dir {
 		return ""
 	}
-	data, _, _ := file.bytes(largestText) // it has just been opened
+	data, err := file.whole()
+	if err != nil {
+		return "[" + err.Error() + "]"
+	}
 	if len(data) > most {
 		data = append([]byte("[the start is left out]\n"), data[len(data)-most:]...)
 	}

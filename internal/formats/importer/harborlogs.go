@@ -55,7 +55,10 @@ func readAgentLogs(dir *input, t *Trial) evidence.Ending {
 		if file == nil || file.dir {
 			continue
 		}
-		data, _, _ := file.bytes(largestText) // it has just been opened
+		data, err := file.whole()
+		if err != nil {
+			t.warn("a log of the agent's was not searched for faults (" + err.Error() + ")")
+		}
 		for line := range bytes.Lines(data) {
 			if line[0] != '{' {
 				if skill := unloadedSkill().FindSubmatch(bytes.TrimSpace(line[:min(len(line), 1000)])); skill != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -13,19 +14,21 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/formats"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/textfile"
 	"github.com/ablate/ablate/internal/tree"
 )
 
 const (
 	headSize    = 256 << 10
-	largestText = 256 << 20 // that is read of one file
+	largestText = 256 << 20 // of one file, as it is saved
 )
 
 // An input is a file or a folder.
 type input struct {
 	path string
 	dir  bool
+	size int64
 	// head is the start of a file, as UTF-8.
 	head []byte
 	*job
@@ -37,14 +40,14 @@ func (j *job) open(path string) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &input{path: path, dir: info.IsDir(), job: j}
+	in := &input{path: path, dir: info.IsDir(), size: info.Size(), job: j}
 	if in.dir {
 		return in, nil
 	}
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is neither a file nor a folder", path)
 	}
-	in.head, _, err = in.bytes(headSize)
+	in.head, err = in.bytes(headSize)
 	return in, err
 }
 
@@ -76,23 +79,39 @@ func (in *input) take() bool {
 	return fresh
 }
 
-// stream passes a file's text, as UTF-8 with Unix line ends.
+// stream passes a file's text, as UTF-8 with Unix line ends, and without what has been added since it was opened.
 func (in *input) stream(use func(io.Reader) error) error {
 	f, err := os.Open(in.path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	return use(textfile.NewReader(f))
+	return use(textfile.NewReader(io.LimitReader(f, in.size)))
 }
 
-// bytes returns at most so much of a file, and says whether there is more.
-func (in *input) bytes(most int) (data []byte, more bool, err error) {
+// bytes returns at most so much of a file.
+func (in *input) bytes(most int64) (data []byte, err error) {
 	err = in.stream(func(r io.Reader) (err error) {
-		data, err = io.ReadAll(io.LimitReader(r, int64(most)+1))
+		data, err = io.ReadAll(io.LimitReader(r, most))
 		return err
 	})
-	return data[:min(len(data), most)], len(data) > most, err
+	return data, err
+}
+
+// fits refuses a file that is too large to read.
+func (in *input) fits() error {
+	if in.size <= largestText {
+		return nil
+	}
+	return hint.With(fmt.Errorf("%s is larger than the limit of %d MiB", in.path, largestText>>20), "if it holds several sessions or traces, save them in several files")
+}
+
+// whole returns all of a file, or refuses it.
+func (in *input) whole() ([]byte, error) {
+	if err := in.fits(); err != nil {
+		return nil, err
+	}
+	return in.bytes(math.MaxInt64)
 }
 
 // A loss is what could not be read of a file.
@@ -106,11 +125,13 @@ func (l loss) mark(t *Trial) {
 	}
 }
 
-// lines passes each object of a file of JSON lines, up to the limit on size. It passes over lines that are broken.
+// lines passes each object of a file of JSON lines. It passes over lines that are broken.
 func (in *input) lines(each func(gjson.Result)) (lost loss, err error) {
+	if err := in.fits(); err != nil {
+		return "", err
+	}
 	err = in.stream(func(r io.Reader) error {
-		limited := &io.LimitedReader{R: r, N: largestText}
-		lines := bufio.NewReaderSize(limited, 64<<10)
+		lines := bufio.NewReaderSize(r, 64<<10)
 		for number := 1; ; number++ {
 			line, err := lines.ReadBytes('\n')
 			switch line = bytes.TrimSpace(line); {
@@ -119,9 +140,6 @@ func (in *input) lines(each func(gjson.Result)) (lost loss, err error) {
 				each(gjson.ParseBytes(line))
 			case lost == "" && (line[0] == '{' || line[0] == 0): // other lines are the agent's own log
 				lost = loss(fmt.Sprintf("line %d of %s is broken", number, in.path))
-			}
-			if limited.N == 0 && err != nil {
-				lost = in.tooLarge()
 			}
 			if errors.Is(err, io.EOF) {
 				return nil
@@ -134,26 +152,19 @@ func (in *input) lines(each func(gjson.Result)) (lost loss, err error) {
 	return lost, err
 }
 
-func (in *input) tooLarge() loss {
-	return loss(fmt.Sprintf("only the first %d MiB of %s were read", largestText>>20, in.path))
-}
-
-// document reads a file of JSON. Of one that is cut off or too large, it keeps the whole items of the outer lists.
+// document reads a file of JSON. Of one that is cut off, it keeps the whole items of the outer lists.
 func (in *input) document() (doc gjson.Result, lost loss, err error) {
-	data, more, err := in.bytes(largestText)
+	data, err := in.whole()
 	if err != nil || valid(data) {
 		return gjson.ParseBytes(data), "", err
 	}
 	if data = formats.Finite(data); valid(data) {
 		return gjson.ParseBytes(data), "", nil
 	}
-	if lost = loss(in.path + " is cut off"); more {
-		lost = in.tooLarge()
-	}
 	if data = closed(data); !valid(data) {
 		return doc, "", notJSON(in.path)
 	}
-	return gjson.ParseBytes(data), lost, nil
+	return gjson.ParseBytes(data), loss(in.path + " is cut off"), nil
 }
 
 // timeOf reads a time in ISO 8601. One with no zone is taken for UTC, and what is none gives zero.

@@ -25,6 +25,21 @@ func TestATranscriptIsTheSameHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+func TestATranscriptThatIsTooLargeIsRefusedWithItsLimit(t *testing.T) {
+	for name, text := range map[string]string{
+		"lines": jsonLines(claudeSession(shell, "")...), "stream": transcriptCases()["gemini's stream"].files["x.jsonl"],
+		"document": trajectory("", asked), "traces": otlpExport(otlpSpan("a", 1, 0, requested()...)),
+	} {
+		dir := testkit.Files(t, map[string]string{"in/x": text + strings.Repeat("\n", headSize)})
+		testkit.Must(t, os.Truncate(dir+"/in/x", largestText+1))
+		for _, path := range []string{"/in/x", "/in"} {
+			if _, _, err := Import(t.Context(), Options{Paths: []string{dir + path}, Out: dir + "/run"}); err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
+				t.Errorf("%s, as %s: %v", name, path, err)
+			}
+		}
+	}
+}
+
 // Each reader is given the file, as --format would, and so is Harbor's as the result of a trial.
 func FuzzReaders(f *testing.F) {
 	for _, c := range transcriptCases() {

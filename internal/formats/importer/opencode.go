@@ -159,7 +159,7 @@ func isOpenCodeRun(in *input) bool {
 	}).Exists()
 }
 
-var readOpenCodeRun = readStream(func(e gjson.Result) string { return e.Get("sessionID").Str }, func() stream { return &openCode{dialogue: newDialogue("opencode"), open: -1} })
+var readOpenCodeRun = readStream(openCodeRunTypes, func(e gjson.Result) string { return e.Get("sessionID").Str }, func() stream { return &openCode{dialogue: newDialogue("opencode"), open: -1} })
 
 func (o *openCode) event(e gjson.Result) {
 	at := milliseconds(e.Get("timestamp"))

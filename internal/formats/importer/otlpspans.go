@@ -46,7 +46,7 @@ func isOTLP(in *input) bool {
 
 // readSpans reads one export request, or one on each line, as the collector's file exporter writes them.
 func readSpans(in *input, m *evidence.TraceManifest) (spans []*span, lost loss, _ error) {
-	data, more, err := in.bytes(largestText)
+	data, err := in.whole()
 	if err != nil {
 		return nil, "", err
 	}
@@ -84,9 +84,6 @@ func readSpans(in *input, m *evidence.TraceManifest) (spans []*span, lost loss, 
 				}
 			}
 		}
-	}
-	if more {
-		lost = in.tooLarge()
 	}
 	return spans, lost, nil
 }
