@@ -7,6 +7,7 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/net/http/httpguts"
 )
 
 // idleCheck is how often a server that holds no stream open is looked in on. Tests shorten it.
@@ -61,21 +62,22 @@ func (r *remote) openStream(lastEvent string) (*http.Response, error) {
 	return r.client.Do(request)
 }
 
-// readStream returns the id of the last event. No answer is due here, so what is no message is skipped.
+// readStream returns the id of the last whole event. No answer is due here, so what is no message is skipped.
 func (r *remote) readStream(response *http.Response, lastEvent string) string {
 	var data []byte
+	id := lastEvent
 	for lines := newLines(response.Body); lines.Scan() && len(data) <= maxMessage; {
 		field, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))
 		switch {
 		case string(field) == "data":
 			data = append(append(data, value...), '\n')
-		case string(field) == "id":
-			lastEvent = string(bytes.TrimSpace(value))
+		case string(field) == "id" && httpguts.ValidHeaderFieldValue(string(value)):
+			id = string(bytes.TrimSpace(value))
 		case len(lines.Bytes()) == 0:
 			if m, err := decode(data); err == nil {
 				r.peer.receive(m)
 			}
-			data = nil
+			data, lastEvent = nil, id
 		}
 	}
 	return lastEvent
