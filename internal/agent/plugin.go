@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -65,7 +66,7 @@ func (h *home) unpack(p Folder, root, native string) (b bundle) {
 			b.rest.Entries = append(b.rest.Entries, tree.Text(e.Path, filled))
 		case e.Path == pluginHooks:
 			b.hooks = []byte(text)
-		case !gjson.Valid(text):
+		case !json.Valid([]byte(text)):
 			err = errors.New("it is not JSON")
 		default:
 			b.rest.Entries = append(b.rest.Entries, e)

@@ -98,6 +98,7 @@ func TestWhatBecomesOfAPiece(t *testing.T) {
 		{name: "cut before the difference", workspace: files{"AGENTS.md": first + second}, given: files{"AGENTS.md": first + second + third}, system: first, want: "AGENTS.md partial@2 not_delivered"},
 		{name: "only a short line differs", workspace: files{"AGENTS.md": first}, given: files{"AGENTS.md": first + "Use tabs."}, system: first, want: "AGENTS.md missing not_delivered"},
 		{name: "only read by a tool", given: files{"AGENTS.md": first}, result: first, want: "AGENTS.md missing not_delivered"},
+		{name: "beside a result that nests without end", given: files{"AGENTS.md": first}, system: first, result: strings.Repeat("[", 8<<20), want: "AGENTS.md delivered"},
 		{name: "only in a side call", given: files{"AGENTS.md": first}, system: first, side: true, want: "AGENTS.md missing not_delivered"},
 		{name: "in lower case", given: files{"agents.md": first}, want: "agents.md missing not_delivered"},
 		{name: "not UTF-8", given: files{"AGENTS.md": "\uFEFF" + first + "Caf\xe9 rules are the best.\r\n"}, system: first + "Caf\uFFFD rules are the best.", want: "AGENTS.md delivered warned"},

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"html"
 	"path"
@@ -137,7 +138,7 @@ func (p *Piece) hooks(text, rivals string) bool {
 	if path.Ext(p.Path) != ".json" {
 		return true
 	}
-	if !gjson.Valid(text) {
+	if !json.Valid([]byte(text)) {
 		p.Ignored, p.Why, p.Mend = true, "it is not valid JSON, so the agent passes over it", "correct its syntax"
 		return strings.Contains(text, `"hooks"`)
 	}

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -133,16 +134,22 @@ func (w *Watcher) Exchange(x *wire.Exchange) {
 	}
 }
 
+// maxDepth bounds the search for texts in JSON, each level of which scans all that it holds again.
+const maxDepth = 64
+
 func stringsOf(v gjson.Result) (all []string) {
-	if v.Type == gjson.String {
-		return []string{v.Str}
+	var take func(v gjson.Result, depth int)
+	take = func(v gjson.Result, depth int) {
+		if v.Type == gjson.String {
+			all = append(all, v.Str)
+		} else if v.Type == gjson.JSON && depth < maxDepth {
+			v.ForEach(func(_, item gjson.Result) bool {
+				take(item, depth+1)
+				return true
+			})
+		}
 	}
-	if v.Type == gjson.JSON {
-		v.ForEach(func(_, item gjson.Result) bool {
-			all = append(all, stringsOf(item)...)
-			return true
-		})
-	}
+	take(v, 0)
 	return all
 }
 
@@ -194,8 +201,8 @@ func (w *Watcher) search(text string, given bool) {
 	if text == "" || !w.isNew(text, given) {
 		return
 	}
-	// Some agents wrap a result in JSON.
-	if !given && gjson.Valid(text) {
+	// Some agents wrap a result in JSON. gjson's own check recurses without limit.
+	if !given && json.Valid([]byte(text)) {
 		text += "\n" + strings.Join(stringsOf(gjson.Parse(text)), "\n")
 	}
 	flat := normal(text)
