@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -259,6 +263,47 @@ func TestOneTrialsRateLimitHoldsBackTheOthers(t *testing.T) {
 	// An agent that tires of the wait has not failed.
 	if second.wantEnd(Fault, evidence.ReasonProvider, 0); first.hits.Load() != 1 {
 		t.Errorf("%d requests arrived", first.hits.Load())
+	}
+}
+
+// Each trial ends with all its turns, counted once each, or as the provider's fault.
+func TestAStormFailsNoTrialAndCountsNothingTwice(t *testing.T) {
+	const trials, turns = 12, 4
+	limited, overloaded := failing(429, "", "Retry-After-Ms", "1"), failing(529, "")
+	weather := []http.HandlerFunc{fine, fine, fine, limited, limited, overloaded, overloaded, cutting, starting(cutting), failing(200, "data: {]\n\n")}
+	var random [trials]*rand.Rand // one each, so that the order of arrival decides nothing
+	shared, throttle := newRig(t, Config{}, func(w http.ResponseWriter, req *http.Request) {
+		if i, _ := strconv.Atoi(req.Header.Get("Trial")); i == 0 {
+			limited(w, req)
+		} else {
+			weather[random[i].IntN(len(weather))](w, req)
+		}
+	}), NewThrottle()
+	var all sync.WaitGroup
+	var whole atomic.Int64
+	for i := range trials {
+		random[i] = rand.New(rand.NewPCG(12, uint64(i)))
+		r := newRig(t, Config{Throttle: throttle, Limits: Limits{Turns: turns}, Routes: []Route{{Protocol: wire.Anthropic, URL: shared.upstream.URL}}}, nil,
+			func(s *surroundings) { s.backoff = 10 * time.Microsecond })
+		all.Go(func() {
+			heard := 0
+			for heard < turns && !r.isStopped() {
+				if a := r.post(messages, streamQuestion, "Trial", strconv.Itoa(i)); strings.Contains(a.body, "message_stop") {
+					heard++
+				}
+			}
+			switch s := r.Close(); {
+			case s.Turns != heard || heard > 0 && s.Usage.Total() != int64(heard)*usual.Total():
+				t.Errorf("trial %d heard %d replies, and is summed up as %+v", i, heard, s)
+			case s.Stop == nil && heard == turns:
+				whole.Add(1)
+			case s.Stop == nil || s.Stop.Kind != Fault:
+				t.Errorf("trial %d was stopped by %+v", i, s.Stop)
+			}
+		})
+	}
+	if all.Wait(); whole.Load() < trials/2 || whole.Load() == trials {
+		t.Errorf("%d trials came through", whole.Load())
 	}
 }
 
