@@ -76,6 +76,8 @@ func (g *grader) execute(ctx context.Context, c experiment.Check, line string, f
 		return f, false, err
 	case exit.Code == 0:
 		ended = true
+	case exit.OverDisk:
+		f.wrong = "it wrote more than limits.disk"
 	case exit.DiskFull:
 		return f, false, syscall.ENOSPC
 	case services.Err() != nil:

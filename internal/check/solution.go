@@ -68,6 +68,8 @@ func (s *solution) await(ctx context.Context, wait time.Duration) string {
 			switch ended = nil; {
 			case s.exit.OutOfMemory:
 				return "the solution ran out of memory before it listened"
+			case s.exit.OverDisk:
+				return "the solution wrote more than limits.disk before it listened"
 			case s.exit.Code != 0 || s.err != nil:
 				return fmt.Sprintf("the solution ended with exit status %d before it listened", s.exit.Code)
 			case time.Until(deadline) > daemonGrace:
@@ -87,7 +89,7 @@ func (s *solution) stop(ctx context.Context) error {
 	s.kill()
 	err := s.env.Sweep(context.WithoutCancel(ctx))
 	switch <-s.ended; {
-	case s.exit.DiskFull:
+	case s.exit.DiskFull && !s.exit.OverDisk:
 		return syscall.ENOSPC
 	case errors.Is(s.err, context.Canceled):
 		return err

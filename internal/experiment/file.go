@@ -113,12 +113,16 @@ type Limits struct {
 	Stall     Duration `json:"stall,omitempty" doc:"Silence with no request or tool in progress. By default 3m."`
 	Memory    Size     `json:"memory,omitempty" doc:"Memory of all the sandbox's processes. By default 8GiB."`
 	Processes int      `json:"processes,omitempty" doc:"Processes and threads at once. By default 4096."`
+	Disk      Size     `json:"disk,omitempty" doc:"What the agent, or a check, may write to the workspace and the home folder. By default 32GiB."`
 }
 
 // DefaultLimits are wide enough for long tasks, and still stop a runaway.
 var DefaultLimits = Limits{
 	Turns: 100, Time: Duration(30 * time.Minute), Stall: Duration(3 * time.Minute), Memory: 8 << 30, Processes: 4096,
 }
+
+// DefaultDisk applies where Limits has none. It is not among DefaultLimits, which are part of every stored arm's hash.
+const DefaultDisk Size = 32 << 30
 
 // A Budget bounds a run. Zero means no limit.
 type Budget struct {

@@ -123,14 +123,32 @@ func (c *cgroups) create(name string, limits Limits) (_ *cgroup, err error) {
 	return g, err
 }
 
-func (g *cgroup) oomKills() int {
+func (g *cgroup) oomKills() int { return g.count("oom_kill") }
+
+func (g *cgroup) count(event string) int {
 	text, _ := os.ReadFile(g.events)
 	fields := strings.Fields(string(text))
-	if i := slices.Index(fields, "oom_kill"); i >= 0 && i+1 < len(fields) {
+	if i := slices.Index(fields, event); i >= 0 && i+1 < len(fields) {
 		n, _ := strconv.Atoi(fields[i+1])
 		return n
 	}
 	return 0
+}
+
+// starved reports whether the group has lost a process without ever reaching its own limit. The kernel counts a kill alike
+// when the machine, or a group above, runs out of memory.
+func (g *cgroup) starved() bool {
+	dir, file := filepath.Split(g.events)
+	if file == "memory.events" {
+		return g.oomKills() > 0 && g.count("oom") == 0
+	}
+	bytes := func(file string) int64 {
+		text, _ := os.ReadFile(dir + file)
+		n, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+		return n
+	}
+	// Version 1 has no such count, and its peak may stop a little short of the limit.
+	return g.oomKills() > 0 && bytes("memory.max_usage_in_bytes") < bytes("memory.limit_in_bytes")/16*15
 }
 
 func (g *cgroup) remove() error {

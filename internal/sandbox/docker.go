@@ -251,7 +251,7 @@ func (c *containers) Open(ctx context.Context, limits Limits) (Env, error) {
 }
 
 func (c *containers) open(ctx context.Context, limits Limits, owner *local) (Env, error) {
-	e, err := newLocal(c.Dir, c.caps, c.env, owner)
+	e, err := newLocal(c.Dir, c.caps, c.env, limits, owner)
 	if err != nil {
 		return nil, err
 	}

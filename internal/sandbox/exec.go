@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
 )
 
@@ -20,10 +21,14 @@ func (e *local) Exec(ctx context.Context, cmd Cmd) (Exit, error) {
 		return Exit{}, err
 	}
 	e.runs.Add(1)
-	diskWasFull := e.scratch.WatchDisk()
+	ctx, kill := context.WithCancel(ctx)
+	defer kill()
+	quota := e.quota(cmd, kill)
+	diskWasFull := e.scratch.WatchDisk(quota.notice)
 	cmd.Dir, cmd.Env = filepath.Join(e.Path(Workspace), cmd.Dir), mergeEnv(e.environ(), cmd.Env)
 	exit, err := e.exec(ctx, cmd)
 	exit.DiskFull = diskWasFull()
+	exit.OverDisk = quota.passed()
 	return exit, err
 }
 
@@ -47,8 +52,16 @@ func (l *link) start(ctx context.Context, cmd Cmd, more ...*os.File) (Exit, erro
 		stop()
 	}
 	err = errors.Join(err, s.finish())
-	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || l.oomKills() > killsBefore}, err
+	killed := l.oomKills() > killsBefore
+	if killed && l.starved() {
+		err = errors.Join(err, errStarved)
+	}
+	return Exit{Code: r.Code, OutOfMemory: r.OOMKills > 0 || killed}, err
 }
+
+// errStarved keeps a neighbour's appetite from being taken for a command's own failure.
+var errStarved = hint.With(errors.New("the machine ran out of memory, and killed a process of a sandbox that was within its limit"),
+	"lower --jobs or limits.memory, until the one times the other fits in the machine")
 
 // environ adds the home folder to the variables, and to the PATH the places in it where setup may install programs.
 // A virtual environment comes first, as if it had been activated.

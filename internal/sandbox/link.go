@@ -20,8 +20,9 @@ type link struct {
 	conn    *net.UnixConn
 	gone    chan struct{} // closed when the supervisor's end is
 
-	oomKills  func() int // by the kernel, if a control group counts them
-	observers []func()   // each ends one
+	oomKills  func() int  // by the kernel, if a control group counts them
+	starved   func() bool // whether those were for want of the machine's memory; asked only after one
+	observers []func()    // each ends one
 
 	sending sync.Mutex
 

@@ -39,6 +39,7 @@ type local struct {
 	self           string
 	env, trust     []string
 	caps           Capabilities
+	disk           int64 // its limit
 	folders        map[Area]*tree.Folder
 	owner          *local       // of its workspace, if that is another
 	guests         atomic.Int64 // counts the open sandboxes on its workspace
@@ -57,8 +58,8 @@ type local struct {
 }
 
 // newLocal makes the folders of a sandbox. If owner is not nil, the workspace is that one's.
-func newLocal(s *scratch.Dir, caps Capabilities, env []string, owner *local) (*local, error) {
-	e := &local{scratch: s, dir: s.Next(), caps: caps, env: env, folders: map[Area]*tree.Folder{}}
+func newLocal(s *scratch.Dir, caps Capabilities, env []string, limits Limits, owner *local) (*local, error) {
+	e := &local{scratch: s, dir: s.Next(), caps: caps, env: env, disk: limits.Disk, folders: map[Area]*tree.Folder{}}
 	e.onHost = map[Area]string{}
 	if e.owner = owner; owner != nil {
 		owner.guests.Add(1)

@@ -114,7 +114,7 @@ func (n *namespaces) Open(ctx context.Context, limits Limits) (Env, error) {
 }
 
 func (n *namespaces) open(ctx context.Context, limits Limits, owner *local) (Env, error) {
-	e, err := newLocal(n.Dir, n.caps, n.env, owner)
+	e, err := newLocal(n.Dir, n.caps, n.env, limits, owner)
 	if err != nil {
 		return nil, err
 	}
@@ -145,13 +145,14 @@ func (n *namespaces) start(ctx context.Context, e *local, limits Limits) (err er
 	}
 	var files []*os.File
 	var oomKills func() int
+	var starved func() bool
 	if n.cgroups != nil {
 		group, err := n.cgroups.create(filepath.Base(e.dir), limits)
 		if err != nil {
 			return fmt.Errorf("making a control group: %w", err)
 		}
 		defer closeAll(group.files)
-		oomKills, e.release = group.oomKills, group.remove
+		oomKills, starved, e.release = group.oomKills, group.starved, group.remove
 		start.Groups, files = group.kinds, group.files
 	} else {
 		start.Memory = limits.Memory
@@ -168,7 +169,7 @@ func (n *namespaces) start(ctx context.Context, e *local, limits Limits) (err er
 		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN},
 	}, start, files...)
 	if err == nil && oomKills != nil {
-		l.oomKills = oomKills
+		l.oomKills, l.starved = oomKills, starved
 	}
 	return err
 }

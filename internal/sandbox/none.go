@@ -35,8 +35,8 @@ func (u *unconfined) Open(ctx context.Context, limits Limits) (Env, error) {
 	return u.open(ctx, limits, nil)
 }
 
-func (u *unconfined) open(ctx context.Context, _ Limits, owner *local) (Env, error) {
-	e, err := newLocal(u.Dir, u.Capabilities(), u.env, owner)
+func (u *unconfined) open(ctx context.Context, limits Limits, owner *local) (Env, error) {
+	e, err := newLocal(u.Dir, u.Capabilities(), u.env, limits, owner)
 	if err != nil {
 		return nil, err
 	}

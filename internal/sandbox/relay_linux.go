@@ -56,9 +56,9 @@ func runRelay() error {
 	}
 	go r.receive()
 	go supervisor.Serve(int(theirs.Fd()))
-	r.oomKills = func() int {
-		return (&cgroup{events: "/sys/fs/cgroup/memory.events"}).oomKills() + (&cgroup{events: "/sys/fs/cgroup/memory/memory.oom_control"}).oomKills()
-	}
+	v2, v1 := &cgroup{events: "/sys/fs/cgroup/memory.events"}, &cgroup{events: "/sys/fs/cgroup/memory/memory.oom_control"}
+	r.oomKills = func() int { return v2.oomKills() + v1.oomKills() }
+	r.starved = func() bool { return v2.starved() || v1.starved() }
 	if _, err := r.call(context.Background(), supervisor.Message{Op: supervisor.OpStart, Start: &supervisor.Start{Contained: true}}); err != nil {
 		return err
 	}

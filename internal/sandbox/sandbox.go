@@ -67,6 +67,7 @@ const (
 type Limits struct {
 	Memory    int64 // bytes
 	Processes int   // threads count too
+	Disk      int64 // bytes written to the areas while one command runs
 	// Only, if set, takes the place of the host's toolchains. No back end but Namespace heeds it.
 	Only *view.Few
 }
@@ -92,6 +93,7 @@ func Shell(line string) []string { return []string{"sh", "-c", line} }
 type Exit struct {
 	Code        int  // 128 and the signal's number, if one killed it
 	OutOfMemory bool // a process was killed for the memory limit while it ran
+	OverDisk    bool // it passed the limit on disk, and was killed unless it had ended
 	DiskFull    bool // the disk under the areas was seen to be full while it ran
 }
 

@@ -285,6 +285,26 @@ func TestLimitsStopTheCommandAndNotTheSandbox(t *testing.T) {
 	})
 }
 
+func TestAMachineThatIsShortOfMemoryIsNoFailureOfTheCommand(t *testing.T) {
+	b := backend(t, Namespace, Host{}).(*namespaces)
+	if b.cgroups == nil {
+		return // nothing tells who killed a process
+	}
+	// A small group above the sandbox's stands for the machine.
+	machine, err := b.cgroups.create("machine", Limits{Memory: 32 << 20})
+	testkit.Must(t, err)
+	closeAll(machine.files)
+	t.Cleanup(func() { testkit.Must(t, machine.remove()) })
+	if len(machine.dirs) == 1 {
+		testkit.Must(t, os.WriteFile(machine.dirs[0]+"/cgroup.subtree_control", []byte("+memory +pids"), 0o644))
+	}
+	b.cgroups = &cgroups{b.cgroups.memory + "machine/", b.cgroups.pids + "machine/"}
+	_, err = open(t, b, Limits{Memory: 128 << 20}).Exec(t.Context(), Cmd{Args: Shell(`x=$(head -c 200000000 /dev/zero | tr '\0' x)`)})
+	if !errors.Is(err, errStarved) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAllThisHoldsForAnOrdinaryUser(t *testing.T) {
 	if backend(t, Namespace, Host{}); os.Geteuid() != 0 {
 		return // the other tests have just shown it

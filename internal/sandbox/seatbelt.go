@@ -82,8 +82,8 @@ func (b *belts) Open(ctx context.Context, limits Limits) (Env, error) {
 	return b.open(ctx, limits, nil)
 }
 
-func (b *belts) open(ctx context.Context, _ Limits, owner *local) (Env, error) {
-	e, err := newLocal(b.Dir, b.Capabilities(), b.env, owner)
+func (b *belts) open(ctx context.Context, limits Limits, owner *local) (Env, error) {
+	e, err := newLocal(b.Dir, b.Capabilities(), b.env, limits, owner)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/tree"
@@ -21,7 +20,7 @@ type Dir struct {
 	Path  string
 	lock  *os.File
 	count atomic.Int64
-	full  atomic.Int64 // how often the disk has been seen full
+	disk  gauge
 }
 
 // New makes a folder, after removing those whose owners are dead.
@@ -61,6 +60,7 @@ func claim(parent string) (*Dir, error) {
 	if d.lock, err = lock(d.Path, 0); err != nil {
 		return nil, err
 	}
+	d.disk.look(d.Path) // for the first watch to start from
 	return d, nil
 }
 
@@ -87,35 +87,6 @@ func InUse(dir string) bool {
 
 // Next returns a path in the folder that it has not returned before.
 func (d *Dir) Next() string { return filepath.Join(d.Path, strconv.FormatInt(d.count.Add(1), 10)) }
-
-// WatchDisk looks at the folder's disk until the function that it returns is called, which reports whether this or
-// any other watch has seen the disk full since. A program that meets a full disk often frees some room at once.
-func (d *Dir) WatchDisk() (wasFull func() bool) {
-	look := func() {
-		const least = 256 << 10
-		var fs syscall.Statfs_t
-		if syscall.Statfs(d.Path, &fs) == nil && fs.Blocks > 0 && (fs.Bavail*uint64(fs.Bsize) < least || fs.Files > 0 && fs.Ffree == 0) {
-			d.full.Add(1)
-		}
-	}
-	before, ticker, done := d.full.Load(), time.NewTicker(100*time.Millisecond), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-ticker.C:
-				look()
-			case <-done:
-				return
-			}
-		}
-	}()
-	return func() bool {
-		ticker.Stop()
-		close(done)
-		look()
-		return d.full.Load() > before
-	}
-}
 
 // Close removes the folder.
 func (d *Dir) Close() error {

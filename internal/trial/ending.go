@@ -10,6 +10,7 @@ import (
 
 	"github.com/ablate/ablate/internal/agent"
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/experiment"
 	"github.com/ablate/ablate/internal/gateway"
 	"github.com/ablate/ablate/internal/sandbox"
 )
@@ -107,6 +108,9 @@ func (a *attempt) judge(e end) {
 		*ending = broke(e.server)
 	case a.departed.Load() != nil && (stop == nil || stop.Kind == gateway.Limit || stop.Kind == gateway.Fault):
 		*ending = broke(*a.departed.Load())
+	case e.exit.OverDisk && (stop == nil || stop.Kind == gateway.Limit):
+		ending.Reason = evidence.ReasonWorkspaceLimit
+		ending.Detail = fmt.Sprintf("the agent wrote more than %v, which is limits.disk", cmp.Or(a.Arm.Limits.Disk, experiment.DefaultDisk))
 	case stop != nil && stop.Kind == gateway.Limit:
 		ending.Reason, ending.Detail = stop.Reason, stop.Err.Error()
 	case stop != nil && stop.Kind == gateway.Fault:

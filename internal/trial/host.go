@@ -5,6 +5,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -220,7 +221,7 @@ func (h *Host) fill(ctx context.Context, env sandbox.Env, layers []evidence.Plac
 }
 
 func sandboxLimits(l experiment.Limits) sandbox.Limits {
-	return sandbox.Limits{Memory: int64(l.Memory), Processes: l.Processes}
+	return sandbox.Limits{Memory: int64(l.Memory), Processes: l.Processes, Disk: int64(cmp.Or(l.Disk, experiment.DefaultDisk))}
 }
 
 // only returns the layers of one area.

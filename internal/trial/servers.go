@@ -200,6 +200,8 @@ func (s *server) explain(what string, cause error) error {
 	case <-s.exited:
 		if err = fmt.Errorf("%w (exit status %d)", err, s.exit.Code); s.exit.OutOfMemory {
 			err = fmt.Errorf("%w, out of memory", err)
+		} else if s.exit.OverDisk {
+			err = fmt.Errorf("%w, past limits.disk", err)
 		}
 		if words := lastWordsOf(s.stderr.Text()); words != "" {
 			err = fmt.Errorf("%w: %s", err, words)

@@ -227,6 +227,7 @@ func (p *Preparer) execute(ctx context.Context, layers []evidence.Placed, s step
 	}
 	// Installing may need more than an agent is meant to have.
 	limits.Memory, limits.Processes = max(limits.Memory, experiment.DefaultLimits.Memory), max(limits.Processes, experiment.DefaultLimits.Processes)
+	limits.Disk = max(limits.Disk, experiment.DefaultDisk)
 	env, filled, err := p.open(ctx, limits, layers)
 	if err != nil {
 		return made, err
@@ -291,6 +292,8 @@ func (h *Host) runToEnd(ctx context.Context, env sandbox.Env, cmd sandbox.Cmd) (
 		return text, nil, ctx.Err()
 	case err != nil || exit.Code == 0:
 		return text, nil, err
+	case exit.OverDisk:
+		failure = errors.New("it wrote more than limits.disk")
 	case exit.DiskFull:
 		return text, nil, syscall.ENOSPC
 	case limited.Err() != nil:

@@ -175,7 +175,9 @@ func broke(err error) evidence.Ending {
 // collect stores what the agent did to the workspace.
 func (a *attempt) collect(ctx context.Context) (err error) {
 	var changes []tree.Entry
-	a.log.Over()
+	if a.log.Over(); a.seal.Reason == evidence.ReasonWorkspaceLimit {
+		return nil
+	}
 	if a.left.folder, err = a.env.Snapshot(ctx, sandbox.Workspace); err == nil {
 		changes, err = a.left.start.Changes(a.left.folder, ".", maxChangedPaths)
 	}
