@@ -285,6 +285,18 @@ func TestLimitsStopTheCommandAndNotTheSandbox(t *testing.T) {
 	})
 }
 
+func TestACommandIsKilledPastTheLimitOnDisk(t *testing.T) {
+	eachBackend(t, func(t *testing.T, b Backend) {
+		env := open(t, b, Limits{Disk: 1 << 20})
+		if _, exit := shell(t, env, "for i in $(seq 200); do head -c 500000 /dev/zero >>~/log; sleep 0.05; done"); !exit.OverDisk || exit.Code == 0 {
+			t.Errorf("a writer ended with %+v", exit)
+		}
+		if _, exit := shell(t, env, "head -c 900000 /dev/zero >file"); exit != (Exit{}) {
+			t.Errorf("the next command ended with %+v", exit)
+		}
+	})
+}
+
 func TestAMachineThatIsShortOfMemoryIsNoFailureOfTheCommand(t *testing.T) {
 	b := backend(t, Namespace, Host{}).(*namespaces)
 	if b.cgroups == nil {

@@ -54,12 +54,12 @@ func FuzzReaders(f *testing.F) {
 	dir := f.TempDir()
 	file := filepath.Join(dir, "job", "t", "result.json")
 	testkit.Must(f, os.MkdirAll(filepath.Dir(file), 0o700))
+	o := Options{Out: filepath.Join(dir, "run")}
+	w, err := newWriter(o, "fuzz") // nothing is written to it
+	testkit.Must(f, err)
+	defer w.undo()
 	f.Fuzz(func(t *testing.T, text string) {
 		testkit.Must(t, os.WriteFile(file, []byte(text), 0o600))
-		o := Options{Out: filepath.Join(t.TempDir(), "run")}
-		w, err := newWriter(o, "fuzz")
-		testkit.Must(t, err)
-		defer w.undo()
 		for _, r := range readers {
 			j := &job{Options: o, writer: w, ctx: t.Context(), taken: map[string]bool{}, harborJobs: map[string]harborJob{}}
 			in, err := j.open(map[bool]string{false: file, true: filepath.Dir(file)}[r.folders])
