@@ -33,7 +33,7 @@ type conversation struct {
 // An entry is what one element of that list says, which depends on nothing outside it.
 type entry struct {
 	Request                 // only Messages, Tools, ProviderTools and Compact count
-	loaded  map[string]bool // the deferred tools that it loads
+	loaded  map[string]bool // the tools that it loads, or with false takes away
 	end     int             // in the body
 }
 
@@ -104,7 +104,7 @@ func parseAfter(known conversation, p Protocol, path string, body []byte) (*Requ
 	return r, d.found, err
 }
 
-// readList adds each element of the conversation to r, and returns the deferred tools that they load.
+// readList adds each element of the conversation to r, and returns the tools that they load or take away.
 func (d *document) readList(r *Request, list gjson.Result, parse func(*entry, object)) (loaded map[string]bool) {
 	entries, elements := d.known.entries, list.Array()
 	if len(entries) > 0 {
