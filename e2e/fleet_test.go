@@ -47,6 +47,7 @@ func TestFleet(t *testing.T) {
 	// They mostly wait, so they all run at once, whatever -parallel says.
 	var all sync.WaitGroup
 	defer all.Wait()
+	all.Go(func() { t.Run("manual", func(t *testing.T) { asTheManualShows(t, s) }) })
 	for name, test := range map[string]struct {
 		run   func(*fleet)
 		files map[string]string
@@ -346,20 +347,32 @@ func withImages(f *fleet) {
 	}
 }
 
-// overTLS puts both services behind TLS. Temporal's end wants a client's certificate too.
-func overTLS(f *fleet) {
+// behindTLS puts both services behind TLS, with server.pem, client.pem and their keys in a folder. Temporal's end wants the client's.
+func behindTLS(t *testing.T, s *servers.Servers, dir string) (temporal, bucket string) {
 	for _, name := range []string{"server", "client"} {
-		cmd := exec.Command(testkit.Need(f, "openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN="+name, "-keyout", name+".key", "-out", name+".pem",
+		cmd := exec.Command(testkit.Need(t, "openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN="+name, "-keyout", name+".key", "-out", name+".pem",
 			"-addext", "subjectAltName=IP:127.0.0.1,DNS:temporal.test")
-		cmd.Dir = f.dir
-		testkit.Must(f, cmd.Run())
+		cmd.Dir = dir
+		testkit.Must(t, cmd.Run())
 	}
-	own, err := tls.LoadX509KeyPair(f.dir+"/server.pem", f.dir+"/server.key")
-	testkit.Must(f, err)
-	clients, err := fleets.ReadAuthorities(f.dir + "/client.pem")
-	testkit.Must(f, err)
-	temporal, _ := relay(f, f.Temporal, &tls.Config{Certificates: []tls.Certificate{own}, NextProtos: []string{"h2"}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: clients})
-	bucket, _ := relay(f, f.S3, &tls.Config{Certificates: []tls.Certificate{own}})
+	own, err := tls.LoadX509KeyPair(dir+"/server.pem", dir+"/server.key")
+	testkit.Must(t, err)
+	clients, err := fleets.ReadAuthorities(dir + "/client.pem")
+	testkit.Must(t, err)
+	temporal, _ = relay(t, s.Temporal, &tls.Config{Certificates: []tls.Certificate{own}, NextProtos: []string{"h2"}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: clients})
+	bucket, _ = relay(t, s.S3, &tls.Config{Certificates: []tls.Certificate{own}})
+	return temporal, bucket
+}
+
+func asTheManualShows(t *testing.T, s *servers.Servers) {
+	dir := t.TempDir()
+	temporal, bucket := behindTLS(t, s, dir)
+	runScripts(t, "testdata/fleet", "SERVERS="+os.Getenv("ABLATE_TEST_SERVERS"), "CERTIFICATES="+dir, "TLS_TEMPORAL="+temporal, "TLS_S3="+bucket,
+		"S3_BUCKET="+servers.Bucket, "S3_KEY="+servers.AccessKey, "S3_SECRET="+servers.SecretKey)
+}
+
+func overTLS(f *fleet) {
+	temporal, bucket := behindTLS(f.T, f.Servers, f.dir)
 	f.env = append(f.env, "TEMPORAL_ADDRESS="+temporal, "AWS_ENDPOINT_URL=https://"+bucket)
 	f.client().ends(1, "cannot reach the bucket", "unknown authority")
 	f.env = append(f.env, "AWS_CA_BUNDLE=server.pem")

@@ -307,10 +307,12 @@ func TestOpensslMakesTheKeysAndVerifiesARun(t *testing.T) {
 	t.Parallel()
 	need(t, "sandbox")
 	path := "PATH=" + strings.Join([]string{filepath.Dir(program()), need(t, "openssl"), need(t, "jq"), need(t, "git"), "/usr/bin", "/bin"}, ":")
-	page, err := os.ReadFile("../docs/evidence-format.md")
-	testkit.Must(t, err)
+	script := []string{
+		shownIn(t, "evidence-format.md", "mktemp"), shownIn(t, "evidence-format.md", "openssl"),
+		shownIn(t, "evidence-format.md", "check RUN"), shownIn(t, "evidence-format.md", "for trial"),
+	}
 	dir := testkit.Files(t, map[string]string{
-		"verify.sh":              string(regexp.MustCompile("(?s)```sh\n(.*?)```").FindSubmatch(page)[1]),
+		"verify.sh":              strings.Join(script, "\n"),
 		"repo/ablate.yaml":       "{agent: {command: echo 42}, repeats: 1, arms: {a: {}, b: {}}}",
 		"repo/tasks/t/task.yaml": "{prompt: Answer., checks: [{answer: {equals: 42}}]}",
 	})

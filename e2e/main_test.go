@@ -2,7 +2,7 @@
 //
 // Besides testscript's own commands, a script has:
 //
-//	needs WHAT...          skip without these: sandbox, postgres, harbor, slow (ABLATE_TEST_SLOW), or a program;
+//	needs WHAT...          skip without these: sandbox, postgres, harbor, runtime, slow (ABLATE_TEST_SLOW), or a program;
 //	                       docker also sets $DOCKER_HOST and $IMAGE
 //	exits CODE ARGS...     run ablate, which must exit with this code
 //	upstream FILE [N]      serve a script on loopback as both providers; its quota ends after N requests
@@ -13,6 +13,16 @@
 //	tasks N FILE           make tasks/t1 to tasks/tN from a task.yaml
 //	absent DIR TEXT...     no file below DIR holds any of the texts, compressed or not
 //	mcp-remote             serve MCP on loopback at $MOCK_URL/mcp, for the bearer of $MOCK_KEY
+//	port NAME              set a variable to a port of the loopback at which nothing listens
+//	checkout DIR           copy this repository there, and put go and what it installs on the PATH
+//
+// These run what the manual shows. WORDS are in single quotes, and pick the command that is or holds them.
+//
+//	page FILE                     turn to README.md, or to a file of docs
+//	given TEXT VALUE              put a value in the place of a placeholder or a host in that page's commands
+//	fixture FILE WORDS            write the page's block that holds these words
+//	shown CODE WORDS [ARG...]     run the command in sh, with any more arguments; it must exit with this code
+//	serving WORDS TEXT [ARG...]   start one that runs until the script ends, and wait until it prints the text
 //
 // Inside a sandbox, the program ask sends its input to the model through the gateway and prints the reply, and
 // mcp-mock is an MCP server whose one tool runs a line of shell.
@@ -49,6 +59,7 @@ import (
 	"github.com/ablate/ablate/internal/service"
 	"github.com/ablate/ablate/internal/testkit"
 	"github.com/ablate/ablate/internal/testkit/docker"
+	"github.com/ablate/ablate/internal/testkit/servers"
 	"github.com/ablate/ablate/internal/trial/canary"
 )
 
@@ -123,6 +134,10 @@ func need(t testing.TB, what string) string {
 		}
 		return ""
 	}
+	if what == "runtime" {
+		testkit.Runtime(t) // so Caddy is compiled
+		return ""
+	}
 	if what == "harbor" {
 		return testkit.Installed(t, "ABLATE_TEST_HARBOR", what, "python3 -m venv DIR && DIR/bin/pip install harbor")
 	}
@@ -142,21 +157,29 @@ var packages = map[string]string{
 	"mcp-server-memory": "@modelcontextprotocol/server-memory", "mcp-server-everything": "@modelcontextprotocol/server-everything",
 }
 
-func TestScripts(t *testing.T) {
-	examples, err := filepath.Abs("../examples")
+func TestScripts(t *testing.T) { runScripts(t, "testdata") }
+
+// runScripts runs those of a folder, with any more variables.
+func runScripts(t *testing.T, dir string, vars ...string) {
+	root, err := filepath.Abs("..")
 	testkit.Must(t, err)
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata", RequireExplicitExec: true, RequireUniqueNames: true,
+		Dir: dir, RequireExplicitExec: true, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, append(environ(), "EXAMPLES="+examples, "SUITES="+filepath.Dir(examples)+"/suites", "TESTDATA="+filepath.Dir(examples)+"/e2e/testdata")...)
-			env.Values["t"], env.Values["upstream"] = env.T(), &upstream{}
+			env.Vars = slices.Concat(env.Vars, environ(), []string{"EXAMPLES=" + root + "/examples", "SUITES=" + root + "/suites", "TESTDATA=" + root + "/e2e/testdata"}, vars)
+			env.Values["t"], env.Values["upstream"], env.Values["reader"] = env.T(), &upstream{}, &reader{}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"needs": needs, "exits": exits, "upstream": serve, "served": served, "tally": tally, "edit": edit, "tasks": tasks, "absent": absent,
-			"mcp-remote": mcpRemote, "outage": outage,
+			"mcp-remote": mcpRemote, "outage": outage, "port": port, "checkout": checkout,
+			"page": turnTo, "given": given, "fixture": fixture, "shown": shown, "serving": serving,
 		},
 	})
+}
+
+func port(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimPrefix(servers.Unused(ts.Value("t").(testing.TB)), "127.0.0.1:"))
 }
 
 func needs(ts *testscript.TestScript, _ bool, args []string) {

@@ -24,7 +24,75 @@ func pages(t *testing.T) map[string]string {
 	return texts
 }
 
-// This holds the names of commands and flags. What they do is for the scripts.
+// excused are the commands that no test runs: a page, words that pick the command, and why not.
+var excused = [][3]string{
+	{"README.md", "go test ./...", "it is these tests"},
+	{"fleet.md", "-bench Fleet", "it takes minutes; CI runs that benchmark with -short"},
+	{"harbor.md", "micromamba create", "it installs Harbor in /opt, from registries"},
+	{"harbor.md", "-bench Harbor", "it needs that installation"},
+	{"harbor.md", "harbor run", "it needs that installation"},
+	{"performance.md", "promptfoo", "it installs another tool from its registry"},
+	{"performance.md", "inspect-ai", "it installs another tool from its registry"},
+}
+
+func TestTheManual(t *testing.T) { runScripts(t, "testdata/manual") }
+
+// It reads the tests and runs none, so that it holds for those that are skipped here too.
+func TestEachCommandThatTheManualShowsIsRun(t *testing.T) {
+	t.Parallel()
+	inScript := regexp.MustCompile(`(?m)^page (\S+)$|^(?:shown \d+|serving) '([^']+)'`)
+	inGo := regexp.MustCompile(`shownIn\(t, "([^"]+)", "([^"]+)"\)`)
+	by := map[shownCommand]string{}
+	note := func(file, page, words string) {
+		if c, err := pick(t, page, words); err != nil {
+			t.Errorf("%s: %v", file, err)
+		} else {
+			by[c] = file
+		}
+	}
+	for _, pattern := range []string{"*.go", "testdata/*.txtar", "testdata/manual/*.txtar", "testdata/fleet/*.txtar"} {
+		files, _ := filepath.Glob(pattern)
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			testkit.Must(t, err)
+			for _, m := range inGo.FindAllStringSubmatch(string(text), -1) {
+				note(file, m[1], m[2])
+			}
+			script, _, _ := strings.Cut(string(text), "\n-- ")
+			page := ""
+			for _, m := range inScript.FindAllStringSubmatch(script, -1) {
+				if m[1] != "" {
+					page = m[1]
+				} else {
+					note(file, page, m[2])
+				}
+			}
+		}
+	}
+	run := len(by)
+	for _, e := range excused {
+		c, err := pick(t, e[0], e[1])
+		if err != nil {
+			t.Errorf("an excuse is stale: %v", err)
+		} else if by[c] != "" {
+			t.Errorf("an excuse is stale: %s has %q already", by[c], c.text)
+		}
+		by[c] = "another excuse"
+	}
+	all := 0
+	for file := range pages(t) {
+		if page := filepath.Base(file); page != "CONTRIBUTING.md" {
+			for _, c := range commandsOf(t, page) {
+				if all++; by[c] == "" {
+					t.Errorf("%s shows a command that no test runs: %s", page, c.text)
+				}
+			}
+		}
+	}
+	t.Logf("%d commands are shown, %d run and %d excused", all, run, len(excused))
+}
+
+// This holds the names of commands and flags, also of those within a sentence or a table.
 func TestEachCommandAndFlagInTheManualExists(t *testing.T) {
 	t.Parallel()
 	helps := map[string]string{}

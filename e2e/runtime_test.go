@@ -40,7 +40,7 @@ func TestTheRuntime(t *testing.T) {
 
 	t.Run("scores fully on each contract", func(t *testing.T) {
 		var all struct{ Tasks []runner.Verification }
-		out := ablate(t, dir, []string{"PATH=" + bin + ":/usr/bin:/bin"}, "tasks", "verify", "--suite", "bookshop", "--stack", "runtime", "--repeats", "1", "--json")
+		out := ablate(t, dir, []string{"PATH=" + bin + ":/usr/bin:/bin"}, argsOf(shownIn(t, "runtime.md", "tasks verify"), "--repeats", "1", "--json")...)
 		if testkit.Must(t, json.Unmarshal(out, &all)); len(all.Tasks) != 4 || bytes.Contains(out, []byte(`"warning"`)) {
 			t.Errorf("%s", out)
 		}
@@ -93,7 +93,7 @@ func TestTheRuntime(t *testing.T) {
 		}})
 		testkit.Write(t, dir, map[string]string{"model.yaml": string(model)})
 		env := append((&upstream{}).play(t, dir+"/model.yaml", -1), agentPath(t, "claude-code")+":"+bin)
-		run := runAgent(t, dir, "run", env, "--suite", "bookshop/runtime", "--task", "v1", "--repeats", "1", "--no-verify")
+		run := runAgent(t, dir, "run", env, argsOf(shownIn(t, "runtime.md", "ablate run"), "--task", "v1", "--repeats", "1", "--no-verify")[1:]...)
 		run.tallies(t, "1 mcp-off passed 1\n1 mcp-on passed 1\n", "arm", "status", "designed_use")
 		for arm, want := range map[string][]string{"mcp-off": {"mentions: 0"}, "mcp-on": {"mentions: 2", "sound resources: 4 of 4"}} {
 			for _, text := range append(want, "found: []", "The Ferryman's Ledger") {

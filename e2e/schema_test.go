@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -123,23 +122,5 @@ func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
 	}
 	if validate(t, "experiment", []byte(`{"arms": {"a": {"contxt": "x"}}}`)) == nil {
 		t.Error("the schema takes an unknown key")
-	}
-}
-
-func TestTheReadmesOwnExperimentIsReadyToRun(t *testing.T) {
-	t.Parallel()
-	need(t, "git")
-	readme, err := os.ReadFile("../README.md")
-	testkit.Must(t, err)
-	files := map[string]string{"shop/dates.go": "", "evals/contexts/guide/AGENTS.md": "A guide."}
-	for _, m := range regexp.MustCompile("(?s)```yaml\n# (\\S+)\n(.*?)```").FindAllStringSubmatch(string(readme), -1) {
-		files["evals/"+m[1]] = m[2]
-	}
-	dir := testkit.Files(t, files)
-	setUp := exec.Command("sh", "-c", "git init -q && git checkout -qb trunk && git add -A && git commit -qm all && git branch main")
-	setUp.Dir, setUp.Env = dir+"/shop", environ()
-	testkit.Must(t, setUp.Run())
-	if out := output(t, "run", dir+"/evals", "--dry-run"); !bytes.Contains(out, []byte("20 trials, of which 20 to run")) {
-		t.Errorf("got %s", out)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestStacksFromTheirRegistries(t *testing.T) {
 
 	t.Run("every reference of the bookshop holds", func(t *testing.T) {
 		var all struct{ Tasks []runner.Verification }
-		ablate(t, &all, "tasks", "verify", "--suite", "bookshop", "--repeats", "1")
+		ablate(t, &all, argsOf(shownIn(t, "bookshop.md", "ablate tasks verify --suite bookshop"), "--repeats", "1")...)
 		var held []string
 		for _, v := range all.Tasks {
 			if v.Holds && v.Warning == "" && v.Stack != "runtime" { // which has a test of its own
@@ -52,6 +53,22 @@ func TestStacksFromTheirRegistries(t *testing.T) {
 		if diff := cmp.Diff([]string{"v1 in go", "v2 in go", "v2.1 in go", "v3 in go", "v3 in django", "v3 in nestjs"}, held); diff != "" {
 			t.Error(diff)
 		}
+	})
+
+	t.Run("one stack's alone", func(t *testing.T) {
+		var all struct{ Tasks []runner.Verification }
+		ablate(t, &all, argsOf(shownIn(t, "README.md", "tasks verify"), "--repeats", "1")...)
+		if len(all.Tasks) != 1 || !all.Tasks[0].Holds || all.Tasks[0].Name() != "v1 in go" {
+			t.Errorf("got %+v", all.Tasks)
+		}
+	})
+
+	t.Run("Claude Code scores nothing by words alone", func(t *testing.T) {
+		env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !fetching.MatchString(variable) })
+		env = append(env, "PATH="+need(t, "claude")+":"+os.Getenv("PATH"))
+		env = append(env, (&upstream{}).play(t, testkit.Files(t, map[string]string{"model.yaml": "rules: [{steps: [{say: Done.}]}]"})+"/model.yaml", -1)...)
+		run := runAgent(t, dir, "run", env, argsOf(shownIn(t, "bookshop.md", "ablate run"), "--repeats", "1", "--no-verify")[1:]...)
+		run.tallies(t, "1 v2 go failed 0\n", "task", "stack", "status", "score")
 	})
 
 	t.Run("a bypass of Django keeps its score and fails designed use", func(t *testing.T) {
