@@ -76,9 +76,6 @@ func printImportedTasks(w io.Writer, r *tasks.Result) error {
 		_, err := fmt.Fprintf(w, "In the others, replace each todo in task.yaml by a check. `%s` shows them.\n", inert(commandLine("tasks", "list", dir)))
 		return err
 	}
-	if _, err := os.Stat(r.Experiment); err != nil {
-		return nil //nolint:nilerr // a warning has said what comes next
-	}
 	_, err := fmt.Fprintf(w, "Next: %s\n", inert(commandLine("run", dir, "--dry-run")))
 	return err
 }

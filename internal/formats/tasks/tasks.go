@@ -133,10 +133,8 @@ func Import(path string, o Options) (*Result, error) {
 		return nil, unrecognised(path)
 	}
 	s.complete(o.DropTodo)
-	if !slices.Equal(r.Formats, []string{"swe-bench"}) { // which come with nothing to compare
-		if s.agent, s.model, err = o.Choose(s.agent, s.model); err != nil {
-			return nil, err
-		}
+	if s.agent, s.model, err = o.Choose(s.agent, s.model); err != nil {
+		return nil, err
 	}
 	if s.agent != claudeCode && slices.ContainsFunc(s.drafts, (*draft).namesTools) {
 		s.warn("The checks name Claude Code's tools. For %s, rename them, or one that forbids a tool will always pass.", s.agent)

@@ -94,14 +94,10 @@ func (d *draft) text() string {
 	return text.String() + yamlfile.Key("checks", d.Checks)
 }
 
-// writeExperiment sets an arm without the skill or the plugin against one with it, unless the file is there.
+// writeExperiment sets an arm without the skill or the plugin, if there is one, against an arm with it, unless the file is there.
 func (s *suite) writeExperiment(file string) (written bool, _ error) {
 	if _, err := os.Lstat(file); err == nil {
 		s.warn("%s is there already, and is left as it is. The tasks are in %s/* beside it.", file, tasksDir)
-		return false, nil
-	}
-	if len(s.change.Paths()) == 0 {
-		s.warn("No skill or plugin was found for these cases, so no %s was written. `ablate init` writes one.", experiment.FileName)
 		return false, nil
 	}
 	home, _ := filepath.Abs(filepath.Dir(file)) // Import has tried it
@@ -129,10 +125,15 @@ func (s *suite) writeExperiment(file string) (written bool, _ error) {
 	if limits != (experiment.Limits{}) {
 		text += yamlfile.Key("limits", limits)
 	}
-	text += yamlfile.Key("tasks", []string{tasksDir + "/*"}) + yamlfile.Key("arms", struct {
+	arms := yamlfile.Key("arms", struct {
 		Without arm `json:"without"`
 		With    arm `json:"with"`
 	}{With: arm{relative(s.change.Skills), relative(s.change.Plugins)}})
+	if len(s.change.Paths()) == 0 {
+		s.warn("No skill or plugin came with these cases, so %s has only a baseline. Add an arm with your change.", file)
+		arms = yamlfile.Key("arms", map[string]arm{"baseline": {}})
+	}
+	text += yamlfile.Key("tasks", []string{tasksDir + "/*"}) + arms
 	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
