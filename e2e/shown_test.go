@@ -167,22 +167,23 @@ func serving(ts *testscript.TestScript, _ bool, args []string) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	ts.Check(err)
 	defer log.Close()
-	ts.Check(ts.Exec("env", "-0"))
+	ts.Check(ts.Exec("sh", "-c", `env -0 >"$0"`, log.Name()+".env")) // testscript has no other way to give it
 	cmd := exec.Command("sh", "-ec", ts.Value("reader").(*reader).line(ts, args[0], args[2:]))
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), strings.Split(strings.TrimSuffix(ts.ReadFile("stdout"), "\x00"), "\x00"), log, log
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), strings.Split(strings.TrimSuffix(ts.ReadFile(log.Name()+".env"), "\x00"), "\x00"), log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	ts.Check(cmd.Start())
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	ts.Defer(func() {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // it may have ended
-		<-ended
+		if <-ended; t.Failed() {
+			t.Logf("%s said:\n%s", args[0], ts.ReadFile(log.Name()))
+		}
 	})
 	testkit.Eventually(t, "it says "+args[1], func() bool { return len(ended) > 0 || strings.Contains(ts.ReadFile(log.Name()), args[1]) })
 	if len(ended) > 0 {
-		ts.Fatalf("it has ended:\n%s", ts.ReadFile(log.Name()))
+		ts.Fatalf("it has ended")
 	}
-	fmt.Fprint(ts.Stdout(), ts.ReadFile(log.Name()))
 }
 
 // checkout shares Go's caches, and with -trimpath what the tests have compiled serves in the copy too.
