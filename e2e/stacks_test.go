@@ -65,7 +65,8 @@ func TestStacksFromTheirRegistries(t *testing.T) {
 
 	t.Run("Claude Code scores nothing by words alone", func(t *testing.T) {
 		env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !fetching.MatchString(variable) })
-		env = append(env, "PATH="+need(t, "claude")+":"+os.Getenv("PATH"))
+		agents, _, _ := strings.Cut(need(t, "claude"), ":") // other toolchains would take another set-up
+		env = append(env, "PATH="+agents+":"+os.Getenv("PATH"))
 		env = append(env, (&upstream{}).play(t, testkit.Files(t, map[string]string{"model.yaml": "rules: [{steps: [{say: Done.}]}]"})+"/model.yaml", -1)...)
 		run := runAgent(t, dir, "run", env, argsOf(shownIn(t, "bookshop.md", "ablate run"), "--repeats", "1", "--no-verify")[1:]...)
 		run.tallies(t, "1 v2 go failed 0\n", "task", "stack", "status", "score")
