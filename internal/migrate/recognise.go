@@ -59,7 +59,7 @@ func inspectFile(file string, kinds []Kind) (name string, _ error) {
 		return "", err
 	}
 	if name == "" {
-		name = likest(top, isJSON, kinds)
+		name = likest(top, isJSON, kinds, func(k Kind) bool { return k.read(file, data, text, isJSON) == nil })
 	}
 	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name })
 	if i < 0 {
@@ -85,8 +85,8 @@ func unknown(file string) error {
 }
 
 // likest returns the kind that has most of a file's top-level keys, if that is over half. Of two that have as many, it
-// takes the one that lacks fewer of its own.
-func likest(top map[string]any, isJSON bool, kinds []Kind) (name string) {
+// takes the one that lacks fewer of its own, and then the one that reads it.
+func likest(top map[string]any, isJSON bool, kinds []Kind, reads func(Kind) bool) (name string) {
 	top = maps.Clone(top)
 	delete(top, version.Key)
 	most, fewest := len(top)/2+1, -1
@@ -103,7 +103,7 @@ func likest(top map[string]any, isJSON bool, kinds []Kind) (name string) {
 				lacking++
 			}
 		}
-		if (k.Written || isJSON) && 2*lacking <= len(required) && (known > most || known == most && (fewest < 0 || lacking < fewest)) {
+		if (k.Written || isJSON) && 2*lacking <= len(required) && (known > most || known == most && (fewest < 0 || lacking < fewest || lacking == fewest && reads(k))) {
 			name, most, fewest = k.Name, known, lacking
 		}
 	}
