@@ -94,7 +94,9 @@ func pick(t testing.TB, page, words string) (shownCommand, error) {
 func shownIn(t testing.TB, page, words string) string {
 	t.Helper()
 	c, err := pick(t, page, words)
-	testkit.Must(t, err)
+	if testkit.Must(t, err); namedHost.MatchString(c.text) {
+		t.Fatalf("%s names a host, so it takes a script", c.text)
+	}
 	return c.text
 }
 
