@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/ablate/ablate/internal/compare"
-	"github.com/ablate/ablate/internal/report/prose"
+	"github.com/ablate/ablate/internal/hint"
 	"github.com/ablate/ablate/internal/runner"
 )
 
@@ -21,7 +21,7 @@ func forecastLines(f *runner.Forecast) (lines [][2]string) {
 	if f.Reused > 0 {
 		reused = fmt.Sprintf(", and %d to reuse", f.Reused)
 	}
-	add("plan", "%s%s to run%s", most, prose.Plural(f.Trials, "trial"), reused)
+	add("plan", "%s%s to run%s", most, hint.Plural(f.Trials, "trial"), reused)
 	if f.Reach != nil {
 		add("settles", "%s", reach(f.Reach))
 	}

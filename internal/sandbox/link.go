@@ -79,6 +79,11 @@ func startSupervisor(program string, attr *syscall.SysProcAttr) (*link, error) {
 	return l, nil
 }
 
+// plainly returns the way to start a supervisor that has no namespaces of its own.
+func plainly(program string) func() (*link, error) {
+	return func() (*link, error) { return startSupervisor(program, &syscall.SysProcAttr{Setsid: true}) }
+}
+
 func socketPair() (a, b *os.File, err error) {
 	// The lock keeps a concurrent fork from inheriting the pair, and so from holding a dead parent's end open.
 	syscall.ForkLock.RLock()

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
 	"github.com/ablate/ablate/internal/scratch"
@@ -86,8 +85,8 @@ func newLocal(s *scratch.Dir, caps Capabilities, env []string, limits Limits, ow
 	return e, nil
 }
 
-func (e *local) launch(ctx context.Context, program string, attr *syscall.SysProcAttr, start supervisor.Start, files ...*os.File) (*link, error) {
-	l, err := startSupervisor(program, attr)
+func (e *local) launch(ctx context.Context, begin func() (*link, error), start supervisor.Start, files ...*os.File) (*link, error) {
+	l, err := begin()
 	if err != nil {
 		return nil, err
 	}

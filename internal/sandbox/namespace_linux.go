@@ -29,6 +29,7 @@ type namespaces struct {
 	cgroups *cgroups // nil where this user may make none
 	caps    Capabilities
 	spares  *tree.Spares
+	reserve reserve
 }
 
 func newNamespaces(ctx context.Context, host Host) (Backend, error) {
@@ -40,7 +41,7 @@ func newNamespaces(ctx context.Context, host Host) (Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &namespaces{Dir: s, root: s.Next(), env: view.Environ(host.Getenv)}
+	n := &namespaces{Dir: s, root: s.Next(), env: view.Environ(host.Getenv), reserve: reserve{start: startInNamespaces}}
 	n.spares = tree.NewSpares(s.Next(), tree.Owner{User: insideID, Group: insideID})
 	shown := self
 	if len(host.Blank) > 0 {
@@ -82,7 +83,7 @@ func newNamespaces(ctx context.Context, host Host) (Backend, error) {
 		cause := strings.Replace(err.Error(), "starting a sandbox: "+unix.ENOSPC.Error(), "no more namespaces are allowed", 1)
 		err = hint.With(fmt.Errorf("%w: %s", ErrNoIsolation, cause), "%s", remedy(self, os.ReadFile))
 	}
-	return nil, errors.Join(err, s.Close())
+	return nil, errors.Join(err, n.Close())
 }
 
 func (n *namespaces) use(groups *cgroups) {
@@ -160,18 +161,27 @@ func (n *namespaces) start(ctx context.Context, e *local, limits Limits) (err er
 			start.Processes = limits.Processes
 		}
 	}
-	l, err := e.launch(ctx, "/proc/self/exe", &syscall.SysProcAttr{
+	l, err := e.launch(ctx, n.reserve.take, start, files...)
+	if err == nil && oomKills != nil {
+		l.oomKills, l.starved = oomKills, starved
+	}
+	return err
+}
+
+func startInNamespaces() (*link, error) {
+	return startSupervisor("/proc/self/exe", &syscall.SysProcAttr{
 		Setsid: true,
 		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 			unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: os.Getegid(), Size: 1}},
 		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN},
-	}, start, files...)
-	if err == nil && oomKills != nil {
-		l.oomKills, l.starved = oomKills, starved
-	}
-	return err
+	})
+}
+
+func (n *namespaces) Close() error {
+	n.reserve.close()
+	return n.Dir.Close()
 }
 
 // hostRoot reports whether this user owns the kernel's settings, whatever number it has in its own namespace.

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"os"
-	"syscall"
 
 	"github.com/ablate/ablate/internal/sandbox/supervisor"
 	"github.com/ablate/ablate/internal/sandbox/view"
@@ -47,7 +46,7 @@ func (u *unconfined) open(ctx context.Context, limits Limits, owner *local) (Env
 			start.Writable = append(start.Writable, supervisor.Mount{To: e.onHost[area]})
 		}
 	}
-	if _, err := e.launch(ctx, u.self, &syscall.SysProcAttr{Setsid: true}, start); err != nil {
+	if _, err := e.launch(ctx, plainly(u.self), start); err != nil {
 		e.Close()
 		return nil, err
 	}

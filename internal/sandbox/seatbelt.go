@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/ablate/ablate/internal/capped"
 	"github.com/ablate/ablate/internal/hint"
@@ -89,7 +88,7 @@ func (b *belts) open(ctx context.Context, limits Limits, owner *local) (Env, err
 	}
 	tmp := filepath.Join(e.dir, "tmp")
 	e.self, e.open, e.inside, e.env = b.copy, b.open, e.onHost, mergeEnv(b.env, []string{"TMPDIR=" + tmp})
-	l, err := e.launch(ctx, b.self, &syscall.SysProcAttr{Setsid: true}, supervisor.Start{})
+	l, err := e.launch(ctx, plainly(b.self), supervisor.Start{})
 	if err = errors.Join(err, os.Mkdir(tmp, 0o700)); err != nil {
 		e.Close()
 		return nil, err
