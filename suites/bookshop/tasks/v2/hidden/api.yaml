@@ -365,6 +365,10 @@ steps:
     use: buy
     request: {json: {lines: [*one]}}
     steps:
+      # First, so that a pool has opened its connections. While it has only one, there is no race to lose.
+      - name: enough for all
+        concurrent: {copies: 4, statuses: {201: 4}}
+        rows: {sql: *stock, match: [{stock: 1}, {}]}
       - name: the last copy
         given: UPDATE book SET stock = 1 WHERE id = 101
         concurrent: {copies: 8, statuses: {201: 1, 409: 7}}
@@ -375,9 +379,6 @@ steps:
         concurrent: {copies: 8, statuses: {201: 3, 409: 5}}
         calls: {payments: {$length: 3}}
         rows: [{sql: *stock, match: [{stock: 0}, {}]}, {sql: *bought, match: [{count: 3}]}]
-      - name: enough for all
-        concurrent: {copies: 4, statuses: {201: 4}}
-        rows: {sql: *stock, match: [{stock: 1}, {}]}
       - name: two books in either order
         concurrent: {requests: [{json: {lines: [*one, *other]}}, {json: {lines: [*other, *one]}}], copies: 2, statuses: {201: 4}}
         rows: {sql: *stock, match: [{stock: 1}, {stock: 116}]}
