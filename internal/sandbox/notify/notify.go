@@ -1,8 +1,9 @@
 // Package notify learns from the kernel, by seccomp's user notification, what a sandbox's processes try. It only
 // observes: a program can change its arguments after they were read, so mounts and namespaces do all the enforcing.
+//
+// The supervisor takes over once its imports are initialised, and this is one. Importing net or net/netip here would put
+// some forty packages before that, in every sandbox.
 package notify
-
-import "net/netip"
 
 // A Kind is what a process tried.
 type Kind int
@@ -27,6 +28,7 @@ type Attempt struct {
 	Missing bool
 	Output  string // of an Exec: the file that its standard output goes to, if any
 
-	Path    string // absolute, as the sandbox has it
-	Address netip.AddrPort
+	Path string // absolute, as the sandbox has it
+	IP   []byte // of a Connect: 4 or 16 bytes
+	Port uint16
 }

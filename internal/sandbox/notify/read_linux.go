@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path"
 	"strings"
@@ -32,7 +31,7 @@ func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 	a := Attempt{Kind: c.kind}
 	switch {
 	case c.kind == Connect:
-		if a.Address = m.address(n.args[1]); a.Address.IsValid() {
+		if a.IP, a.Port = m.address(n.args[1]); a.IP != nil {
 			attempts = []Attempt{a}
 		}
 	case n.number == unix.SYS_OPENAT2 && m.word(n.args[2])&writing == 0:
@@ -137,17 +136,16 @@ func (m *memory) list(address uint64) (texts []string) {
 }
 
 // address returns an Internet address, or none for a socket of another family.
-func (m *memory) address(at uint64) netip.AddrPort {
-	var ip netip.Addr
+func (m *memory) address(at uint64) (ip []byte, port uint16) {
 	switch binary.NativeEndian.Uint16(m.bytes(at, 2)) {
 	case unix.AF_INET:
-		ip, _ = netip.AddrFromSlice(m.bytes(at+4, 4))
+		ip = m.bytes(at+4, 4)
 	case unix.AF_INET6:
-		ip, _ = netip.AddrFromSlice(m.bytes(at+8, 16))
+		ip = m.bytes(at+8, 16)
 	default:
-		return netip.AddrPort{}
+		return nil, 0
 	}
-	return netip.AddrPortFrom(ip.Unmap(), binary.BigEndian.Uint16(m.bytes(at+2, 2)))
+	return ip, binary.BigEndian.Uint16(m.bytes(at+2, 2))
 }
 
 func (m *memory) link(name string) (target string) {

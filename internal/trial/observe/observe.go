@@ -4,6 +4,7 @@ package observe
 
 import (
 	"context"
+	"net/netip"
 	"path"
 	"slices"
 	"sync"
@@ -176,7 +177,8 @@ func (l *Log) attempt(a notify.Attempt) bool {
 			e.Dir = ""
 		}
 	case a.Kind == notify.Connect:
-		e.Type, e.Host = evidence.EventConnect, a.Address.String()
+		ip, _ := netip.AddrFromSlice(a.IP)
+		e.Type, e.Host = evidence.EventConnect, netip.AddrPortFrom(ip.Unmap(), a.Port).String()
 	case a.Kind == notify.Lost:
 		if !l.lost {
 			l.unobserved("the arguments of a system call could not be read")
