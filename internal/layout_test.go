@@ -13,7 +13,7 @@ const prefix = "github.com/ablate/ablate/internal/"
 
 // rows is the table of CONTRIBUTING.md, from the bottom.
 var rows = [][]string{
-	{"tree", "git", "secret", "capped", "scratch", "yamlfile", "textfile", "jsonmatch", "plainjson", "noise", "hint", "version"},
+	{"tree", "git", "secret", "capped", "scratch", "yamlfile", "textfile", "jsonmatch", "plainjson", "pause", "noise", "hint", "version"},
 	{"sandbox", "wire", "mcp", "stub", "stats"},
 	{"experiment"},
 	{"evidence"},

@@ -3,7 +3,6 @@ package evidence
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/secret"
 	"github.com/ablate/ablate/internal/tree"
 	"github.com/ablate/ablate/internal/tree/layer"
@@ -134,9 +134,7 @@ func openLines(file string) (*os.File, error) {
 // encode returns JSON on one line, with < > & left readable.
 func encode(v any) []byte {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // plain data
+	_ = plainjson.NewEncoder(&out, "").Encode(v) // plain data
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/pause"
 )
 
 // claimSilence is how soon a claim goes to the next client, if the one that had it has died.
@@ -57,7 +58,7 @@ func (a *account) Reserve(ctx context.Context, estimate gateway.Charge) (func(ga
 	}
 	// The client reads the account for the last time once the attempt counts as lost, so this comes after the writing.
 	if err == nil && !a.current(ctx) {
-		pause(ctx, claimSilence) // for the trial to be ended
+		pause.For(ctx, claimSilence) // for the trial to be ended
 		err = errors.New("the attempt has been given up")
 	}
 	if err != nil {

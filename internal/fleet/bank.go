@@ -6,6 +6,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/ablate/ablate/internal/pause"
 )
 
 // mostClaims bounds the requests that wait for a run's budget at once.
@@ -47,7 +49,7 @@ func (b *bank) answer(ctx context.Context, input string) (refusal string, _ erro
 	}
 	// A claim can come before its attempt is admitted.
 	found, ok := b.attempts.Load(c.Ticket)
-	for tries := 0; !ok && c.Request > 0 && tries < 500 && pause(ctx, 20*time.Millisecond); tries++ {
+	for tries := 0; !ok && c.Request > 0 && tries < 500 && pause.For(ctx, 20*time.Millisecond); tries++ {
 		found, ok = b.attempts.Load(c.Ticket)
 	}
 	if !ok {

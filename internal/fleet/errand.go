@@ -11,6 +11,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/gateway"
+	"github.com/ablate/ablate/internal/pause"
 	"github.com/ablate/ablate/internal/trial"
 )
 
@@ -211,7 +212,7 @@ func (e *errand) attempt(ctx context.Context) (digest string, err error) {
 		}
 		return err
 	}
-	for err = deliver(); err != nil && pause(ctx, 5*time.Second); err = deliver() {
+	for err = deliver(); err != nil && pause.For(ctx, 5*time.Second); err = deliver() {
 		e.Progress.Note(fmt.Sprintf("warning: trying again to deliver %s: %v", slot, err))
 	}
 	if err == nil {

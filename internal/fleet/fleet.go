@@ -82,13 +82,3 @@ const (
 
 // budgetLane is the one on which a run's client lets requests to the model through.
 func budgetLane(run string) string { return "budget-" + run }
-
-// pause reports whether it slept that long.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/pause"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/sandbox"
 	"github.com/ablate/ablate/internal/trial"
@@ -81,7 +82,7 @@ func (s *site) write(ctx context.Context, q *request) (*letter, error) {
 
 // backOff waits before a request that has been declined so often is sent again.
 func backOff(ctx context.Context, declined int) bool {
-	return pause(ctx, min(time.Duration(declined)*30*time.Millisecond, 2*time.Second))
+	return pause.For(ctx, min(time.Duration(declined)*30*time.Millisecond, 2*time.Second))
 }
 
 // turnsEach is how many requests for each worker it takes until all have had one: each waits for several at once.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/pause"
 	"github.com/ablate/ablate/internal/runner"
 	"github.com/ablate/ablate/internal/sandbox"
 )
@@ -72,7 +73,7 @@ func (w *Worker) Work(ctx context.Context) error {
 		})
 	}
 	w.Progress.Note(fmt.Sprintf("worker %s is ready for %d trials at once", w.Name, w.Jobs))
-	for pause(ctx, time.Minute) {
+	for pause.For(ctx, time.Minute) {
 		w.sessions.expire(longestIdle)
 	}
 	w.Progress.Note(fmt.Sprintf("stopping: what is in progress has %v to end", w.Grace))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/pause"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -42,7 +43,7 @@ func (c *call) generate(waiting context.Context) result {
 		}
 
 		if wait, most := c.backOff(a, r, n); n < most {
-			if !c.offClock(func() bool { return sleep(waiting, wait) }) {
+			if !c.offClock(func() bool { return pause.For(waiting, wait) }) {
 				return c.interrupted()
 			}
 			continue
@@ -62,7 +63,7 @@ func (c *call) clear(waiting context.Context) (settle func(Charge) error, r resu
 		if wait == 0 {
 			break
 		}
-		if !c.offClock(func() bool { return sleep(waiting, wait) }) {
+		if !c.offClock(func() bool { return pause.For(waiting, wait) }) {
 			return nil, c.interrupted()
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 type object = map[string]any
@@ -17,9 +18,7 @@ type object = map[string]any
 // encode takes only values that JSON can hold.
 func encode(v any) json.RawMessage {
 	var b bytes.Buffer
-	e := json.NewEncoder(&b)
-	e.SetEscapeHTML(false)
-	if err := e.Encode(v); err != nil {
+	if err := plainjson.NewEncoder(&b, "").Encode(v); err != nil {
 		panic(err)
 	}
 	return bytes.TrimSpace(b.Bytes())

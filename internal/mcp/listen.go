@@ -8,6 +8,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/ablate/ablate/internal/pause"
 )
 
 // idleCheck is how often a server that holds no stream open is looked in on. Tests shorten it.
@@ -41,7 +43,7 @@ func (r *remote) listen(opened func()) {
 		} else if time.Since(began) > idleCheck {
 			wait = retryPause
 		}
-		if !pause(p.life, wait) {
+		if !pause.For(p.life, wait) {
 			return
 		}
 	}

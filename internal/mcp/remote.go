@@ -21,6 +21,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/pause"
 )
 
 const (
@@ -86,7 +87,7 @@ func (r *remote) dial(ctx context.Context, network, addr string) (net.Conn, erro
 			r.listened.Store(true)
 			return conn, nil
 		}
-		if r.listened.Load() || !pause(r.peer.life, 50*time.Millisecond) {
+		if r.listened.Load() || !pause.For(r.peer.life, 50*time.Millisecond) {
 			return nil, plain{errors.New("it no longer listens")}
 		}
 	}
@@ -118,7 +119,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 		// Neither has done the work, so it is safe to ask again. A hosted server may be waking as we start.
 		again := refusal.code == http.StatusTooManyRequests || !r.peer.started() && refusal.code >= 502 && refusal.code <= 504
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		if !again || try == retries || seconds > 30 || !pause(request.Context(), max(retryPause<<try, time.Duration(seconds)*time.Second)) {
+		if !again || try == retries || seconds > 30 || !pause.For(request.Context(), max(retryPause<<try, time.Duration(seconds)*time.Second)) {
 			return nil, refusal
 		}
 	}
@@ -182,13 +183,3 @@ func (r *remote) vet(request *http.Request, response *http.Response) (*http.Resp
 func isCall(request *http.Request) bool { return request.Context().Value(wantsAnswer{}) != nil }
 
 type wantsAnswer struct{}
-
-// pause waits, and reports whether ctx has lasted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

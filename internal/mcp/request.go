@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/pause"
 )
 
 // longest bounds a call that keeps reporting progress, in CallTimeouts.
@@ -91,7 +92,7 @@ func (p *peer) complete(ctx context.Context, method string, params json.RawMessa
 			return nil, answerError{&jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "The server asked for input that this client does not give"}}
 		}
 		params = with(params, json.RawMessage(state.Raw), "requestState")
-		if !pause(ctx, min(time.Duration(round)*10*time.Millisecond, retryPause)) {
+		if !pause.For(ctx, min(time.Duration(round)*10*time.Millisecond, retryPause)) {
 			return nil, context.Cause(ctx)
 		}
 	}

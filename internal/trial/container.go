@@ -135,7 +135,7 @@ func (p *Preparer) seeds(ctx context.Context, task *evidence.Task, arm *evidence
 }
 
 func (c *container) skills(ctx context.Context, dir string, adapter agent.Adapter) (tree.Source, error) {
-	entries, err := held(c.Files(ctx, dir))
+	entries, err := tree.Hold(c.Files(ctx, dir))
 	if err != nil {
 		return nil, err
 	}
@@ -154,20 +154,4 @@ func (c *container) skills(ctx context.Context, dir string, adapter agent.Adapte
 	}
 	placed, err := adapter.Place(change)
 	return tree.Of(placed...), err
-}
-
-// held reads a tree into memory.
-func held(src tree.Source) (entries []tree.Entry, _ error) {
-	for e, err := range src {
-		if err == nil && e.Kind == tree.File {
-			var text strings.Builder
-			err = e.WriteTo(&text)
-			e.WriteTo = tree.Text("", text.String()).WriteTo
-		}
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, e)
-	}
-	return entries, nil
 }

@@ -148,7 +148,7 @@ func (m *machine) place(l evidence.Layer, dir, program string) tree.Source {
 func (m *machine) verify(ctx context.Context) (*evidence.VerifierRun, error) {
 	c := experiment.RewardOf(m.task.Checks)
 	own, err := m.image.tests.get("", func() ([]tree.Entry, error) {
-		return held(tree.Edit(m.image.Files(context.WithoutCancel(ctx), "/"+testsDir), func(e *tree.Entry) bool { e.Path = path.Join(testsDir, e.Path); return true }))
+		return tree.Hold(tree.Edit(m.image.Files(context.WithoutCancel(ctx), "/"+testsDir), func(e *tree.Entry) bool { e.Path = path.Join(testsDir, e.Path); return true }))
 	})
 	if err = errors.Join(err, m.Sweep(ctx)); err != nil {
 		return nil, err

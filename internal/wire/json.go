@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // An object is the members of a JSON object. Taking them all in one pass matters: each gjson lookup by name would
@@ -132,9 +134,7 @@ type doc = map[string]any
 
 func encode(v any) []byte {
 	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
+	if err := plainjson.NewEncoder(&buf, "").Encode(v); err != nil {
 		panic(fmt.Sprintf("wire: a raw message is not JSON: %v", err))
 	}
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/plainjson"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -274,10 +275,10 @@ func (r *tracing) note(s, clean *span) {
 		r.manifest.Warnings[evidence.UnknownSpan]++
 	}
 	maps.DeleteFunc(clean.attributes, func(_ string, v any) bool {
-		long := len(plain(v)) > longestValue
+		long := len(plainjson.Text(v)) > longestValue
 		e.Cut = e.Cut || long
 		return long
 	})
-	e.Input = []byte(plain(clean.attributes))
+	e.Input = []byte(plainjson.Text(clean.attributes))
 	add(e)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ablate/ablate/internal/evidence"
+	"github.com/ablate/ablate/internal/plainjson"
 )
 
 // A span is one of OTLP's, with its attributes as plain values.
@@ -164,7 +165,7 @@ func (s *span) text(keys ...string) string {
 		switch v := s.attributes[key].(type) {
 		case nil:
 		case map[string]any, []any:
-			return plain(v)
+			return plainjson.Text(v)
 		default:
 			if text := fmt.Sprint(v); text != "" {
 				return text
@@ -175,11 +176,3 @@ func (s *span) text(keys ...string) string {
 }
 
 func (s *span) number(keys ...string) (int64, bool) { return count(gjson.Parse(s.text(keys...))) }
-
-func plain(v any) string {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // plain data
-	return string(bytes.TrimSpace(text.Bytes()))
-}

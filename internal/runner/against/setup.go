@@ -162,10 +162,8 @@ func (s state) setup(private func(name string) bool, also []string) (setup, erro
 
 // imports returns the paths that a file names after an @, outside code and comments.
 func imports(name string, text []byte) (paths []string) {
-	text = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`|<!--.*?-->").ReplaceAll(text, nil)
-	for _, match := range regexp.MustCompile(`(?:^|\s)@((?:\\ |\S)+)`).FindAllSubmatch(text, -1) {
-		written, _, _ := strings.Cut(strings.ReplaceAll(string(match[1]), `\ `, " "), "#")
-		paths = append(paths, path.Join(path.Dir(name), strings.TrimRight(written, ".,;:!?)")))
+	for _, i := range agent.ImportsIn(string(text)) {
+		paths = append(paths, path.Join(path.Dir(name), i.Target))
 	}
 	return paths
 }

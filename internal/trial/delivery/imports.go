@@ -13,20 +13,15 @@ import (
 	"github.com/ablate/ablate/internal/tree"
 )
 
-var (
-	code     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?s)```.*?```|`[^`\n]*`|<!--.*?-->") })
-	imported = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)@([\w./~](?:\\ |\S)*)`) })
-)
-
 func isMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
 
-// importsIn returns the words that follow an @, outside code and comments.
+var followed = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w./~]`) })
+
+// importsIn returns the imports that an agent would try to follow.
 func importsIn(text string) (found []Line) {
-	text = code().ReplaceAllStringFunc(text, func(gone string) string { return strings.Repeat("\n", strings.Count(gone, "\n")) + "`" })
-	for i, line := range strings.Split(text, "\n") {
-		for _, match := range imported().FindAllStringSubmatch(line, -1) {
-			written, _, _ := strings.Cut(strings.ReplaceAll(match[1], `\ `, " "), "#")
-			found = append(found, Line{Number: i + 1, Text: strings.TrimRight(written, ".,;:!?)")})
+	for _, i := range agent.ImportsIn(text) {
+		if followed().MatchString(i.Target) {
+			found = append(found, Line{Number: i.Line, Text: i.Target})
 		}
 	}
 	return found
