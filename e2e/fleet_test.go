@@ -40,7 +40,7 @@ func asking(settings string, more map[string]string) map[string]string {
 func TestFleet(t *testing.T) {
 	testkit.Slow(t)
 	need(t, "sandbox")
-	t.Parallel()
+	// Not in parallel with other tests: Temporal is one process, and with its share of busy cores a trial takes minutes.
 	s := servers.Start(t)
 	program := servers.Build(t)
 	s.Await(t)

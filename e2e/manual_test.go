@@ -27,7 +27,7 @@ func pages(t *testing.T) map[string]string {
 // excused are the commands that no test runs: a page, words that pick the command, and why not.
 var excused = [][3]string{
 	{"README.md", "go test ./...", "it is these tests"},
-	{"fleet.md", "-bench Fleet", "it takes minutes; CI runs that benchmark with -short"},
+	{"fleet.md", "-bench Fleet", "it takes minutes; .ci/run --all runs that benchmark with -short"},
 	{"harbor.md", "micromamba create", "it installs Harbor in /opt, from registries"},
 	{"harbor.md", "-bench Harbor", "it needs that installation"},
 	{"harbor.md", "harbor run", "it needs that installation"},
