@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"io"
@@ -327,4 +328,26 @@ func TestAfterARateLimitRequestsGoOneByOneUntilItEases(t *testing.T) {
 			t.Errorf("still waiting %v", wait)
 		}
 	})
+}
+
+func TestAStreamWithNoFinishIsAFaultThoughTheAgentLeavesAtItsLastEvent(t *testing.T) {
+	r := newRig(t, Config{}, inTurn(fine, func(w http.ResponseWriter, request *http.Request) {
+		emit(w, wire.Event("", []byte(`{"choices":[{"delta":{"content":"The ans"}}]}`)), wire.Event("", []byte("[DONE]")))
+		<-request.Context().Done()
+	}))
+	r.post(chat, streamQuestion)
+	response, err := r.client.Do(r.request(t.Context(), chat, streamQuestion))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+		if strings.Contains(lines.Text(), "[DONE]") {
+			break
+		}
+	}
+	response.Body.Close()
+	r.awaitExchanges(2)
+	if r.Close().Stop == nil {
+		t.Error("the trial would be graded on half a reply")
+	}
 }

@@ -135,20 +135,30 @@ func (g *cgroup) count(event string) int {
 	return 0
 }
 
-// starved reports whether the group has lost a process without ever reaching its own limit. The kernel counts a kill alike
-// when the machine, or a group above, runs out of memory.
+// starved reports whether the group has lost a process through no fault of its own: it has neither reached its limit, nor held
+// half of all the memory that there is. The kernel counts a kill alike when the machine, or a group above, runs out.
 func (g *cgroup) starved() bool {
-	dir, file := filepath.Split(g.events)
-	if file == "memory.events" {
-		return g.oomKills() > 0 && g.count("oom") == 0
-	}
-	bytes := func(file string) int64 {
-		text, _ := os.ReadFile(dir + file)
+	bytes := func(dir, file string) int64 {
+		text, _ := os.ReadFile(filepath.Join(dir, file))
 		n, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
 		return n
 	}
-	// Version 1 has no such count, and its peak may stop a little short of the limit.
-	return g.oomKills() > 0 && bytes("memory.max_usage_in_bytes") < bytes("memory.limit_in_bytes")/16*15
+	dir := filepath.Dir(g.events)
+	limit, peak, reached := "memory.max", bytes(dir, "memory.peak"), g.count("oom") > 0
+	if filepath.Base(g.events) != "memory.events" {
+		// Version 1 has no such count, and its peak may stop a little short of the limit.
+		limit, peak = "memory.limit_in_bytes", bytes(dir, "memory.max_usage_in_bytes")
+		reached = peak >= bytes(dir, limit)/16*15
+	}
+	var machine unix.Sysinfo_t
+	_ = unix.Sysinfo(&machine) // it fails only for a bad address
+	all := int64(machine.Totalram) * int64(machine.Unit)
+	for above := filepath.Dir(dir); strings.HasPrefix(above, cgroupRoot); above = filepath.Dir(above) {
+		if n := bytes(above, limit); n > 0 {
+			all = min(all, n)
+		}
+	}
+	return g.oomKills() > 0 && !reached && peak < all/2
 }
 
 func (g *cgroup) remove() error {

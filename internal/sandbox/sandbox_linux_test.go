@@ -311,8 +311,12 @@ func TestAMachineThatIsShortOfMemoryIsNoFailureOfTheCommand(t *testing.T) {
 		testkit.Must(t, os.WriteFile(machine.dirs[0]+"/cgroup.subtree_control", []byte("+memory +pids"), 0o644))
 	}
 	b.cgroups = &cgroups{b.cgroups.memory + "machine/", b.cgroups.pids + "machine/"}
-	_, err = open(t, b, Limits{Memory: 128 << 20}).Exec(t.Context(), Cmd{Args: Shell(`x=$(head -c 200000000 /dev/zero | tr '\0' x)`)})
-	if !errors.Is(err, errStarved) {
+	limits, greedy := Limits{Memory: 128 << 20}, Cmd{Args: Shell(`x=$(head -c 200000000 /dev/zero | tr '\0' x)`)}
+	if exit, err := open(t, b, limits).Exec(t.Context(), greedy); err != nil || !exit.OutOfMemory {
+		t.Errorf("a command that took all of the machine ended with %+v, %v", exit, err)
+	}
+	shell(t, open(t, b, limits), "head -c 20000000 /dev/zero >/tmp/neighbour")
+	if _, err = open(t, b, limits).Exec(t.Context(), greedy); !errors.Is(err, errStarved) {
 		t.Errorf("got %v", err)
 	}
 }

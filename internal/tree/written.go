@@ -10,7 +10,7 @@ import (
 // LeastRoom is what a path counts for, so that a great many empty ones fill a limit too.
 const LeastRoom = 4 << 10
 
-// Written returns the room on disk of the paths below some folders that have changed since a moment. It stops counting once
+// Written returns the room on disk of the paths below some folders that were made or written since a moment. It stops counting once
 // past most. Programs may be at work there, so it passes over whatever it cannot read, and opens nothing but folders.
 func Written(dirs []string, since time.Time, most int64) int64 {
 	w := &weighing{since: since.UnixNano(), most: most, linked: map[uint64]bool{}}
@@ -43,7 +43,8 @@ func (w *weighing) folder(parent int, name string, depth int) {
 				continue
 			}
 			isDir := s.Mode&unix.S_IFMT == unix.S_IFDIR
-			if s.Ctim.Nano() > w.since && !w.linked[s.Ino] {
+			// A chmod or a rename takes no room, and an archive's files are new whatever their dates.
+			if s.Ctim.Nano() > w.since && !w.linked[s.Ino] && (s.Mtim.Nano() > w.since || birthTime(fd, name, &s) > w.since) {
 				if w.room += max(s.Blocks*512, LeastRoom); s.Nlink > 1 && !isDir {
 					w.linked[s.Ino] = true
 				}

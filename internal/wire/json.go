@@ -56,8 +56,9 @@ func valid(data []byte) bool {
 	if crowded(data) {
 		return false
 	}
-	// gjson is several times faster, but recurses without limit, and a stack overflow cannot be recovered from.
-	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) < 50_000 {
+	// gjson is several times faster, but recurses without limit, and a stack overflow cannot be recovered from. The number is
+	// encoding/json's limit on depth, so that both accept the same.
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= 10_000 {
 		return gjson.ValidBytes(data)
 	}
 	return json.Valid(data)

@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// maxConversations is how many of an agent's conversations a Parser follows at once.
-const maxConversations = 8
+// A Parser follows so many of an agent's conversations at once, and remembers so many entries of each.
+const maxConversations, maxRemembered = 8, 10_000
 
 // A Parser reads the requests of one agent. Each repeats the conversation so far, so it remembers the latest and reads
 // only what is new. The zero value is ready, and safe for concurrent use.
@@ -124,7 +124,7 @@ func (d *document) readList(r *Request, list gjson.Result, parse func(*entry, ob
 		parse(e, members(v))
 		entries = append(entries, e)
 	}
-	d.found = &conversation{start: list.Index, entries: entries[:reusable]}
+	d.found = &conversation{start: list.Index, entries: slices.Clone(entries[:min(reusable, maxRemembered)])}
 
 	loaded, r.Messages = map[string]bool{}, slices.Grow(r.Messages, len(entries))
 	for _, e := range entries {

@@ -74,6 +74,19 @@ func TestWhatWasSeenBeforeHidesNothing(t *testing.T) {
 	}
 }
 
+func TestALongOrDeepConversationIsReadAsIfAfresh(t *testing.T) {
+	p := anthropic{}
+	deep := `,{"a":` + strings.Repeat("[", 11_000) + strings.Repeat("]", 11_000) + "}"
+	readsAlike(t, p, sequel(p, deep+"]}"), sequel(p, deep+`,{"content":"`+strings.Repeat("{", 40_000)+`"}]}`))
+	var parser Parser
+	for range 2 {
+		r, err := parser.Parse(p, "", sequel(p, strings.Repeat(",{}", maxRemembered)+"]}"))
+		if kept := len(parser.recent[0].entries); err != nil || len(r.Messages) != maxRemembered+2 || kept != maxRemembered {
+			t.Fatalf("it keeps %d entries: %v", kept, err)
+		}
+	}
+}
+
 func TestAKnownMessageIsNotReadAgain(t *testing.T) {
 	for _, p := range protocols {
 		body := p.EncodeRequest(&Request{Model: "m", Messages: slices.Repeat([]Message{{Role: "user", Text: "a line\n"}}, 1000)})

@@ -87,7 +87,9 @@ func (r *Reader) Write(p []byte) (int, error) {
 }
 
 // Failed reports whether what has arrived is already known to be no reply, whatever follows.
-func (r *Reader) Failed() bool { return r.draft.err != nil || r.stray }
+func (r *Reader) Failed() bool {
+	return r.draft.err != nil || r.stray || r.draft.ended && !r.draft.whole
+}
 
 // Ended reports whether the stream's last event has arrived, so that nothing that follows matters.
 func (r *Reader) Ended() bool { return r.draft.ended }
