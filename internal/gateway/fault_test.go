@@ -17,6 +17,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/hint"
+	"github.com/ablate/ablate/internal/pause"
 	"github.com/ablate/ablate/internal/wire"
 )
 
@@ -204,6 +205,25 @@ func TestSilenceIsTheProvidersFault(t *testing.T) {
 			r.post(messages, streamQuestion)
 			if s := r.wantEnd(Fault, evidence.ReasonProvider, 0); !strings.Contains(s.Stop.Err.Error(), "silent") || s.Waited < 50*time.Millisecond {
 				t.Errorf("%v, with %v given back", s.Stop.Err, s.Waited)
+			}
+		})
+	}
+	for beat, kind := range map[string]StopKind{
+		"event: ping\ndata: {\"type\":\"ping\"}\n\n": Fault, ": still here\n\n": Fault,
+		`data: {"type":"content_block_delta","delta":{"thinking":"on"}}` + "\n\n": Limit,
+	} {
+		t.Run("at the time limit", func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, Config{Limits: Limits{Time: time.Second}}, starting(func(w http.ResponseWriter, req *http.Request) {
+				for pause.For(req.Context(), 10*time.Millisecond) {
+					emit(w, []byte(beat))
+				}
+			}))
+			ctx, end := context.WithCancel(t.Context())
+			defer context.AfterFunc(r.meter.running, end)()
+			r.do(r.request(ctx, messages, streamQuestion))
+			if stop := r.Close().Stop; stop == nil || stop.Kind != kind {
+				t.Errorf("a stream of %q ends in %+v", beat, stop)
 			}
 		})
 	}

@@ -169,10 +169,19 @@ func (m *meter) await(f *flight, waiting bool) (silence time.Duration) {
 	if !f.silent.IsZero() {
 		silence = time.Since(f.silent)
 	}
-	if f.silent = (time.Time{}); waiting {
+	if !waiting {
+		f.silent = time.Time{}
+	} else if f.silent.IsZero() {
 		f.silent = time.Now()
 	}
 	return silence
+}
+
+// stillSilent carries a silence over into the next wait, since what ended it said nothing.
+func (m *meter) stillSilent(f *flight, silence time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f.silent = time.Now().Add(-silence)
 }
 
 func (m *meter) expire() {

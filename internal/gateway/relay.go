@@ -172,6 +172,7 @@ func (c *call) pass(a *attempt, body io.Reader, reader *wire.Reader) error {
 		return errHungUp
 	}
 	secret := newRedactor(c.route.Key, shortestInReply)
+	defer c.g.meter.await(&c.flight, false)
 	buf := make([]byte, 16<<10)
 	for size := int64(0); size < c.g.around.maxResponse; {
 		n, err := body.Read(buf)
@@ -180,6 +181,9 @@ func (c *call) pass(a *attempt, body io.Reader, reader *wire.Reader) error {
 
 		// The reader goes first, so that a failure is dated before the agent can answer it with a retry.
 		_, _ = reader.Write(piece) // it never fails
+		if reader.Idle() {
+			c.g.meter.stillSilent(&c.flight, a.silence)
+		}
 		if reader.Failed() && a.failedAt.IsZero() {
 			a.failedAt = time.Now()
 		}

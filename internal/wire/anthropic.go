@@ -37,7 +37,7 @@ func (a anthropic) parseRequest(_ string, d *document) (*Request, error) {
 	if !o["messages"].IsArray() {
 		return nil, errNoMessages
 	}
-	r.System, r.StreamUsage = textOf(blocks(o["system"])), r.Stream
+	r.System, r.StreamUsage = a.parseText(r, blocks(o["system"]), map[string]bool{}), r.Stream
 	r.wantsJSON(members(o["output_format"])) // the older spelling
 	r.wantsJSON(members(members(o["output_config"])["format"]))
 	for _, v := range o["tools"].Array() {

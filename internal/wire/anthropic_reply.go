@@ -97,7 +97,7 @@ func (a anthropic) readEvent(d *draft, data object) {
 		d.counted = a.readUsage(d, data["usage"]) || d.counted
 		a.noteBlocked(d)
 	case "message_stop":
-		d.whole, d.ended = true, true
+		d.whole, d.ended = d.stop != "" || d.counted, true // with neither, events have been lost
 	}
 }
 

@@ -84,10 +84,7 @@ func (r *Request) noteSearching(o object) {
 func (p openAI) parseMessage(r *Request, o object) Message {
 	content := blocks(o["content"])
 	for _, b := range content {
-		image := b["image_url"]
-		if url := cmp.Or(image.Str, members(image)["url"].Str); url != "" && !strings.HasPrefix(url, "data:") {
-			r.provides(fetchByURL)
-		}
+		r.noteURLs(b)
 	}
 	m := Message{Role: o["role"].Str, Text: textOf(content)}
 	switch m.Role {

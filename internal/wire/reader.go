@@ -49,6 +49,7 @@ type Reader struct {
 	loose  []byte // the current event's lines that are no fields
 	huge   bool   // the current event, or the body, has passed MaxReply
 	inLine bool   // the current line has bytes, kept or not
+	news   bool   // the last piece ended an event that is no ping
 	sawCR  bool   // the last line ended in one, so a line feed may belong to it
 }
 
@@ -58,6 +59,7 @@ func NewReader(p Protocol, stream bool) *Reader { return &Reader{protocol: p, st
 // Write never fails.
 func (r *Reader) Write(p []byte) (int, error) {
 	n := len(p)
+	r.news = false
 	if !r.began {
 		// Compatible servers get Content-Type wrong, and some send blank lines to keep a connection alive.
 		if p = bytes.TrimLeft(p, " \t\r\n"); len(p) == 0 {
@@ -89,6 +91,12 @@ func (r *Reader) Write(p []byte) (int, error) {
 // Failed reports whether what has arrived is already known to be no reply, whatever follows.
 func (r *Reader) Failed() bool {
 	return r.draft.err != nil || r.stray || r.draft.ended && !r.draft.whole
+}
+
+// Idle reports whether the last piece did no more than keep the connection alive.
+func (r *Reader) Idle() bool {
+	const longestPing = 256
+	return !r.news && len(r.line)+len(r.data) <= longestPing
 }
 
 // Ended reports whether the stream's last event has arrived, so that nothing that follows matters.
@@ -140,7 +148,8 @@ func (r *Reader) endLine() {
 	line, blank := bytes.TrimPrefix(r.line, []byte("\ufeff")), !r.inLine
 	r.line, r.inLine = r.line[:0], false
 	if blank {
-		if valid(r.data) || r.isDone() || r.name == "error" || r.name == "ping" || len(r.data) == 0 {
+		lostData := r.name != "" && len(r.loose) > 0 && !r.huge && !r.draft.ended
+		if valid(r.data) || r.isDone() || r.name == "error" || r.name == "ping" || len(r.data) == 0 && !lostData {
 			r.endEvent()
 		} else {
 			r.draft.fail(fmt.Errorf("%w: an event is not JSON", ErrMalformed))
@@ -191,7 +200,8 @@ func (r *Reader) endEvent() {
 		// Relays add this, and a usage of their own, even to a stream that broke. So only the model's own end counts.
 		d.ended, d.whole = true, d.whole || r.protocol.Name() == Anthropic && d.stop != ""
 	default:
-		if o := members(gjson.ParseBytes(r.data)); !d.isError(o) {
+		o := members(gjson.ParseBytes(r.data))
+		if r.news = r.news || o["type"].Str != "ping" && o["type"].Str != "keepalive"; !d.isError(o) {
 			r.protocol.readEvent(d, o)
 		}
 	}

@@ -20,9 +20,10 @@ func read(p Protocol, stream bool, response string) Outcome {
 func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }
 
 const (
-	opening = `{"type":"message_start","message":{"model":"m","usage":{"input_tokens":1000,"cache_read_input_tokens":50,"output_tokens":1}}}`
-	closing = `{"type":"message_stop"}`
-	finish  = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
+	opening  = `{"type":"message_start","message":{"model":"m","usage":{"input_tokens":1000,"cache_read_input_tokens":50,"output_tokens":1}}}`
+	stopping = `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`
+	closing  = `{"type":"message_stop"}`
+	finish   = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
 )
 
 func TestAReplySurvivesAnyCuttingIntoPieces(t *testing.T) {
@@ -102,7 +103,7 @@ func TestUsageIsCountedOnceFinalAndWithoutOverlap(t *testing.T) {
 			&Usage{1900, 12, 0, 50}},
 		"a refusal midway":    {anthropic{}, events(opening, `{"type":"message_delta","delta":{"stop_reason":"refusal"},"usage":{"output_tokens":4}}`, "[DONE]"), &Usage{1000, 4, 0, 50}},
 		"gemini, not blocked": {gemini{}, events(`{"promptFeedback":{"blockReason":"BLOCK_REASON_UNSPECIFIED"}}`, stop), nil},
-		"only a placeholder":  {anthropic{}, events(opening, closing), nil},
+		"only a placeholder":  {anthropic{}, events(opening, stopping, closing), nil},
 		"cached is part of the prompt": {openAI{}, events(finish,
 			chunk(`{"prompt_tokens":412006,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":400000,"cache_write_tokens":12000}}`), "[DONE]"),
 			&Usage{6, 7, 12000, 400000}},
@@ -134,6 +135,8 @@ func TestAGoodStatusCanHideAFailure(t *testing.T) {
 	}{
 		{anthropic{}, true, events(opening, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "Overloaded"},
 		{anthropic{}, true, events(opening, "{]", closing), "not JSON"},
+		{anthropic{}, true, events(opening, closing), "cut short"},
+		{anthropic{}, true, events(opening) + "event: content_block_delta\nd#ta: {}\n\n", "not JSON"},
 		{anthropic{}, true, events(closing), "no message"},
 		{anthropic{}, true, events(opening, "[DONE]"), "cut short"},
 		{anthropic{}, true, events(opening, `{"type":"message_delta","delta":{"stop_reason":"refusal"},"usage":{"output_tokens":0}}`, closing), "blocked the prompt"},
@@ -182,7 +185,7 @@ func TestToolCallsOfLooseServersAreKeptApartAndValid(t *testing.T) {
 }
 
 func TestAFallbackNamesTheModelThatAnswered(t *testing.T) {
-	o := read(anthropic{}, true, events(opening, `{"type":"content_block_start","content_block":{"type":"fallback","from":{"model":"m"},"to":{"model":"n"}}}`, closing))
+	o := read(anthropic{}, true, events(opening, `{"type":"content_block_start","content_block":{"type":"fallback","from":{"model":"m"},"to":{"model":"n"}}}`, stopping, closing))
 	if o.Err != nil || o.Reply.Model != "n" {
 		t.Errorf("got %+v", o)
 	}

@@ -29,6 +29,18 @@ func (r *Request) provides(name string) {
 	}
 }
 
+// noteURLs finds a part that gives an image, a video, a sound or a file by its address, as in image_url.
+func (r *Request) noteURLs(part object) {
+	for key, v := range part {
+		if !strings.HasSuffix(key, "_url") {
+			continue
+		}
+		if url := cmp.Or(v.Str, members(v)["url"].Str); url != "" && !strings.HasPrefix(url, "data:") {
+			r.provides(fetchByURL)
+		}
+	}
+}
+
 // wantsJSON notes a format for the reply.
 func (r *Request) wantsJSON(format object) {
 	if strings.HasPrefix(format["type"].Str, "json_") {

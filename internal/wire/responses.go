@@ -149,9 +149,7 @@ func (p responses) parseItem(r *Request, o object) {
 func (responses) parseContent(r *Request, content gjson.Result) string {
 	var texts []string
 	for _, b := range blocks(content) {
-		if url := cmp.Or(b["file_url"].Str, b["image_url"].Str); url != "" && !strings.HasPrefix(url, "data:") {
-			r.provides(fetchByURL)
-		}
+		r.noteURLs(b)
 		texts = append(texts, b["text"].Str, b["refusal"].Str, b["encrypted_content"].Str, b["stdout"].Str, b["stderr"].Str, b["outcome"].Raw)
 	}
 	return joinText(texts...)

@@ -114,6 +114,8 @@ func TestProviderToolsAreNamed(t *testing.T) {
 		{openAI{}, `"model":"m:online"`, "web search by m:online"},
 		{openAI{}, `"messages":[{"content":[{"image_url":{"url":"data:image/png;base64,"}}]}]`, ""},
 		{openAI{}, `"messages":[{"content":[{"image_url":{"url":"https://example.com/a.png"}}]}]`, fetchByURL},
+		{openAI{}, `"messages":[{"content":[{"video_url":{"url":"https://example.com/a.mp4"}}]}]`, fetchByURL},
+		{anthropic{}, `"system":[{"type":"image","source":{"type":"url"}}]`, fetchByURL},
 		{responses{}, `"tools":[{"type":"tool_search"},{"type":"local_shell"},{"type":"apply_patch"},{"type":"shell"}],"background":false`, ""},
 		{responses{}, `"tools":[{"type":"web_search"},{"type":"mcp"},{"type":"shell","environment":{"type":"container_auto"}}]`, "web_search,mcp,shell"},
 		{responses{}, `"input":[{"type":"additional_tools","tools":[{"type":"namespace","name":"n","tools":[{"type":"web_search"}]}]}]`, "web_search"},
