@@ -235,8 +235,6 @@ const (
 // MaxAnswer bounds an answer. Of a longer one, half of this is kept from each end.
 const MaxAnswer = 1 << 20
 
-var bothProtocols = []string{wire.Anthropic, wire.OpenAI}
-
 // A Build is an npm package of an agent for Linux, in which {cpu} and {version} are to be filled in.
 type Build struct {
 	Package  string

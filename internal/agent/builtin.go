@@ -1,12 +1,15 @@
 package agent
 
-import "github.com/ablate/ablate/internal/agent/builtin"
+import (
+	"github.com/ablate/ablate/internal/agent/builtin"
+	"github.com/ablate/ablate/internal/wire"
+)
 
 // BuiltinCommand is the hidden sub-command under which ablate runs its own agent, inside a sandbox.
 const BuiltinCommand = "builtin-agent"
 
 var builtinAgent = Adapter{
-	Protocols: bothProtocols,
+	Protocols: []string{wire.Anthropic, wire.OpenAI},
 	Tools:     builtin.ToolNames,
 	Place:     placePlain("the builtin agent"),
 	Looks: map[Kind][]string{

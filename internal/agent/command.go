@@ -7,11 +7,12 @@ import (
 
 	"github.com/ablate/ablate/internal/capped"
 	"github.com/ablate/ablate/internal/sandbox"
+	"github.com/ablate/ablate/internal/wire"
 )
 
 // commandAgent is any line of shell. All that it prints is its answer.
 var commandAgent = Adapter{
-	Protocols: bothProtocols,
+	Protocols: wire.Names(),
 	Opaque:    true,
 	Place:     placePlain("a command agent"),
 	// It may look anywhere. These are the places that are no agent's own.

@@ -26,6 +26,7 @@ func TestTheModelIsFoundAsUsersExpect(t *testing.T) {
 		{"claude-code", "opus", "subscription", "ANTHROPIC_API_KEY a", "CLAUDE_CODE_OAUTH_TOKEN is not set"},
 		{"claude-code", "opus", "", "ANTHROPIC_API_KEY a ANTHROPIC_BASE_URL localhost:1", "ANTHROPIC_BASE_URL is not an http"},
 		{"command", "", "", "", " [] "},
+		{"command", "", "", "GEMINI_API_KEY g", " [https://generativelanguage.googleapis.com] "},
 	} {
 		setting := evidence.Setting{Agent: experiment.Agent{Name: c.agent}, Model: experiment.Template(c.model), Auth: c.auth}
 		a, err := FindAccess(setting, testkit.Getenv(strings.Fields(c.env)...))
