@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/ablate/ablate/internal/experiment"
 )
 
@@ -26,24 +28,28 @@ func checkAnswer(_ context.Context, g *grader, c experiment.Check) (finding, err
 
 // checkText tests a text. tidy removes what makes no difference to it as a whole.
 func (g *grader) checkText(text string, want experiment.Text, tidy func(string) string) (finding, error) {
+	compose := func(text string) string { return text }
 	if text = unixLines(text); want.Verbatim {
-		tidy = func(text string) string { return text }
+		tidy = compose
+	} else {
+		compose = norm.NFC.String // an accent is the same as one character or as two
 	}
-	if want.Equals != nil && tidy(text) != tidy(unixLines(*want.Equals)) {
+	text = compose(text)
+	if want.Equals != nil && tidy(text) != tidy(compose(unixLines(*want.Equals))) {
 		return wrong("expected %q, got %s", *want.Equals, g.quote(tidy(text))), nil
 	}
 	for _, part := range want.Contains {
-		if !strings.Contains(text, part) {
+		if !strings.Contains(text, compose(part)) {
 			return wrong("expected it to contain %q, got %s", part, g.quote(tidy(text))), nil
 		}
 	}
 	for _, part := range want.NotContains {
-		if strings.Contains(text, part) {
+		if strings.Contains(text, compose(part)) {
 			return wrong("expected it not to contain %q, got %s", part, g.quote(tidy(text))), nil
 		}
 	}
-	wanted, err := regexp.Compile(want.Matches)
-	unwanted, err2 := regexp.Compile(want.NotMatches)
+	wanted, err := regexp.Compile(compose(want.Matches))
+	unwanted, err2 := regexp.Compile(compose(want.NotMatches))
 	if err = errors.Join(err, err2); err != nil {
 		return finding{}, err
 	}
@@ -78,7 +84,7 @@ func bare(text string) string {
 
 // items reads an answer as a sorted set. The expected items say which characters cannot be mere punctuation.
 func items(text string, expected []string) []string {
-	text, all := bare(text), strings.Join(expected, "")
+	text, all := bare(norm.NFC.String(text)), strings.Join(expected, "")
 	if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") && !strings.ContainsAny(all, "[]") {
 		text = text[1 : len(text)-1]
 	}

@@ -36,6 +36,8 @@ func TestAnswers(t *testing.T) {
 			[]string{"a/b.ts", " `a/b.ts`\r\n", `"a/b.ts"`, "“a/b.ts”", "```\na/b.ts\n```", "```text\na/b.ts\n```", "```a/b.ts\n```"},
 			[]string{"", "A/b.ts", "a/b.tsx", "It is a/b.ts", "```wrong\na/b.ts\nmore```"},
 		},
+		"contains: cafe\u0301":              {[]string{"caf\u00e9", "cafe\u0301"}, []string{"cafe"}},
+		"set: [caf\u00e9]":                  {[]string{"cafe\u0301"}, []string{"cafe"}},
 		"contains: [one, two]":              {[]string{"two, one"}, []string{"one"}},
 		"matches: '^\\d+$'":                 {[]string{"'42'\n"}, []string{"42 or 43"}},
 		"matches: '^\\d+$', verbatim: true": {[]string{"42"}, []string{"'42'", "42\n"}},
