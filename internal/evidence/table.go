@@ -189,3 +189,6 @@ type Spend struct {
 	// Estimated counts the requests whose usage never arrived, and which stand in the totals at an estimate.
 	Estimated int `json:"estimated,omitempty"`
 }
+
+// IsCalledBaseline reports whether an arm's name makes it the baseline of results from elsewhere, whose order may be the alphabet's.
+func IsCalledBaseline(name string) bool { return strings.EqualFold(name, "baseline") }

@@ -59,7 +59,7 @@ func (r *reader) arms() error {
 	if err != nil {
 		return err
 	}
-	first := t.Rows[0].Arm
+	first := t.Rows[max(0, slices.IndexFunc(t.Rows, func(row evidence.Row) bool { return evidence.IsCalledBaseline(row.Arm) }))].Arm
 	index := map[string]int{}
 	var wanted []string // each arm's baseline, by name
 	cell := make([]string, len(axes))

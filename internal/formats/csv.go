@@ -21,7 +21,7 @@ const (
 	renameHint = "compare and report take other names, as in --column task=spec --column score=points/total"
 )
 
-// ReadCSV reads a file with a row for each trial. The first arm in it is the baseline.
+// ReadCSV reads a file with a row for each trial. The baseline is the arm of that name, or else the first.
 func ReadCSV(path string, mappings ...Mapping) (*evidence.Table, error) {
 	s, err := readSheet(path, mappings)
 	if err == nil && len(s.records) > 0 {

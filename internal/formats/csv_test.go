@@ -145,6 +145,12 @@ func TestAColumnSplitsArmsIntoCellsOnlyIfItVariesWithinOne(t *testing.T) {
 	}
 }
 
+func TestAnArmCalledBaselineIsOneWhereverItIsSorted(t *testing.T) {
+	if arms := mustRead(t, "task,arm,passed\nt,agents-md,1\nt,Baseline,0\n").Arms; arms[0].Baseline != "Baseline" || arms[1].Baseline != "" {
+		t.Errorf("got %+v", arms)
+	}
+}
+
 func TestOtherColumnsAreOutcomesMetricsOrNotes(t *testing.T) {
 	got := mustRead(t, "task,arm,passed,used,lines,typo,note\nt,a,1,yes,12,1,fine\nt,b,1,,0,1,odd\nu,a,1,,1,l,\n")
 	for i, want := range []evidence.Row{

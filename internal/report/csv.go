@@ -294,7 +294,8 @@ func settingColumns(entries []entry) []column {
 	first := map[string]string{}
 	for _, e := range entries {
 		first[e.run] = cmp.Or(first[e.run], e.arm.Name)
-		if cmp.Or(e.baseline, e.arm.Name) != first[e.run] || e.baseline != "" && e.arm.Name == first[e.run] {
+		misnamed := e.arm.Name != first[e.run] && evidence.IsCalledBaseline(e.arm.Name)
+		if misnamed || cmp.Or(e.baseline, e.arm.Name) != first[e.run] || e.baseline != "" && e.arm.Name == first[e.run] {
 			return append([]column{{"baseline_arm", func(e entry) string { return inert(e.baseline) }}}, columns...)
 		}
 	}

@@ -237,7 +237,7 @@ func (w *writer) finish(o Options) error {
 	return errors.Join(os.Remove(w.run.Staging()), w.run.Finish())
 }
 
-// arrange gives each arm its baseline: the one that is asked for, or the one that its table says, or the first.
+// arrange gives each arm its baseline: the one that is asked for, or the one that its table says, or the one of that name, or the first.
 func (w *writer) arrange(baseline string) error {
 	plan := &w.run.Plan
 	var names []string
@@ -259,7 +259,7 @@ func (w *writer) arrange(baseline string) error {
 	for i := range plan.Arms {
 		arm := &plan.Arms[i]
 		if _, laid := w.layouts[arm.ID]; !laid || baseline != "" || len(w.layouts) < len(plan.Arms) {
-			arm.Baseline = evidence.ArmID(cmp.Or(baseline, names[0]), arm.Cell)
+			arm.Baseline = evidence.ArmID(cmp.Or(baseline, names[max(0, slices.IndexFunc(names, evidence.IsCalledBaseline))]), arm.Cell)
 		}
 		if arm.Baseline == arm.ID || plan.Arm(arm.Baseline) == nil {
 			arm.Baseline = ""
