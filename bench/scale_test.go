@@ -43,7 +43,7 @@ func BenchmarkWaiting(b *testing.B) {
 	b.ReportMetric(mib, "peak-MiB")
 }
 
-// BenchmarkVersion is the median of 101 runs of ablate --version, which every sandbox pays too. The aim is under 15 ms.
+// BenchmarkVersion is the median of 101 runs of ablate --version. The aim is under 15 ms.
 func BenchmarkVersion(b *testing.B) {
 	program := build(b)
 	var times []time.Duration

@@ -31,6 +31,7 @@ var excused = [][3]string{
 	{"harbor.md", "micromamba create", "it installs Harbor in /opt, from registries"},
 	{"harbor.md", "-bench Harbor", "it needs that installation"},
 	{"harbor.md", "harbor run", "it needs that installation"},
+	{"performance.md", "-bench Peers", "it needs those installations, and takes ten minutes"},
 	{"performance.md", "promptfoo", "it installs another tool from its registry"},
 	{"performance.md", "inspect-ai", "it installs another tool from its registry"},
 }
