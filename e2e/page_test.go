@@ -57,12 +57,16 @@ func TestAReaderGoesFromTheVerdictToAFailedChecksOutput(t *testing.T) {
 
 	// So does the keyboard, which gets its place back.
 	tab.Go(page)
-	for range 10 {
-		if tab.Value("document.activeElement.closest('.grid')") == "null" {
-			tab.Press(kb.Tab)
-		}
-	}
-	tab.Press(kb.ArrowDown + kb.ArrowRight + kb.Enter)
+	testkit.Eventually(t, "the script has run", func() bool {
+		return tab.Value("document.readyState + !document.querySelector('.grid')") == "completefalse"
+	})
+	testkit.Eventually(t, "Tab leads to the grid", func() bool {
+		tab.Press(kb.Tab)
+		return tab.Value("document.activeElement.closest('.grid')") != "null"
+	})
+	tab.Press(kb.ArrowDown + kb.ArrowRight)
+	tab.Sees(".grid a:focus", "score 50%")
+	tab.Press(kb.Enter)
 	tab.Sees("dialog h2", "raise-tax")
 	tab.Press(strings.Repeat(kb.Tab, 4) + kb.ArrowRight)
 	tab.Sees("[aria-selected=true]:focus", "Changes")
