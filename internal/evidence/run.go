@@ -116,7 +116,7 @@ func Create(dir string, plan Plan, n Notary) (_ *Run, err error) {
 	}
 	defer func() {
 		if err != nil {
-			lock.Close()
+			_ = tree.Release(lock)
 		}
 	}()
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
@@ -191,7 +191,7 @@ func (r *Run) Close() error {
 	if r.lock == nil {
 		return nil
 	}
-	return r.lock.Close()
+	return tree.Release(r.lock)
 }
 
 // WriteFile replaces a file whole or not at all, even if the power fails.
