@@ -42,6 +42,7 @@ func validate(t *testing.T, name string, document []byte) error {
 }
 
 func TestTheSchemasFitWhatIsReadAndWritten(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	const example = "../examples/quickstart/"
 	run := filepath.Join(t.TempDir(), "run")
