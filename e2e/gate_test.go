@@ -91,6 +91,7 @@ var everyKind = map[string]string{
 }
 
 func TestNoChangeToWhatTheDecisionReadsCanPass(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	need(t, "sandbox")
 	dir, provider := testkit.Files(t, everyKind), &upstream{}

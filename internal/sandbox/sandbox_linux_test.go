@@ -322,6 +322,7 @@ func TestAMachineThatIsShortOfMemoryIsNoFailureOfTheCommand(t *testing.T) {
 }
 
 func TestAllThisHoldsForAnOrdinaryUser(t *testing.T) {
+	testkit.Slow(t)
 	if backend(t, Namespace, Host{}); os.Geteuid() != 0 {
 		return // the other tests have just shown it
 	}
