@@ -126,10 +126,10 @@ func open(dir string) (_ *evidence.Run, unlock func(), _ error) {
 		run, err = evidence.Open(dir) // as it is now
 	}
 	if err != nil {
-		lock.Close()
+		_ = tree.Release(lock)
 		return nil, nil, err
 	}
-	return run, func() { lock.Close() }, nil
+	return run, func() { _ = tree.Release(lock) }, nil
 }
 
 // makeOut makes the folder, and returns what removes all that has been made since.
