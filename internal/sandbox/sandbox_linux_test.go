@@ -328,7 +328,7 @@ func TestAllThisHoldsForAnOrdinaryUser(t *testing.T) {
 	}
 	self, err := os.Executable()
 	testkit.Must(t, err)
-	cmd := exec.Command(testkit.PublicCopy(t, self), "-test.v", "-test.skip", "/docker")
+	cmd := exec.Command(testkit.PublicCopy(t, self), "-test.v", "-test.skip", t.Name()+"|/docker")
 	testkit.AsNobody(t, cmd)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
