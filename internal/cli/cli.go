@@ -124,7 +124,7 @@ func (a *app) root() *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on standard output")
 	root.PersistentPreRunE = refuseEmpty
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		a.initCommand(), a.runCommand(), a.pruneCommand(), a.preflightCommand(), a.scoreCommand(), a.compareCommand(), a.gateCommand(), a.observerCommand(), a.auditCommand(), a.reportCommand(),
 		a.viewCommand(), a.doctorCommand(), a.schemaCommand(), a.migrateCommand(), a.tasksCommand(), a.workflowCommand(), a.ciCommand(), a.importCommand(), a.exportCommand(), a.callCommand(),

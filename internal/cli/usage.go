@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -21,6 +22,30 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 
 func usageError(cmd *cobra.Command, err error) error {
 	return hint.With(err, "usage: %s; see %s --help", cmd.UseLine(), cmd.CommandPath())
+}
+
+// flagError blames a misspelt command before the flags that the right one would have known.
+func flagError(cmd *cobra.Command, err error) error {
+	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
+		if wrong := cmd.ValidateArgs(args); wrong != nil {
+			return wrong
+		}
+		// Some take a path where a command's name can stand.
+		cmd.SuggestionsMinimumDistance = 2
+		if _, absent := os.Stat(args[0]); absent != nil && len(cmd.SuggestionsFor(args[0])) > 0 {
+			return noSuchCommand(cmd, args)
+		}
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if !f.Hidden {
+				names = append(names, "--"+f.Name)
+			}
+		})
+		err = hint.With(err, "%s", hint.Choices("--"+unknown.GetSpecifiedName(), names))
+	}
+	return usageError(cmd, err)
 }
 
 // between accepts so many arguments.

@@ -55,7 +55,9 @@ func Choices(name string, valid []string) string {
 	}
 	list := Some(valid, 24)
 	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(name, a) - distance(name, b) })
-	if distance(name, nearest) > max(2, len(name)/2) {
+	if i := slices.IndexFunc(valid, func(v string) bool { return strings.HasPrefix(v, name) }); i >= 0 && len(name) >= 3 && distance(name, nearest) > 1 {
+		nearest = valid[i] // it was cut short
+	} else if distance(name, nearest) > max(2, len(name)/2) {
 		return "choose from " + list
 	}
 	return fmt.Sprintf("did you mean %q? Choose from %s", nearest, list)
