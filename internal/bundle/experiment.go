@@ -108,6 +108,9 @@ func (a *author) write(ctx context.Context) error {
 	prices := map[string]fields{}
 	for model, price := range p.Prices { // a price of 0 is not the same as none
 		prices[model] = fields{{"input", price.Input}, {"output", price.Output}, {"cache_write", price.CacheWrite}, {"cache_read", price.CacheRead}}
+		if hour := price.CacheWriteHour; hour != nil {
+			prices[model] = append(prices[model], fields{{"cache_write_1h", *hour}}...)
+		}
 	}
 	var mounts []string
 	for _, mount := range p.Mounts {

@@ -242,7 +242,7 @@ func (e *Experiment) validateNumbers() error {
 	}
 	for _, model := range e.Doc.Keys("prices") {
 		key, price := "prices."+model, e.Prices[model]
-		if !e.Doc.Has(key+".input") || !e.Doc.Has(key+".output") || min(price.Input, price.Output, price.CacheWrite, price.CacheRead) < 0 {
+		if !e.Doc.Has(key+".input") || !e.Doc.Has(key+".output") || min(price.Input, price.Output, price.CacheWrite, price.CacheRead, *cmp.Or(price.CacheWriteHour, &price.CacheWrite)) < 0 {
 			errs = append(errs, hint.With(e.Doc.Errorf(key, "the price of %s needs an input and an output, of 0 or more", model),
 				"write it in dollars a million tokens, as in {input: 1, output: 5, cache_write: 1.25, cache_read: 0.1}"))
 		}

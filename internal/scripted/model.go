@@ -117,7 +117,7 @@ func (s *step) reply(c *conversation, id string) wire.Reply {
 	if u := s.Usage; u == nil {
 		reply.Usage = &wire.Usage{Input: max(1, wire.EstimateTokens(c.size)), Output: wire.EstimateTokens(sizeOf(reply.Text, reply.Calls))}
 	} else if !u.Omit {
-		reply.Usage = &wire.Usage{Input: u.Input, Output: u.Output, CacheWrite: u.CacheWrite, CacheRead: u.CacheRead}
+		reply.Usage = &wire.Usage{Input: u.Input, Output: u.Output, CacheWrite: u.CacheWrite, CacheRead: u.CacheRead, CacheWriteHour: u.CacheWriteHour}
 	}
 	return reply
 }

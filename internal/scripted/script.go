@@ -56,11 +56,12 @@ type Call struct {
 
 // Usage is what a step claims to have cost.
 type Usage struct {
-	Input      int64 `json:"input,omitempty" doc:"Fresh input tokens."`
-	Output     int64 `json:"output,omitempty" doc:"Output tokens."`
-	CacheWrite int64 `json:"cache_write,omitempty" doc:"Input tokens written to the cache."`
-	CacheRead  int64 `json:"cache_read,omitempty" doc:"Input tokens read from the cache."`
-	Omit       bool  `json:"omit,omitempty" doc:"Report no usage at all, as some servers do."`
+	Input          int64 `json:"input,omitempty" doc:"Fresh input tokens."`
+	Output         int64 `json:"output,omitempty" doc:"Output tokens."`
+	CacheWrite     int64 `json:"cache_write,omitempty" doc:"Input tokens written to the cache."`
+	CacheRead      int64 `json:"cache_read,omitempty" doc:"Input tokens read from the cache."`
+	CacheWriteHour int64 `json:"cache_write_1h,omitempty" doc:"The part of cache_write that is kept for an hour, in Anthropic's protocol."`
+	Omit           bool  `json:"omit,omitempty" doc:"Report no usage at all, as some servers do."`
 }
 
 // A Failure makes a step misbehave as providers do.
@@ -153,8 +154,11 @@ func (s Step) compile() (*step, error) {
 			return nil, hint.With(fmt.Errorf("delay %q is not a duration", s.Delay), "write it as 500ms, 2s or 1m")
 		}
 	}
-	if u := s.Usage; u != nil && min(u.Input, u.Output, u.CacheWrite, u.CacheRead) < 0 {
+	if u := s.Usage; u != nil && min(u.Input, u.Output, u.CacheWrite, u.CacheRead, u.CacheWriteHour) < 0 {
 		return nil, errors.New("a count of tokens is negative")
+	}
+	if u := s.Usage; u != nil && u.CacheWriteHour > u.CacheWrite {
+		return nil, errors.New("cache_write_1h is a part of cache_write, so make cache_write at least as large")
 	}
 	return ready, s.Error.check()
 }

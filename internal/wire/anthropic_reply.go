@@ -23,11 +23,14 @@ func (a anthropic) EncodeReply(r *Request, id string, reply Reply) [][]byte {
 		if r.Stream {
 			opening = min(1, u.Output) // a placeholder, as the real API sends
 		}
-		message["usage"] = doc{
+		usage := doc{
 			"input_tokens": u.Input, "output_tokens": opening,
 			"cache_creation_input_tokens": u.CacheWrite, "cache_read_input_tokens": u.CacheRead,
 		}
-		last["usage"] = doc{"output_tokens": u.Output}
+		if u.CacheWriteHour > 0 {
+			usage["cache_creation"] = doc{"ephemeral_5m_input_tokens": u.CacheWrite - u.CacheWriteHour, "ephemeral_1h_input_tokens": u.CacheWriteHour}
+		}
+		message["usage"], last["usage"] = usage, doc{"output_tokens": u.Output}
 	}
 	if !r.Stream {
 		return [][]byte{encode(message)}
@@ -139,6 +142,7 @@ func (a anthropic) readUsage(d *draft, v gjson.Result) bool {
 			*kind = count(o[name])
 		}
 	}
+	next.CacheWriteHour = a.keptAnHour(o, next)
 	if next.Total() > next.Output {
 		d.usage = next
 	}
@@ -147,13 +151,23 @@ func (a anthropic) readUsage(d *draft, v gjson.Result) bool {
 	return o["output_tokens"].Type == gjson.Number && d.billed().Total() > d.billed().Output
 }
 
+// keptAnHour gives that part of the cache writes. A stream tells it only with its opening counts.
+func (anthropic) keptAnHour(counts object, u Usage) int64 {
+	if hour := members(counts["cache_creation"])["ephemeral_1h_input_tokens"]; hour.Type == gjson.Number {
+		u.CacheWriteHour = count(hour)
+	}
+	return min(u.CacheWriteHour, u.CacheWrite)
+}
+
 // sumPasses adds up the times that a model ran for one request. The counts beside the list leave out a compaction, an
 // advisor and a model that declined. One that declined before any output is listed, but not billed.
-func (anthropic) sumPasses(passes []object) (sum Usage) {
+func (a anthropic) sumPasses(passes []object) (sum Usage) {
 	fellBack := slices.ContainsFunc(passes, func(p object) bool { return p["type"].Str == "fallback_message" })
 	for _, p := range passes {
 		if output := count(p["output_tokens"]); output > 0 || !fellBack {
-			sum = sum.Plus(Usage{count(p["input_tokens"]), output, count(p["cache_creation_input_tokens"]), count(p["cache_read_input_tokens"])})
+			pass := Usage{Input: count(p["input_tokens"]), Output: output, CacheWrite: count(p["cache_creation_input_tokens"]), CacheRead: count(p["cache_read_input_tokens"])}
+			pass.CacheWriteHour = a.keptAnHour(p, pass)
+			sum = sum.Plus(pass)
 		}
 	}
 	return sum

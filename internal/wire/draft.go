@@ -89,12 +89,14 @@ func (d *draft) input(index int64, piece string) {
 	}
 }
 
-// billed is the fuller of the two accounts.
+// billed is the fuller of the two accounts. Either may be alone in saying how long the cache writes are kept.
 func (d *draft) billed() Usage {
-	if d.passes.Total() > d.usage.Total() {
-		return d.passes
+	u := d.usage
+	if d.passes.Total() > u.Total() {
+		u = d.passes
 	}
-	return d.usage
+	u.CacheWriteHour = min(u.CacheWrite, max(d.usage.CacheWriteHour, d.passes.CacheWriteHour))
+	return u
 }
 
 func (d *draft) outcome() Outcome {

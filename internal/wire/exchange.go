@@ -16,6 +16,8 @@ type Usage struct {
 	Output     int64 `json:"output"`
 	CacheWrite int64 `json:"cache_write"`
 	CacheRead  int64 `json:"cache_read"`
+	// CacheWriteHour is the part of CacheWrite that is kept for an hour, for which Anthropic asks more.
+	CacheWriteHour int64 `json:"cache_write_1h,omitempty"`
 }
 
 // Total sums the four kinds, so that a warm cache decides nothing.
@@ -23,7 +25,7 @@ func (u Usage) Total() int64 { return u.Input + u.Output + u.CacheWrite + u.Cach
 
 // Plus returns the sum of two counts.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheWrite + v.CacheWrite, u.CacheRead + v.CacheRead}
+	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheWrite + v.CacheWrite, u.CacheRead + v.CacheRead, u.CacheWriteHour + v.CacheWriteHour}
 }
 
 // A ToolCall is the model's request to run a tool.

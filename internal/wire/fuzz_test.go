@@ -15,7 +15,7 @@ var seedCalls = []ToolCall{{"c", "A", json.RawMessage(`{"x":1}`)}}
 func FuzzReply(f *testing.F) {
 	for i, p := range protocols {
 		for _, stream := range []bool{false, true} {
-			reply := Reply{Model: "m", Text: "hi", Calls: seedCalls, Usage: &Usage{4, 3, 2, 1}}
+			reply := Reply{Model: "m", Text: "hi", Calls: seedCalls, Usage: &Usage{4, 3, 2, 1, 0}}
 			f.Add(uint8(i), stream, uint8(7), bytes.Join(p.EncodeReply(&Request{Stream: stream, StreamUsage: true}, "1", reply), nil))
 		}
 		f.Add(uint8(i), true, uint8(0), append([]byte(": a\r\n\r"), p.EncodeErrorEvent(429, "later")...))

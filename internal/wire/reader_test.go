@@ -32,9 +32,11 @@ func TestAReplySurvivesAnyCuttingIntoPieces(t *testing.T) {
 		stream := rapid.Bool().Draw(t, "stream")
 		tokens := rapid.Int64Range(1, 1e6)
 		want := Reply{Model: "m", Stop: "length", Text: rapid.String().Draw(t, "text"), Usage: &Usage{
-			tokens.Draw(t, "in"), tokens.Draw(t, "out"), tokens.Draw(t, "write"), tokens.Draw(t, "read"),
+			tokens.Draw(t, "in"), tokens.Draw(t, "out"), tokens.Draw(t, "write"), tokens.Draw(t, "read"), 0,
 		}}
 		switch p.Name() {
+		case Anthropic:
+			want.Usage.CacheWriteHour = rapid.Int64Range(0, want.Usage.CacheWrite).Draw(t, "for an hour")
 		case Responses:
 			want.Stop = rapid.SampledFrom([]string{"completed", "max_output_tokens"}).Draw(t, "stop")
 		case Gemini:
@@ -89,31 +91,41 @@ func TestUsageIsCountedOnceFinalAndWithoutOverlap(t *testing.T) {
 		response string
 		want     *Usage
 	}{
-		"the final count wins": {anthropic{}, events(opening, delta(`{"output_tokens":260}`), closing), &Usage{1000, 260, 0, 50}},
+		"the final count wins": {anthropic{}, events(opening, delta(`{"output_tokens":260}`), closing), &Usage{1000, 260, 0, 50, 0}},
 		"repeats are not summed": {anthropic{}, events(opening, opening, delta(`{"input_tokens":1000,"output_tokens":2}`),
-			delta(`{"input_tokens":1000,"output_tokens":3,"cache_read_input_tokens":null}`), closing), &Usage{1000, 3, 0, 50}},
-		"revised input": {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":1050,"output_tokens":2}`), closing), &Usage{0, 2, 0, 1050}},
-		"filler zeros":  {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":2}`), closing), &Usage{1000, 2, 0, 50}},
+			delta(`{"input_tokens":1000,"output_tokens":3,"cache_read_input_tokens":null}`), closing), &Usage{1000, 3, 0, 50, 0}},
+		"revised input": {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":1050,"output_tokens":2}`), closing), &Usage{0, 2, 0, 1050, 0}},
+		"writes for an hour": {anthropic{}, events(`{"type":"message_start","message":{"usage":{"input_tokens":6,"cache_creation_input_tokens":900,`+
+			`"cache_creation":{"ephemeral_5m_input_tokens":200,"ephemeral_1h_input_tokens":700}}}}`,
+			delta(`{"input_tokens":6,"cache_creation_input_tokens":900,"output_tokens":2}`), closing), &Usage{6, 2, 900, 0, 700}},
+		"and in iterations": {anthropic{}, events(opening, delta(`{"output_tokens":2,"iterations":[`+
+			`{"input_tokens":2000,"output_tokens":5,"cache_creation_input_tokens":30,"cache_creation":{"ephemeral_1h_input_tokens":99}},`+
+			`{"input_tokens":1,"output_tokens":2,"cache_creation_input_tokens":8,"cache_creation":null}]}`), closing), &Usage{2001, 7, 38, 0, 30}},
+		"or in them alone": {anthropic{}, events(opening, delta(`{"cache_creation_input_tokens":30,"output_tokens":2,"iterations":[{"input_tokens":1000,`+
+			`"output_tokens":2,"cache_read_input_tokens":50,"cache_creation_input_tokens":30,"cache_creation":{"ephemeral_1h_input_tokens":30}}]}`), closing), &Usage{1000, 2, 30, 50, 30}},
+		"or beside them alone": {anthropic{}, events(opening, delta(`{"cache_creation_input_tokens":30,"cache_creation":{"ephemeral_1h_input_tokens":30},"output_tokens":2,`+
+			`"iterations":[{"input_tokens":2000,"output_tokens":2,"cache_creation_input_tokens":40}]}`), closing), &Usage{2000, 2, 40, 0, 30}},
+		"filler zeros": {anthropic{}, events(opening, delta(`{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":2}`), closing), &Usage{1000, 2, 0, 50, 0}},
 		"a compaction is billed beside the reply": {anthropic{}, events(opening, delta(`{"output_tokens":7,"iterations":[`+compaction+
-			`,{"type":"message","input_tokens":1000,"cache_read_input_tokens":50,"output_tokens":7}]}`), delta(`{"output_tokens":7}`), closing), &Usage{91000, 3007, 20, 50}},
+			`,{"type":"message","input_tokens":1000,"cache_read_input_tokens":50,"output_tokens":7}]}`), delta(`{"output_tokens":7}`), closing), &Usage{91000, 3007, 20, 50, 0}},
 		"a compaction alone": {anthropic{}, events(`{"type":"message_start"}`, delta(`{"input_tokens":0,"output_tokens":0,"iterations":[`+compaction+`]}`), closing),
-			&Usage{90000, 3000, 20, 0}},
+			&Usage{90000, 3000, 20, 0, 0}},
 		"a model that declines is billed only if it wrote": {anthropic{}, events(opening, delta(`{"output_tokens":7,"iterations":[{"type":"message","input_tokens":800},`+
 			`{"type":"message","input_tokens":900,"output_tokens":5},{"type":"fallback_message","input_tokens":1000,"cache_read_input_tokens":50,"output_tokens":7}]}`), closing),
-			&Usage{1900, 12, 0, 50}},
-		"a refusal midway":    {anthropic{}, events(opening, `{"type":"message_delta","delta":{"stop_reason":"refusal"},"usage":{"output_tokens":4}}`, "[DONE]"), &Usage{1000, 4, 0, 50}},
+			&Usage{1900, 12, 0, 50, 0}},
+		"a refusal midway":    {anthropic{}, events(opening, `{"type":"message_delta","delta":{"stop_reason":"refusal"},"usage":{"output_tokens":4}}`, "[DONE]"), &Usage{1000, 4, 0, 50, 0}},
 		"gemini, not blocked": {gemini{}, events(`{"promptFeedback":{"blockReason":"BLOCK_REASON_UNSPECIFIED"}}`, stop), nil},
 		"only a placeholder":  {anthropic{}, events(opening, stopping, closing), nil},
 		"cached is part of the prompt": {openAI{}, events(finish,
 			chunk(`{"prompt_tokens":412006,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":400000,"cache_write_tokens":12000}}`), "[DONE]"),
-			&Usage{6, 7, 12000, 400000}},
-		"reasoning only in the total": {openAI{}, events(finish, chunk(`{"prompt_tokens":10,"completion_tokens":5,"total_tokens":40}`)), &Usage{10, 30, 0, 0}},
+			&Usage{6, 7, 12000, 400000, 0}},
+		"reasoning only in the total": {openAI{}, events(finish, chunk(`{"prompt_tokens":10,"completion_tokens":5,"total_tokens":40}`)), &Usage{10, 30, 0, 0, 0}},
 		"responses": {responses{}, events(`{"type":"response.completed","response":{"usage":{"input_tokens":100,"output_tokens":30,"total_tokens":130,` +
-			`"input_tokens_details":{"cached_tokens":60},"output_tokens_details":{"reasoning_tokens":20}}}}`), &Usage{40, 30, 0, 60}},
+			`"input_tokens_details":{"cached_tokens":60},"output_tokens_details":{"reasoning_tokens":20}}}}`), &Usage{40, 30, 0, 60, 0}},
 		"responses without": {responses{}, events(`{"type":"response.completed","response":{"usage":null}}`), nil},
 		"gemini": {gemini{}, events(early, `{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":60,`+
-			`"toolUsePromptTokenCount":7,"candidatesTokenCount":10,"thoughtsTokenCount":20,"totalTokenCount":137}}`), &Usage{47, 30, 0, 60}},
-		"gemini, after the end": {gemini{}, events(early, stop, `{"usageMetadata":{"promptTokenCount":100,"candidatesTokenCount":3}}`), &Usage{100, 3, 0, 0}},
+			`"toolUsePromptTokenCount":7,"candidatesTokenCount":10,"thoughtsTokenCount":20,"totalTokenCount":137}}`), &Usage{47, 30, 0, 60, 0}},
+		"gemini, after the end": {gemini{}, events(early, stop, `{"usageMetadata":{"promptTokenCount":100,"candidatesTokenCount":3}}`), &Usage{100, 3, 0, 0, 0}},
 		"gemini, never final":   {gemini{}, events(early, stop), nil},
 		"none":                  {openAI{}, events(finish, "[DONE]"), nil},
 		"all zero":              {openAI{}, events(finish, chunk(`{"prompt_tokens":0,"completion_tokens":0}`)), nil},
@@ -167,7 +179,7 @@ func TestAGoodStatusCanHideAFailure(t *testing.T) {
 			t.Errorf("%q gives %v, want %q", tc.response, err, tc.want)
 		}
 	}
-	if o := read(anthropic{}, true, events(opening)); !errors.Is(o.Err, ErrCut) || o.Floor != (Usage{1000, 1, 0, 50}) {
+	if o := read(anthropic{}, true, events(opening)); !errors.Is(o.Err, ErrCut) || o.Floor != (Usage{1000, 1, 0, 50, 0}) {
 		t.Errorf("a cut stream gives %+v", o)
 	}
 }
