@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // anthropic is the Messages API. This file has its requests.
@@ -40,9 +42,11 @@ func (a anthropic) parseRequest(_ string, d *document) (*Request, error) {
 	r.System, r.StreamUsage = a.parseText(r, blocks(o["system"]), map[string]bool{}), r.Stream
 	r.wantsJSON(members(o["output_format"])) // the older spelling
 	r.wantsJSON(members(members(o["output_config"])["format"]))
-	for _, v := range o["tools"].Array() {
-		a.parseTool(r, members(v))
-	}
+	d.readTools(r, o["tools"], func(r *Request, list gjson.Result) {
+		for _, v := range list.Array() {
+			a.parseTool(r, members(v))
+		}
+	})
 	loaded := d.readList(r, o["messages"], func(e *entry, o object) { e.Messages = []Message{a.parseMessage(&e.Request, o, e.loaded)} })
 	for i, t := range r.Tools {
 		r.Tools[i].Deferred = t.Deferred && !loaded[t.Name]

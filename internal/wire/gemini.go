@@ -109,9 +109,11 @@ func (p gemini) parseRequest(path string, d *document) (*Request, error) {
 	r.System = p.parseContent(r, members(o["systemInstruction"])).Text
 	d.readList(r, o["contents"], func(e *entry, o object) { e.Messages = []Message{p.parseContent(&e.Request, o)} })
 	r.joinReplies()
-	for _, v := range o["tools"].Array() {
-		p.parseTools(r, camel(members(v)))
-	}
+	d.readTools(r, o["tools"], func(r *Request, list gjson.Result) {
+		for _, v := range list.Array() {
+			p.parseTools(r, camel(members(v)))
+		}
+	})
 	if present(o["cachedContent"]) {
 		r.provides("cachedContent") // it brings tools of its own
 	}

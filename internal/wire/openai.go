@@ -52,7 +52,16 @@ func (p openAI) parseRequest(_ string, d *document) (*Request, error) {
 	r.wantsJSON(format)
 	d.readList(r, o["messages"], func(e *entry, o object) { e.Messages = []Message{p.parseMessage(&e.Request, o)} })
 	r.liftSystem("")
-	for _, v := range o["tools"].Array() {
+	d.readTools(r, o["tools"], p.parseTools)
+	for _, f := range blocks(o["functions"]) { // the older spelling, as is function_call
+		r.Tools = append(r.Tools, Tool{Name: f["name"].Str, Description: f["description"].Str, Schema: raw(f["parameters"])})
+	}
+	r.noteSearching(o)
+	return r, nil
+}
+
+func (openAI) parseTools(r *Request, list gjson.Result) {
+	for _, v := range list.Array() {
 		t := members(v)
 		kind := cmp.Or(t["type"].Str, "function")
 		if kind != "function" && kind != "custom" {
@@ -62,11 +71,6 @@ func (p openAI) parseRequest(_ string, d *document) (*Request, error) {
 		f := members(t[kind])
 		r.Tools = append(r.Tools, Tool{Name: f["name"].Str, Description: f["description"].Str, Schema: raw(f["parameters"])})
 	}
-	for _, f := range blocks(o["functions"]) { // the older spelling, as is function_call
-		r.Tools = append(r.Tools, Tool{Name: f["name"].Str, Description: f["description"].Str, Schema: raw(f["parameters"])})
-	}
-	r.noteSearching(o)
-	return r, nil
 }
 
 // noteSearching finds the switches that OpenAI, xAI and OpenRouter have outside the list of tools, and in the model's name.

@@ -54,21 +54,29 @@ var sequels = []string{
 	`],"LIST":[{"role":"user","content":"the last key counts"}]}`, `],"LIST":"text"}`, `],"LIST":{}}`, `],"LIST":[]}`,
 	`.5]}`, `,]}`, `]`, ``, `],"tools":[{"type":"web_search"},{"name":"A","defer_loading":true}]}`,
 	`,{"type":"compaction_trigger"}]}`, `]}`,
+	`],"tools":TOOLS}`, `,{"role":"user","content":"more"}],"tools": TOOLS ,"model":"m"}`, `],"tools":TOOLS,"tools":[]}`, `],"tools":[],"tools":TOOLS}`,
+	`],"functions":TOOLS}`, `],"functions":TOOLS,"tools":TOOLS}`, `,{"content":TOOLS}],"tools":[]}`, `],"tools":[TOOLS]}`, `],"tools":TOOLS`,
+	`],"model":"TOOLS"}`, `],"tools":TOOLS,"LIST":[{"role":"user","content":"after the tools"}]}`, `],"tools":{"name":"A"}}`,
+	`,{"content":[{"type":"tool_removal","tool":{"name":"A"}}]}],"tools":TOOLS}`,
+	`],"tools":` + strings.Replace(seenTools, "web_search", "web_ferret", 1) + `}`,
 }
+
+const seenTools = `[{"name":"A","defer_loading":true,"function":{"name":"A"}},{"name":"C"},{"type":"function","name":"D"},` +
+	`{"functionDeclarations":[{"name":"E"}]},{"type":"web_search"}]`
 
 const seenStart = ` {"LIST": [ {"role":"user","parts":[{"fileData":{"fileUri":"u"}}],"content":[{"type":"tool_reference","tool_name":"A"},` +
 	`{"source":{"type":"url"},"image_url":"u"}]}, {"type":"additional_tools","tools":[{"type":"function","name":"B"}]}`
 
 func sequel(p Protocol, rest string) []byte {
 	key := map[string]string{Anthropic: "messages", OpenAI: "messages", Responses: "input", Gemini: "contents"}[p.Name()]
-	return []byte(strings.ReplaceAll(seenStart+rest, "LIST", key))
+	return []byte(strings.NewReplacer("LIST", key, "TOOLS", seenTools).Replace(seenStart + rest))
 }
 
 func TestWhatWasSeenBeforeHidesNothing(t *testing.T) {
 	for _, p := range protocols {
 		for _, first := range sequels {
 			for _, second := range sequels {
-				readsAlike(t, p, sequel(p, first), sequel(p, second))
+				readsAlike(t, p, sequel(p, first), sequel(p, second), sequel(p, first))
 			}
 		}
 	}
@@ -87,9 +95,12 @@ func TestALongOrDeepConversationIsReadAsIfAfresh(t *testing.T) {
 	}
 }
 
-func TestAKnownMessageIsNotReadAgain(t *testing.T) {
+func TestAKnownMessageOrToolIsNotReadAgain(t *testing.T) {
 	for _, p := range protocols {
-		body := p.EncodeRequest(&Request{Model: "m", Messages: slices.Repeat([]Message{{Role: "user", Text: "a line\n"}}, 1000)})
+		body := p.EncodeRequest(&Request{
+			Model: "m", Messages: slices.Repeat([]Message{{Role: "user", Text: "a line\n"}}, 1000),
+			Tools: slices.Repeat([]Tool{{Name: "A", Schema: json.RawMessage(anyObject)}}, 100),
+		})
 		var parser Parser
 		if n := testing.AllocsPerRun(2, func() { _, _ = parser.Parse(p, p.Path("m", true), body) }); n > 100 {
 			t.Errorf("%s allocates %v times for a request that it has seen", p.Name(), n)
@@ -99,7 +110,7 @@ func TestAKnownMessageIsNotReadAgain(t *testing.T) {
 
 func FuzzParser(f *testing.F) {
 	for i, rest := range sequels {
-		f.Add(uint8(i), sequels[0], rest)
+		f.Add(uint8(i), []string{`]}`, `],"tools":TOOLS}`}[i/len(protocols)%2], rest)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, first, second string) {
 		p := protocols[int(which)%len(protocols)]

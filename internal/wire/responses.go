@@ -36,7 +36,7 @@ func (p responses) parseRequest(path string, d *document) (*Request, error) {
 	path, _, _ = strings.Cut(path, "?")
 	r.MaxTokens, r.StreamUsage, r.Compact = count(o["max_output_tokens"]), r.Stream, strings.HasSuffix(path, "/compact")
 	r.wantsJSON(members(members(o["text"])["format"]))
-	p.parseTools(r, o["tools"], "", false)
+	d.readTools(r, o["tools"], func(r *Request, list gjson.Result) { p.parseTools(r, list, "", false) })
 	switch input := o["input"]; {
 	case input.Type == gjson.String:
 		r.Messages = []Message{{Role: "user", Text: input.Str}}
