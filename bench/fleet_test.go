@@ -23,6 +23,7 @@ func BenchmarkFleet(b *testing.B) {
 	s := servers.Start(b)
 	program := servers.Build(b)
 	s.Await(b)
+	onFleet(b, s, program, 1, 4, "echo 42") // or the one worker would pay for the servers' cold start
 	b.Run("scaling", func(b *testing.B) {
 		agent := "sleep 10; echo 42"
 		if testing.Short() {
