@@ -23,7 +23,7 @@ func (a *app) reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report RUN|FILE.csv...",
 		Short: "Write a run's report, or a row for each of its trials",
-		Args:  between(1, math.MaxInt),
+		Args:  cobra.MatchAll(between(1, math.MaxInt), notMisspelt),
 	}
 	o := a.outputFlags(cmd, report.Formats()...)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

@@ -30,11 +30,6 @@ func flagError(cmd *cobra.Command, err error) error {
 		if wrong := cmd.ValidateArgs(args); wrong != nil {
 			return wrong
 		}
-		// Some take a path where a command's name can stand.
-		cmd.SuggestionsMinimumDistance = 2
-		if _, absent := os.Stat(args[0]); absent != nil && len(cmd.SuggestionsFor(args[0])) > 0 {
-			return noSuchCommand(cmd, args)
-		}
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
@@ -70,6 +65,15 @@ func noSuchCommand(cmd *cobra.Command, args []string) error {
 		names = append(names, sub.Name())
 	}
 	return hint.With(fmt.Errorf("unknown command %q", args[0]), "%s", hint.Choices(args[0], names))
+}
+
+// notMisspelt is for a command that takes a path where another's name can stand. It refuses what is no path, and nearly such a name.
+func notMisspelt(cmd *cobra.Command, args []string) error {
+	cmd.SuggestionsMinimumDistance = 2
+	if _, absent := os.Stat(first(args)); absent != nil && len(cmd.SuggestionsFor(first(args))) > 0 {
+		return noSuchCommand(cmd, args)
+	}
+	return nil
 }
 
 // first returns the optional argument.
