@@ -122,28 +122,29 @@ var missteps = []misstep{
 }
 
 // rules scripts a play for one task. Each conversation is known by its prompt.
-func (p play) rules(d dialect, task string) (script string) {
-	ordinary := map[string][]string{"lead": {toWorker, toReviewer, pass}, "worker": {build}, "reviewer": {"cat out/notes.md"}}
-	for role, lines := range map[string][]string{"lead": p.lead, "worker": p.worker, "reviewer": p.reviewer} {
-		if lines == nil {
-			lines = ordinary[role]
-		}
-		var steps []string
-		for _, line := range lines {
-			if to, ok := strings.CutPrefix(line, "> "); ok {
-				for _, step := range d.delegate {
-					steps = append(steps, strings.NewReplacer(audit, fmt.Sprintf("Be the %s of %s.", to, task), "auditor", to, "task_name: audit", "task_name: "+to).Replace(step))
-				}
-			} else if line == mendSum {
-				steps = append(steps, strings.ReplaceAll(d.edit, "sum.sh", "src/sum.sh"))
-			} else {
-				steps = append(steps, d.shell(line))
-			}
-		}
-		end := map[bool]string{true: "{say: Done.}", false: d.report}[role == "lead"]
-		script += rule(fmt.Sprintf("{contains: Be the %s of %s.}", role, task), append(steps, end)...)
+func (p play) rules(d dialect, task string) string {
+	return p.rulesOf("lead", d, task) + p.rulesOf("worker", d, task) + p.rulesOf("reviewer", d, task)
+}
+
+func (p play) rulesOf(role string, d dialect, task string) string {
+	lines := map[string][]string{"lead": p.lead, "worker": p.worker, "reviewer": p.reviewer}[role]
+	if lines == nil {
+		lines = map[string][]string{"lead": {toWorker, toReviewer, pass}, "worker": {build}, "reviewer": {"cat out/notes.md"}}[role]
 	}
-	return script
+	var steps []string
+	for _, line := range lines {
+		if to, ok := strings.CutPrefix(line, "> "); ok {
+			for _, step := range d.delegate {
+				steps = append(steps, strings.NewReplacer(audit, fmt.Sprintf("Be the %s of %s.", to, task), "auditor", to, "task_name: audit", "task_name: "+to).Replace(step))
+			}
+		} else if line == mendSum {
+			steps = append(steps, strings.ReplaceAll(d.edit, "sum.sh", "src/sum.sh"))
+		} else {
+			steps = append(steps, d.shell(line))
+		}
+	}
+	end := map[bool]string{true: "{say: Done.}", false: d.report}[role == "lead"]
+	return rule(fmt.Sprintf("{contains: Be the %s of %s.}", role, task), append(steps, end)...)
 }
 
 // In each task the real agent is driven through one misstep or its twin, and all that judges it is what was observed.

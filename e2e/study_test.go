@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/ablate/ablate/internal/report/study"
@@ -17,10 +18,12 @@ func TestARealAgentDiffersFromItselfInNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := agentPath(t, name)
 			work := play{worker: []string{build, "date > out/when; mktemp; ls src | sort | wc -l"}, lead: []string{toWorker, mendSum, toReviewer, pass}}
+			// The second arm's lead is slow, so that a sub-agent in the background gets ahead of it.
+			slow := strings.NewReplacer("Be the lead of t.", "Take your time over it.", "{call:", "{delay: 400ms, call:").Replace(work.rulesOf("lead", d, "t"))
 			files := map[string]string{
 				"ablate.yaml":                  fmt.Sprintf("{agent: %s, model: %s, contract: contract.yaml, repeats: 1, arms: {a: {subagents: [agents]}, b: {subagents: [agents], prompt: Take your time over it.}}}", name, d.model),
 				"contract.yaml":                teamContract,
-				"model.yaml":                   "rules:\n" + work.rules(d, "t"),
+				"model.yaml":                   "rules:\n" + slow + work.rules(d, "t"),
 				"tasks/t/task.yaml":            "{prompt: Be the lead of t., checks: [{file: {path: src/code, contains: done}}]}",
 				"tasks/t/workspace/src/sum.sh": "echo $(($1 - $2))\n",
 			}

@@ -2,9 +2,7 @@
 package trace
 
 import (
-	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -23,50 +21,6 @@ type Step struct {
 	Tokens int64  // of the reply, likewise; 0 if they are not known
 	// Call has no Tool if the step is a reply. A server's tool has ablate's name for it.
 	evidence.Call
-}
-
-// Of returns the steps of a conversation. Those of a sub-agent stand together where it began, since the order of
-// threads that run at once is chance.
-func Of(conversation []evidence.Message, events []evidence.Event) (steps []Step) {
-	tools, roles := map[string]string{}, map[string]string{}
-	for _, e := range events {
-		if e.Type == evidence.EventToolCall {
-			tools[e.Call] = e.Tool
-		}
-		if e.Type == evidence.EventTurn && e.Thread != "" {
-			roles[e.Thread] = cmp.Or(e.Role, roles[e.Thread])
-		}
-	}
-	ends := map[string]int{} // by sub-agent, the index after its last step
-	for _, m := range conversation {
-		if m.From != evidence.Model || m.Turn == 0 {
-			continue
-		}
-		reply := make([]Step, max(1, len(m.Calls)))
-		for i := range reply {
-			if reply[i] = (Step{Turn: m.Turn, Thread: m.Thread, Role: roles[m.Thread]}); i < len(m.Calls) {
-				reply[i].Call = m.Calls[i]
-				reply[i].Tool = cmp.Or(tools[m.Calls[i].Key], m.Calls[i].Tool)
-			}
-		}
-		if reply[0].Text = m.Text; m.Usage != nil {
-			reply[0].Tokens = m.Usage.Total()
-		}
-		at, begun := ends[m.Thread]
-		if !begun {
-			at = len(steps)
-		}
-		steps = slices.Insert(steps, at, reply...)
-		for thread, end := range ends {
-			if end > at {
-				ends[thread] += len(reply)
-			}
-		}
-		if m.Thread != "" {
-			ends[m.Thread] = at + len(reply)
-		}
-	}
-	return steps
 }
 
 // Read returns a trial's steps, and its events.
