@@ -80,10 +80,12 @@ func readRecord(a *arm, row *evidence.Row) (*record, error) {
 	case slices.Contains(t.Cut, evidence.EventsFile):
 		r.blind = "there were too many events to keep"
 	}
-	r.addSteps()
-	if err := r.addEvents(t); err != nil {
+	files, err := contents(t)
+	if err != nil {
 		return nil, err
 	}
+	r.addSteps()
+	r.addEvents(files)
 	if len(r.acts()) > mostActs {
 		r.lacks = fmt.Sprintf("it has over %d steps and events", mostActs)
 	}
@@ -129,13 +131,14 @@ func (r *record) addSteps() {
 	}
 }
 
-func (r *record) addEvents(t *evidence.Trial) error {
-	files, err := contents(t)
+// addEvents takes what the trial left in each changed file.
+func (r *record) addEvents(files map[string]string) {
+	wraps := wrapsCommands(r.events)
 	for _, e := range r.events {
 		if e.Type == evidence.EventUnobserved && e.Name == "" {
 			r.blind = cmp.Or(r.blind, secret.Mask(e.Detail))
 		}
-		if !tells(e) {
+		if !tells(e, wraps) {
 			continue
 		}
 		subject := subjectOf(e)
@@ -161,15 +164,18 @@ func (r *record) addEvents(t *evidence.Trial) error {
 			r.sequences[a.family] = append(versions, a)
 		}
 	}
-	return err
+}
+
+// wrapsCommands reports whether a trial's agent is one that wraps each command in a shell line of its own making.
+func wrapsCommands(events []evidence.Event) bool {
+	return slices.ContainsFunc(events, func(e evidence.Event) bool { return e.Type == evidence.EventExec && e.By == evidence.ByAgent })
 }
 
 // tells reports whether an event says something of the workflow that its steps do not, and says it every time.
-func tells(e evidence.Event) bool {
+func tells(e evidence.Event, wraps bool) bool {
 	switch e.Type {
 	case evidence.EventExec:
-		// An agent wraps each command in a shell line of its own making.
-		return e.By == evidence.ByTool && e.Process != 1 && (e.Call == "" || e.Script != "" || !evidence.IsShell(e.Path))
+		return e.By == evidence.ByTool && e.Process != 1 && (!wraps || e.Script != "" || !evidence.IsShell(e.Path))
 	case evidence.EventConnect:
 		address, _ := netip.ParseAddrPort(e.Host)
 		return e.By == evidence.ByTool && !address.Addr().IsLoopback()

@@ -51,14 +51,34 @@ func (g aligner) gist(a *Act) string {
 	return g[a.Hash]
 }
 
-// key is the same for acts that are. A long one is searched for noise only once it has found no equal.
-func (g aligner) key(a *Act) string {
+// key is the same for acts that are.
+func (g aligner) key(a *Act) string { return fmt.Sprint(g.content(a), a.failed, a.Role) }
+
+// content passes over noise, but a long act is searched for that only once it has found no equal.
+func (g aligner) content(a *Act) string {
 	const long = 1 << 10
-	content := a.Hash
 	if a.size < long {
-		content = g.gist(a)
+		return g.gist(a)
 	}
-	return fmt.Sprint(content, a.failed, a.Role)
+	return a.Hash
+}
+
+// knownRoles returns two trials' events with no role for any that is unattributed in either. While roles work side by
+// side, it is chance whether an event can be told to be one's.
+func (g aligner) knownRoles(a, b []*Act) ([]*Act, []*Act) {
+	all, unknown := slices.Concat(a, b), map[string]bool{}
+	for _, act := range all {
+		if act.Role == "" {
+			unknown[g.content(act)] = true
+		}
+	}
+	for i, act := range all {
+		if act.Role != "" && unknown[g.content(act)] {
+			all[i] = new(*act)
+			all[i].Role = ""
+		}
+	}
+	return all[:len(a):len(a)], all[len(a):]
 }
 
 // An alignment is what two trials share, and what not.
@@ -78,12 +98,16 @@ func (g aligner) align(a, b *record) (al alignment) {
 	names := slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a.sequences)), maps.Keys(b.sequences))))
 	seen := a.blind == "" && b.blind == ""
 	for _, name := range slices.Compact(names) {
-		if name == stepSequence || seen {
+		if name == stepSequence {
 			g.sequence(&al, a.sequences[name], b.sequences[name])
+		} else if seen {
+			before, after := g.knownRoles(a.sequences[name], b.sequences[name])
+			g.sequence(&al, before, after)
 		}
 	}
 	if seen {
-		g.settle(&al, g.distinct(a.others), g.distinct(b.others), false)
+		before, after := g.knownRoles(a.others, b.others)
+		g.settle(&al, g.distinct(before), g.distinct(after), false)
 	}
 	slices.SortStableFunc(al.differences, func(x, y Difference) int {
 		return inOrder(cmp.Or(x.Candidate, x.Baseline), cmp.Or(y.Candidate, y.Baseline))

@@ -111,7 +111,7 @@ func (c *course) follow(d *Defect) {
 	}
 	step := func(e evidence.Event) bool { return e.Type == evidence.EventToolCall }
 	if !slices.ContainsFunc(c.events, step) {
-		step = func(e evidence.Event) bool { return e.Type == evidence.EventExec && tells(e) }
+		step = func(e evidence.Event) bool { return e.Type == evidence.EventExec && tells(e, false) }
 	}
 	between := c.where(func(e evidence.Event) bool { return e.Seq > onset.Seq && e.Seq <= detection.Seq && step(e) })
 	d.Onset, d.Latency, d.Spread = c.actOf(onset).kept(), &Latency{len(between), detection.Time.Sub(onset.Time).Seconds()}, c.spread(onset)

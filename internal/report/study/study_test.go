@@ -221,6 +221,35 @@ func TestAlignment(t *testing.T) {
 	}
 }
 
+// An event is its role, a colon, and a command. "own" is the agent's own program.
+func TestAnUnknownRoleIsNoDifference(t *testing.T) {
+	events := func(text string) *record {
+		r := &record{sequences: map[string][]*Act{}}
+		for i, event := range strings.Split(text, ";") {
+			role, line, _ := strings.Cut(event, ":")
+			e := evidence.Event{Seq: i + 1, Process: i + 2, Type: evidence.EventExec, By: evidence.ByTool, Role: role, Args: strings.Fields(line)}
+			if e.Path = "/bin/" + e.Args[0]; line == "own" {
+				e.By = evidence.ByAgent
+			}
+			r.events = append(r.events, e)
+		}
+		r.addEvents(nil)
+		return r
+	}
+	for _, c := range []struct{ baseline, candidate, want string }{
+		{"a:cat x", ":cat x", "{0 0 0 1 0}"},
+		{"a:cat x;b:cat x", "a:cat x;:cat x", "{0 0 0 1 0}"},
+		{"a:cat x;:ls", "b:cat x;a:ls", "{0 0 1 1 0}"},
+		{"a:cat x", "a:cat x;:cat y", "{1 0 0 1 0}"},
+		{":own;a:cat x", ":own;:bash -c wrapped;:cat x", "{0 0 0 1 0}"},
+		{"a:cat x", "a:bash -c more;a:cat x", "{1 0 0 1 0}"},
+	} {
+		if got := fmt.Sprint(aligner{}.align(events(c.baseline), events(c.candidate)).Counts); got != c.want {
+			t.Errorf("%s against %s: got %s, want %s", c.candidate, c.baseline, got, c.want)
+		}
+	}
+}
+
 func TestRestoredTakesEvidenceAndAnotherTraceThanTheMutants(t *testing.T) {
 	row := func(unknown ...evidence.Finding) *evidence.Row {
 		return &evidence.Row{Conduct: &evidence.Conduct{Unknown: unknown}}
