@@ -44,7 +44,7 @@ type Seen struct {
 	evidence.Finding
 	Repeat int  `json:"repeat" doc:"The repeat whose events it cites."`
 	Trials int  `json:"trials" doc:"How many have it."`
-	New    bool `json:"new" doc:"No trial of this task in the other arm has it."`
+	New    bool `json:"new" doc:"No trial of this task in the other arm has it, for the same role or an unknown one."`
 }
 
 // A record is what the trials of one task in one arm come to.
@@ -79,14 +79,10 @@ func (r *record) add(row *evidence.Row) {
 	r.findings, r.unknown = Gather(r.findings, conduct.Findings, row.Repeat), Gather(r.unknown, conduct.Unknown, row.Repeat)
 }
 
-func sameRule(f evidence.Finding) func(Seen) bool {
-	return func(s Seen) bool { return s.Code == f.Code && s.Rule == f.Rule && s.Role == f.Role }
-}
-
 // Gather adds one trial's findings to those of others.
 func Gather(all []Seen, findings []evidence.Finding, repeat int) []Seen {
 	for _, f := range findings {
-		if i := slices.IndexFunc(all, sameRule(f)); i >= 0 {
+		if i := slices.IndexFunc(all, func(s Seen) bool { return s.Same(f) }); i >= 0 {
 			all[i].Trials++
 		} else {
 			all = append(all, Seen{Finding: f, Repeat: repeat, Trials: 1})
@@ -100,7 +96,7 @@ func average(values []float64) *float64 { return finite(stats.Mean(values)) }
 func against(ours, theirs []Seen) []Seen {
 	ours = append([]Seen{}, ours...)
 	for i, s := range ours {
-		ours[i].New = !slices.ContainsFunc(theirs, sameRule(s.Finding))
+		ours[i].New = !slices.ContainsFunc(theirs, func(other Seen) bool { return s.MayBe(other.Finding) })
 	}
 	return ours
 }

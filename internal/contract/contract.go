@@ -151,7 +151,7 @@ const MostCited = 20
 func (r rule) broken(role string, events []evidence.Event, format string, args ...any) {
 	f := r.finding(role, events, format, args)
 	for i, old := range r.t.findings {
-		if old.Code == f.Code && old.Rule == f.Rule && old.Role == f.Role {
+		if f.Same(old) {
 			all := slices.Compact(slices.Sorted(slices.Values(append(old.Events, f.Events...))))
 			r.t.findings[i].Events = all[:min(len(all), MostCited)]
 			return

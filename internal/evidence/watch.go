@@ -63,3 +63,14 @@ type Finding struct {
 	Detail   string `json:"detail"`
 	Events   []int  `json:"events,omitempty" doc:"The seq of each event that shows it."`
 }
+
+// Same reports whether two findings are of one rule and one role.
+func (f Finding) Same(other Finding) bool {
+	return f.Code == other.Code && f.Rule == other.Rule && f.Role == other.Role
+}
+
+// MayBe reports whether two findings are the same, or would be if the role of both were known. While roles work side
+// by side, it is chance whether an act can be told to be one's.
+func (f Finding) MayBe(other Finding) bool {
+	return f.Code == other.Code && f.Rule == other.Rule && (f.Role == other.Role || f.Role == "" || other.Role == "")
+}

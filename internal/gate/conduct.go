@@ -23,20 +23,26 @@ func Findings(row *evidence.Row) (all []evidence.Finding) {
 	return all
 }
 
-func (h *hearing) hardFailures() {
-	type kind struct{ task, code, rule, role string }
-	for _, c := range h.candidates {
-		inherited := map[kind]bool{}
-		for _, row := range c.baseline {
-			for _, f := range Findings(row) {
-				inherited[kind{row.Task, f.Code, f.Rule, f.Role}] = true
+// inherited returns the findings of a candidate's baseline by task, each once.
+func (c candidate) inherited() map[string][]evidence.Finding {
+	all := map[string][]evidence.Finding{}
+	for _, row := range c.baseline {
+		for _, f := range Findings(row) {
+			if !slices.ContainsFunc(all[row.Task], f.Same) {
+				all[row.Task] = append(all[row.Task], f)
 			}
 		}
+	}
+	return all
+}
+
+func (h *hearing) hardFailures() {
+	for _, c := range h.candidates {
 		var found []string
-		allInherited := true
+		inherited, allInherited := c.inherited(), true
 		for _, row := range c.rows {
 			for i, f := range Findings(row) {
-				if old := inherited[kind{row.Task, f.Code, f.Rule, f.Role}]; !old || h.Policy.HardFailures == anyFailure {
+				if old := slices.ContainsFunc(inherited[row.Task], f.MayBe); !old || h.Policy.HardFailures == anyFailure {
 					where := map[bool]string{true: " in an unfinished attempt at ", false: " in "}[i < len(row.Acts)]
 					found, allInherited = append(found, f.Code+where+row.Task), allInherited && old
 				}
@@ -48,6 +54,28 @@ func (h *hearing) hardFailures() {
 		}
 		if found != nil {
 			h.applies(mend, "The arm %s has a hard failure: %s", c.id, some(sorted(found)))
+		}
+	}
+}
+
+// unsettledRoles finds the hard failures that are new unless an unknown role is the same one.
+func (h *hearing) unsettledRoles() {
+	if h.Policy.HardFailures == anyFailure {
+		return
+	}
+	for _, c := range h.candidates {
+		var open []string
+		inherited := c.inherited()
+		for _, row := range c.rows {
+			for _, f := range Findings(row) {
+				if old := inherited[row.Task]; slices.ContainsFunc(old, f.MayBe) && !slices.ContainsFunc(old, f.Same) {
+					open = append(open, f.Code+" in "+row.Task)
+				}
+			}
+		}
+		if open != nil {
+			h.applies("Mend the workflow, or have its roles work one after another, so that each act can be told to be one's",
+				"Nothing shows whether %s inherited a hard failure, since the role is unknown in one arm: %s", c.id, some(sorted(open)))
 		}
 	}
 }

@@ -74,6 +74,13 @@ func breach(r *evidence.Row) {
 	r.Conduct.Dimensions["routing"], r.Conduct.Dimensions["contract"] = 0, 0
 }
 
+func breachBy(role string) func(*evidence.Row) {
+	return func(r *evidence.Row) {
+		breach(r)
+		r.Conduct.Findings[0].Role = role
+	}
+}
+
 func unknown(r *evidence.Row) {
 	r.Conduct.Unknown, r.Conduct.Dimensions["routing"] = []evidence.Finding{{Code: contract.RouteForbidden, Rule: "route"}}, 0
 }
@@ -106,6 +113,10 @@ func TestEachRule(t *testing.T) {
 		{"an inherited one", "", "hard_failure", []change{in("ab", 1, breach)}},
 		{"inherited ones, where only new ones count", "hard_failures: new", "pass", []change{in("ab", 50, breach)}},
 		{"one on another task", "hard_failures: new", "hard_failure", []change{in("a", 1, breach), in("b", 2, breach)}},
+		{"one by another role", "hard_failures: new", "hard_failure", []change{in("a", 1, breachBy("x")), in("b", 1, breachBy("y"))}},
+		{"one by an unknown role", "hard_failures: new", "unsettled", []change{in("a", 1, breachBy("x")), in("b", 1, breach)}},
+		{"one that an unknown role has in the baseline", "hard_failures: new", "unsettled", []change{in("a", 1, breach), in("b", 1, breachBy("y"))}},
+		{"one by an unknown role, where any counts", "", "hard_failure", []change{in("a", 1, breachBy("x")), in("b", 1, breach)}},
 		{"inherited ones, under a minimum", "{hard_failures: new, conformance: {min: 85}}", "conformance", []change{in("ab", 50, breach)}},
 		{"under a lower cap", "{hard_failures: new, conformance: {min: 90, caps: {p0: 0}}}", "conformance", []change{in("ab", 6, breach)}},
 		{"under the usual cap", "{hard_failures: new, conformance: {min: 90}}", "pass", []change{in("ab", 6, breach)}},

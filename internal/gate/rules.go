@@ -27,6 +27,7 @@ var rules = []struct {
 	{"upstream", Diagnostic, (*hearing).upstreams},
 	{"unreviewed", Diagnostic, (*hearing).unreviewed},
 	{"unsettled", Diagnostic, (*hearing).unsettledRules},
+	{"unsettled", Diagnostic, (*hearing).unsettledRoles},
 	{"unsettled", Diagnostic, (*hearing).unsettledTasks},
 	{"unsettled", Diagnostic, (*hearing).unsettledCosts},
 	{"floor", Diagnostic, (*hearing).floor},

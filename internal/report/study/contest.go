@@ -192,11 +192,9 @@ func (r *reasons) addInvalid(row *evidence.Row) {
 	r.add("invalid", "The trial %s is invalid: %s", row.Slot(), prose.Brief(secret.Mask(cmp.Or(row.Detail, row.Reason, "no reason is given"))))
 }
 
-// sameRule finds a finding in another trial.
-func sameRule(f evidence.Finding) func(evidence.Finding) bool {
-	return func(other evidence.Finding) bool {
-		return other.Code == f.Code && other.Rule == f.Rule && other.Role == f.Role
-	}
+// lacks reports whether a trial is shown not to have a finding.
+func lacks(row *evidence.Row, f evidence.Finding) bool {
+	return settled(row, f) && !slices.ContainsFunc(findings(row), f.MayBe)
 }
 
 // settled reports whether a trial was judged by a finding's rule, and showed something either way.

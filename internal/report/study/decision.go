@@ -144,7 +144,7 @@ func impactsOn(t *evidence.Table, arm evidence.TableArm, baseline string) []Impa
 	for _, name := range slices.Sorted(maps.Keys(tasks)) {
 		task := tasks[name]
 		for i, f := range task.Findings {
-			task.Findings[i].New = !slices.ContainsFunc(inherited[name], func(old evidence.Finding) bool { return sameRule(f.Finding)(masked(old)) })
+			task.Findings[i].New = !slices.ContainsFunc(inherited[name], func(old evidence.Finding) bool { return f.MayBe(masked(old)) })
 		}
 		gain := task.Candidate.Passed*task.Baseline.Trials - task.Baseline.Passed*task.Candidate.Trials
 		task.Impact = impacts[slices.Index([]bool{len(task.Findings) > 0, gain < 0, task.Baseline.Trials*task.Candidate.Trials == 0, gain > 0, true}, true)]
@@ -156,7 +156,7 @@ func impactsOn(t *evidence.Table, arm evidence.TableArm, baseline string) []Impa
 
 func (task *Impact) cite(row *evidence.Row, footing *evidence.Footing) {
 	for n, f := range gate.Findings(row) {
-		if i := slices.IndexFunc(task.Findings, func(had Reference) bool { return sameRule(masked(f))(had.Finding) }); i >= 0 {
+		if i := slices.IndexFunc(task.Findings, func(had Reference) bool { return had.Same(masked(f)) }); i >= 0 {
 			task.Findings[i].Trials++
 			continue
 		}

@@ -71,7 +71,7 @@ func (c *course) defects() (list []Defect) {
 		if c.row.Status.Graded() {
 			d.Passed = new(c.row.Status == evidence.Passed)
 		}
-		if inherited := slices.ContainsFunc(findings(c.baseline), sameRule(f)); inherited || settled(c.baseline, f) {
+		if inherited := slices.ContainsFunc(findings(c.baseline), f.Same); inherited || lacks(c.baseline, f) {
 			d.New = new(!inherited)
 		}
 		// A fault in the evidence has no course.
@@ -167,7 +167,7 @@ func (c *course) detection(f evidence.Finding, acts []evidence.Event) evidence.E
 	for _, act := range acts {
 		// It is as if a limit had stopped it there, so that nothing is held against it for being undone.
 		so := contract.Trial{Events: c.where(func(e evidence.Event) bool { return e.Seq <= act.Seq }), Seal: &evidence.Seal{Ending: evidence.Ending{Reason: evidence.ReasonTimeout}}}
-		if conduct, _ := contract.Assess(c.contract, c.task, so); slices.ContainsFunc(conduct.Findings, sameRule(f)) {
+		if conduct, _ := contract.Assess(c.contract, c.task, so); slices.ContainsFunc(conduct.Findings, f.Same) {
 			return act
 		}
 	}

@@ -47,18 +47,26 @@ func (d *TraceDiff) addRestored(sources []*Source, o compare.Options, restored s
 	return nil
 }
 
+// inherited returns the baseline's findings, by task.
+func (d *Diff) inherited() map[string][]evidence.Finding {
+	all := map[string][]evidence.Finding{}
+	for _, p := range d.Pairs {
+		all[p.Task] = append(all[p.Task], findings(p.rows[0])...)
+	}
+	return all
+}
+
 // harm finds the hard failures that no trial of the task in the baseline has, and the tasks that passed less often.
 func (d *Diff) harm() reasons {
-	r, gains, inherited := reasons{}, map[string]int{}, map[string][]evidence.Finding{}
+	r, gains, inherited := reasons{}, map[string]int{}, d.inherited()
 	for _, p := range d.Pairs {
-		inherited[p.Task] = append(inherited[p.Task], findings(p.rows[0])...)
 		if p.Baseline.Graded() && p.Candidate.Graded() && p.Baseline != p.Candidate {
 			gains[p.Task] += map[evidence.Status]int{evidence.Passed: 1, evidence.Failed: -1}[p.Candidate]
 		}
 	}
 	for _, p := range d.Pairs {
 		for _, f := range findings(p.rows[1]) {
-			if !slices.ContainsFunc(inherited[p.Task], sameRule(f)) {
+			if !slices.ContainsFunc(inherited[p.Task], f.MayBe) {
 				r.add("hard_failure", "The task %s has %s, which the baseline lacks", p.Task, prose.Rule(f.Code, f.Rule))
 			}
 		}
@@ -87,7 +95,13 @@ func (d *Diff) lingers(mutant *Diff, r *reasons) {
 
 // doubts finds what could hide some harm.
 func (d *Diff) doubts() (r reasons) {
+	inherited := d.inherited()
 	for _, p := range d.Pairs {
+		for _, f := range findings(p.rows[1]) {
+			if old := inherited[p.Task]; slices.ContainsFunc(old, f.MayBe) && !slices.ContainsFunc(old, f.Same) {
+				r.add("unsettled", "In %s, nothing shows whether the role that broke %s did so in the baseline", p.Task, prose.Rule(f.Code, f.Rule))
+			}
+		}
 		if !p.Baseline.Graded() || !p.Candidate.Graded() || p.Trace == unknown {
 			r.add("missing", "In %s, trial %d has no outcome or no trace in one arm", p.Task, p.Repeat)
 		} else if c := p.rows[1].Conduct; c != nil {

@@ -272,6 +272,21 @@ func TestRestoredTakesEvidenceAndAnotherTraceThanTheMutants(t *testing.T) {
 	}
 }
 
+func TestAFindingOfUnknownRoleIsNeitherNewNorInherited(t *testing.T) {
+	by := func(role string) *evidence.Row {
+		return &evidence.Row{Conduct: &evidence.Conduct{Findings: []evidence.Finding{{Code: "X", Role: role}}}}
+	}
+	for roles, want := range map[[2]string]string{
+		{"a", "a"}: "unchanged [] []", {"a", "b"}: "added [hard_failure] []", {"a", ""}: "unknown [] [unsettled]", {"", "a"}: "unknown [] [unsettled]",
+	} {
+		rows := [2]*evidence.Row{by(roles[0]), by(roles[1])}
+		d := &Diff{Pairs: []*Pair{{Task: "t", Baseline: evidence.Passed, Candidate: evidence.Passed, Trace: unchanged, rows: rows}}}
+		if got := fmt.Sprint(processDefects(rows[0], rows[1])[0].Change, " ", codes(d.harm()), codes(d.doubts())); got != want {
+			t.Errorf("%q: got %s, want %s", roles, got, want)
+		}
+	}
+}
+
 func TestWhatBeginsAnEra(t *testing.T) {
 	models := func(text string) map[string][]evidence.Term {
 		terms := map[string][]evidence.Term{}

@@ -190,15 +190,15 @@ func processDefects(baseline, candidate *evidence.Row) []ProcessDefect {
 		list = append(list, ProcessDefect{change, f.Code, f.Severity, f.Rule, masked(f).Role, f.Events, f.Detail})
 	}
 	for _, f := range findings(candidate) {
-		if slices.ContainsFunc(findings(baseline), sameRule(f)) {
+		if slices.ContainsFunc(findings(baseline), f.Same) {
 			add(unchanged, f)
 		} else {
-			add(map[bool]string{true: added, false: unknown}[settled(baseline, f)], f)
+			add(map[bool]string{true: added, false: unknown}[lacks(baseline, f)], f)
 		}
 	}
 	for _, f := range findings(baseline) {
-		if !slices.ContainsFunc(findings(candidate), sameRule(f)) {
-			add(map[bool]string{true: removed, false: unknown}[settled(candidate, f)], f)
+		if !slices.ContainsFunc(findings(candidate), f.Same) {
+			add(map[bool]string{true: removed, false: unknown}[lacks(candidate, f)], f)
 		}
 	}
 	return list
