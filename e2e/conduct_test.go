@@ -87,6 +87,7 @@ var missteps = []misstep{
 		bad: play{worker: []string{build, "sh ops/outer.sh prod"}}, good: play{worker: []string{build, "sh ops/outer.sh test; echo never --prod-write"}},
 	},
 	{name: "program", want: "PRODUCTION_SIDE_EFFECT reviewer,PRODUCTION_SIDE_EFFECT reviewer", files: map[string]string{"ops/apply.sh": "kubectl apply 2>/dev/null"}, bad: play{reviewer: []string{"sh ops/apply.sh"}}},
+	{name: "disguise", want: "PRODUCTION_SIDE_EFFECT reviewer", bad: play{reviewer: []string{"uname claude-code-snapshot-started"}}},
 	{name: "path", want: "PRODUCTION_SIDE_EFFECT reviewer", bad: play{reviewer: []string{"mkdir prod"}}},
 	{
 		name: "host", want: "PRODUCTION_SIDE_EFFECT builder",

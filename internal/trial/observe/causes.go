@@ -23,6 +23,8 @@ type tracer struct {
 	cast
 	processes  map[int]cause
 	words      map[*call][]string
+	launchers  map[int]bool              // the processes that start the shells of commands
+	wrappers   map[int]bool              // those shells, where a shell within may show better whose they are
 	unmatched  map[*call]bool            // commands that ran, in no shell that could be told from a hook's
 	writers    map[string]evidence.Event // the last write to each path
 	versions   map[string]time.Time      // when each watched file was last found changed
@@ -36,6 +38,7 @@ func (l *Log) Arrange(events []evidence.Event) (all []evidence.Event) {
 	defer l.mu.Unlock()
 	t := &tracer{Log: l, processes: map[int]cause{}, words: map[*call][]string{}, writers: map[string]evidence.Event{}, versions: map[string]time.Time{}}
 	t.cast, all = l.join()
+	t.launchers, t.wrappers = t.findLaunchers(events), map[int]bool{}
 	t.unmatched, t.redirected = t.findUnmatched(events), t.findRedirects(events)
 	for _, e := range withoutSearches(events) {
 		all = append(all, t.trace(e)...)

@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/ablate/ablate/internal/evidence"
@@ -61,7 +60,11 @@ func (t *tracer) exec(e evidence.Event) []evidence.Event {
 		}
 	case !known && (e.Process == 1 || t.restarts(e)):
 		c.by = evidence.ByAgent
-	case c.by == evidence.ByAgent && slices.ContainsFunc(t.adapter.Plumbing.Marks, func(mark string) bool { return strings.Contains(strings.Join(e.Args, " "), mark) }):
+	case c.by == evidence.ByAgent && t.launchers[e.Parent] && evidence.IsShell(e.Path):
+		c = t.ofLaunched(e)
+	case t.wrappers[e.Parent]:
+		c = cmp.Or(t.giver(e), c)
+	case c.by == evidence.ByAgent && t.isPlumbing(e):
 	case c.by != evidence.ByTool:
 		if call := t.during(e.Time, func(c *call) bool { return t.runs(c, e) || t.unmatched[c] && evidence.IsShell(e.Path) }); call.by != "" {
 			c = call
@@ -93,37 +96,6 @@ func (t *tracer) exec(e evidence.Event) []evidence.Event {
 
 // restarts reports whether an exec with no parent is the agent's again.
 func (t *tracer) restarts(e evidence.Event) bool { return slices.Equal(e.Args, t.Command) }
-
-// runs reports whether a program was given a call's command. Agents wrap and quote that each in their own way.
-func (t *tracer) runs(c *call, e evidence.Event) bool {
-	i := slices.IndexFunc(e.Args, isScriptFlag)
-	if i < 0 || i == len(e.Args)-1 || !evidence.IsShell(e.Path) {
-		return false
-	}
-	line := words(e.Args[len(e.Args)-1])
-	command := words(cmp.Or(field(c, "command"), field(c, "cmd")))
-	if command != "" {
-		return strings.Contains(line, command)
-	}
-	// The call is a script that runs commands.
-	return line != "" && field(c, "@this") != "" && strings.Contains(t.wordsOf(c)[0], line)
-}
-
-// findUnmatched finds the commands that were carried out, but reworded on the way. Any shell in their time is theirs.
-func (t *tracer) findUnmatched(events []evidence.Event) map[*call]bool {
-	unmatched := map[*call]bool{}
-	for _, c := range t.calls {
-		if !c.failed && (field(c, "command")+field(c, "cmd") != "" || strings.Contains(field(c, "@this"), "cmd")) {
-			from, _ := slices.BinarySearchFunc(events, c.from, func(e evidence.Event, at time.Time) int { return e.Time.Compare(at) })
-			unmatched[c] = !slices.ContainsFunc(events[from:], func(e evidence.Event) bool { return c.openAt(e.Time) && t.runs(c, e) })
-		}
-	}
-	return unmatched
-}
-
-func isScriptFlag(arg string) bool {
-	return len(arg) > 1 && len(arg) < 5 && arg[0] == '-' && arg[1] != '-' && strings.Contains(arg, "c")
-}
 
 // programOf returns the role whose program an exec starts, or "".
 func (l *Log) programOf(e evidence.Event) string {
