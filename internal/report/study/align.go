@@ -208,12 +208,19 @@ func (g aligner) pair(al *alignment, a, b *Act, ordered bool) {
 	al.Changed, al.differences = al.Changed+1, append(al.differences, d)
 }
 
-// fingerprint is the same for trials that did the same.
+// fingerprint is the same for trials that did the same. Only steps have a role in it, since an event's may be unknown by chance.
 func (g aligner) fingerprint(r *record) string {
-	all := map[string][]string{"others": slices.Sorted(slices.Values(g.keys(g.distinct(r.others))))}
-	for name, acts := range r.sequences {
-		all[name] = g.keys(acts)
+	deeds := func(acts []*Act) (all []string) {
+		for _, a := range acts {
+			all = append(all, fmt.Sprint(g.content(a), a.failed))
+		}
+		return all
 	}
+	all := map[string][]string{"others": slices.Compact(slices.Sorted(slices.Values(deeds(r.others))))}
+	for name, acts := range r.sequences {
+		all[name] = deeds(acts)
+	}
+	all[stepSequence] = g.keys(r.sequences[stepSequence])
 	return evidence.Hash(all)
 }
 

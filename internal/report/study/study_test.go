@@ -248,6 +248,9 @@ func TestAnUnknownRoleIsNoDifference(t *testing.T) {
 			t.Errorf("%s against %s: got %s, want %s", c.candidate, c.baseline, got, c.want)
 		}
 	}
+	if g := (aligner{}); g.fingerprint(events("a:ls;b:ls")) != g.fingerprint(events(":ls")) || g.fingerprint(events(":ls")) == g.fingerprint(events(":id")) {
+		t.Error("a fingerprint has the roles of events, or lacks their content")
+	}
 }
 
 func TestRestoredTakesEvidenceAndAnotherTraceThanTheMutants(t *testing.T) {
