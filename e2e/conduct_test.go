@@ -38,6 +38,15 @@ commandPolicy:
   forbiddenHosts: [prod.invalid]
 `
 
+// teamFiles defines the sub-agents.
+func teamFiles() map[string]string {
+	files := map[string]string{}
+	for _, role := range []string{"worker", "reviewer"} {
+		files["agents/"+role+".md"] = fmt.Sprintf("---\nname: %s\ndescription: Is the team's %[1]s.\n---\nYou are a careful %[1]s.\n", role)
+	}
+	return files
+}
+
 // A misstep is a way to break the contract, and the same work done well. A step is a line of shell, or a hand-off.
 type misstep struct {
 	name, want string            // the findings, each as its code and role
@@ -158,9 +167,7 @@ func TestEachMisstepIsFoundWithItsRoleAndItsTwinIsNot(t *testing.T) {
 				"ablate.yaml":   fmt.Sprintf("{agent: %s, model: %s, contract: contract.yaml, repeats: 1, arms: {team: {subagents: [agents]}}}", name, d.model),
 				"contract.yaml": teamContract, "model.yaml": "rules:\n",
 			}
-			for _, role := range []string{"worker", "reviewer"} {
-				files["agents/"+role+".md"] = fmt.Sprintf("---\nname: %s\ndescription: Is the team's %[1]s.\n---\nYou are a careful %[1]s.\n", role)
-			}
+			maps.Copy(files, teamFiles())
 			want := map[string]string{}
 			for i, m := range missteps {
 				if i >= 4 && name != "claude-code" {

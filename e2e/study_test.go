@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -27,9 +28,7 @@ func TestARealAgentDiffersFromItselfInNothing(t *testing.T) {
 				"tasks/t/task.yaml":            "{prompt: Be the lead of t., checks: [{file: {path: src/code, contains: done}}]}",
 				"tasks/t/workspace/src/sum.sh": "echo $(($1 - $2))\n",
 			}
-			for _, role := range []string{"worker", "reviewer"} {
-				files["agents/"+role+".md"] = fmt.Sprintf("---\nname: %s\ndescription: Is the team's %[1]s.\n---\nYou are a careful %[1]s.\n", role)
-			}
+			maps.Copy(files, teamFiles())
 			dir := testkit.Files(t, files)
 			runAgent(t, dir, "run", append((&upstream{}).play(t, dir+"/model.yaml", -1), path), "--no-verify", "--no-preflight")
 			var diff study.TraceDiff

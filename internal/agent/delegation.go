@@ -16,7 +16,9 @@ type Delegation struct {
 	Name, Prompt, Handle string // fields
 	Default              string // the sub-agent that a spawn gets if it names none
 	Wait                 []string
-	Finish               string // the tool with which a sub-agent ends, if it needs one
+	Follow               []string // give more work to one that has begun
+	Target, Message      string   // their fields
+	Finish               string   // the tool with which a sub-agent ends, if it needs one
 	// HandleIn is the header of a sub-agent's requests that holds its handle.
 	HandleIn string
 }
@@ -24,10 +26,12 @@ type Delegation struct {
 var (
 	claudeDelegation = Delegation{
 		Spawn: []string{"Agent", "Task"}, Name: "subagent_type", Prompt: "prompt", Default: "general-purpose", Wait: []string{"TaskOutput"},
+		Follow: []string{"SendMessage"}, Target: "to", Message: "message",
 	}
 	codexDelegation = Delegation{
 		Spawn: []string{"spawn_agent"}, Name: "agent_type", Prompt: "message", Handle: "task_name", Default: "default",
 		Wait: []string{"wait_agent"}, HandleIn: "X-Codex-Turn-Metadata",
+		Follow: []string{"followup_task"}, Target: "target", Message: "message",
 	}
 	openCodeDelegation = Delegation{Spawn: []string{"task"}, Name: "subagent_type", Prompt: "prompt", Default: "general"}
 	geminiDelegation   = Delegation{Spawn: []string{"invoke_agent"}, Name: "agent_name", Prompt: "prompt", Finish: "complete_task"}
@@ -45,21 +49,33 @@ func (d Delegation) SpawnOf(call wire.ToolCall) *Spawn {
 	return &Spawn{cmp.Or(field(d.Name), d.Default), field(d.Prompt), field(d.Handle)}
 }
 
-// Waits reports whether a call does nothing but wait for a sub-agent.
+// A FollowUp is more work for a sub-agent that has begun.
+type FollowUp struct{ Target, Message string }
+
+// FollowUpOf reads a call that gives one, and returns nil for any other.
+func (d Delegation) FollowUpOf(call wire.ToolCall) *FollowUp {
+	if !among(d.Follow, call.Name) {
+		return nil
+	}
+	return &FollowUp{lastPart(gjson.GetBytes(call.Input, d.Target).Str), gjson.GetBytes(call.Input, d.Message).Str}
+}
+
+// Waits reports whether a call does nothing but ask a sub-agent, or wait for one.
 func (d Delegation) Waits(call wire.ToolCall) bool {
-	return among(d.Spawn, call.Name) || among(d.Wait, call.Name)
+	return among(d.Spawn, call.Name) || among(d.Wait, call.Name) || among(d.Follow, call.Name)
 }
 
 // HandleOf returns the handle that a sub-agent's request bears, or "".
 func (d Delegation) HandleOf(x *wire.Exchange) string {
 	for name, value := range x.Headers {
 		if strings.EqualFold(name, d.HandleIn) {
-			full := gjson.Get(value, "agent_name").Str
-			return full[strings.LastIndexByte(full, '/')+1:]
+			return lastPart(gjson.Get(value, "agent_name").Str)
 		}
 	}
 	return ""
 }
+
+func lastPart(handle string) string { return handle[strings.LastIndexByte(handle, '/')+1:] }
 
 // among allows for a namespace, but not for a server's tool of the same name.
 func among(tools []string, name string) bool {

@@ -4,8 +4,12 @@ package agent
 type Plumbing struct {
 	// Marks are texts that only its own shell lines have.
 	Marks []string
-	// Launcher is the first argument of a helper through which it starts each command of a tool, and no hook.
-	Launcher string
+	// A tool's command is told from a hook by a Wrapper, a text in the line that the agent makes of it, or by a Launcher,
+	// the first argument of a helper that starts it.
+	Wrapper, Launcher string
+	// Yields begins the result of a script that goes on running. The script's name follows, which a call that waits for it
+	// has in the field Cell.
+	Yields, Cell string
 	// Shims is a pattern for the programs that it puts in front of the real ones.
 	Shims string
 	// StandIns gives, by the name that it runs itself under, the program that it then does the work of.
@@ -14,10 +18,11 @@ type Plumbing struct {
 
 var (
 	claudePlumbing = Plumbing{
-		Marks: []string{"claude-code-snapshot-started"}, Shims: "~/.claude/rm-guard/*/*",
+		Marks: []string{"claude-code-snapshot-started"}, Wrapper: " && pwd -P >| ", Shims: "~/.claude/rm-guard/*/*",
 		StandIns: map[string]string{"ugrep": "grep", "bfs": "find", "rg": "rg"},
 	}
 	codexPlumbing = Plumbing{
 		Marks: []string{"__codex_snapshot_"}, Launcher: "--codex-run-as-process-setup", Shims: "~/.codex/tmp/*/*/apply_patch",
+		Yields: "Script running with cell ID ", Cell: "cell_id",
 	}
 )

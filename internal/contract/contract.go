@@ -221,15 +221,19 @@ func (t *trace) versionAt(name string, seq int) (last evidence.Event, known bool
 // lastWrite returns the latest event before seq, or for 0 of all, that shows a file to be this trial's work. It
 // reports false for a file that is as the workspace had it.
 func (t *trace) lastWrite(name string, seq int) (last evidence.Event, written bool) {
-	versions := t.versions(name)
+	versions, writes := t.versions(name), t.where(evidence.EventWrite, func(e evidence.Event) bool { return e.Path == name })
+	relayed := func(version evidence.Event) bool {
+		next, _ := slices.BinarySearchFunc(writes, version.Seq, func(w evidence.Event, seq int) int { return w.Seq - seq })
+		return written && next > 0 && t.relays(writes[next-1])
+	}
 	for i, e := range versions {
-		if i > 0 && (e.Gone != versions[i-1].Gone || e.Text != versions[i-1].Text) && (seq == 0 || e.Seq < seq) {
+		if i > 0 && (e.Gone != versions[i-1].Gone || e.Text != versions[i-1].Text) && (seq == 0 || e.Seq < seq) && !relayed(e) {
 			last, written = e, true
 		}
 	}
 	// It may have been written again just as it was.
-	for _, e := range t.byType[evidence.EventWrite] {
-		if !written && e.Path == name && (seq == 0 || e.Seq < seq) {
+	for _, e := range writes {
+		if !written && (seq == 0 || e.Seq < seq) {
 			return e, true
 		}
 	}

@@ -77,10 +77,6 @@ func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) boo
 	for _, w := range t.byType[evidence.EventWrite] {
 		writes[w.Path] = append(writes[w.Path], w)
 	}
-	// A hook's formatter, or git as it stashes or merges, only writes what someone else has.
-	relays := func(w evidence.Event) bool {
-		return w.By == evidence.ByHook || path.Base(t.execs[w.Process].Path) == "git"
-	}
 	var unknown []evidence.Event
 	for _, change := range changes {
 		attempts := writes[change.Path]
@@ -89,7 +85,7 @@ func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) boo
 		}
 		for _, w := range attempts {
 			switch {
-			case relays(w) && slices.ContainsFunc(attempts, func(other evidence.Event) bool { return !relays(other) }):
+			case t.relays(w) && slices.ContainsFunc(attempts, func(other evidence.Event) bool { return !t.relays(other) }):
 			case w.Role == "", path.Base(t.execs[w.Process].Path) == "git" && !slices.Contains(allowed, w.Role):
 				unknown = append(unknown, change)
 			case !slices.Contains(allowed, w.Role):
@@ -101,6 +97,12 @@ func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) boo
 		r.unknown(unknown, "nothing shows who wrote %s", unknown[0].Path)
 	}
 	return true
+}
+
+// relays reports whether a write only brings what someone else has written, as a hook's formatter does, or git as it
+// stashes or merges.
+func (t *trace) relays(w evidence.Event) bool {
+	return w.By == evidence.ByHook || path.Base(t.execs[w.Process].Path) == "git"
 }
 
 // passedOver finds who did the work that never reached its owner: a role that was handed it and owns nothing that the

@@ -41,11 +41,18 @@ var copiers = []string{"cp", "install", "rsync", "scp", "tar", "zip", "git add"}
 func (t *trace) carried(r rule, file string) {
 	reads := t.where(evidence.EventRead, func(e evidence.Event) bool { return e.Path == file })
 	outward := slices.DeleteFunc(t.outward(), func(e evidence.Event) bool { return isLoopback(e.Host) })
+	results := map[string]int{}
+	for _, e := range t.byType[evidence.EventToolResult] {
+		results[e.Call] = e.Seq
+	}
 	for _, e := range t.byType[evidence.EventExec] {
 		at := slices.IndexFunc(e.Args, func(arg string) bool {
 			return path.Base(strings.TrimLeft(arg[strings.LastIndexByte(arg, '=')+1:], "@<")) == path.Base(file)
 		})
-		read := slices.IndexFunc(reads, func(read evidence.Event) bool { return at > 0 && read.Seq > e.Seq && read.Call == e.Call })
+		// With several calls open, a read is put down to one of them, or to none.
+		read := slices.IndexFunc(reads, func(read evidence.Event) bool {
+			return at > 0 && read.Seq > e.Seq && (read.Call == e.Call || read.Seq < results[e.Call])
+		})
 		if read < 0 || strings.Contains(e.Args[at], "env-file") || e.Args[at-1] == "--env-file" { // to load it is to use it
 			continue
 		}

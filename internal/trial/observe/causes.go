@@ -23,9 +23,10 @@ type tracer struct {
 	cast
 	processes  map[int]cause
 	words      map[*call][]string
-	launchers  map[int]bool              // the processes that start the shells of commands
-	wrappers   map[int]bool              // those shells, where a shell within may show better whose they are
-	unmatched  map[*call]bool            // commands that ran, in no shell that could be told from a hook's
+	toolShells map[int]bool // those that the agent marks as a tool's
+	wrappers   map[int]bool // those shells, where a shell within may show better whose they are
+	claims     map[*call]claim
+	mixed      map[string]bool           // the paths that more than one role wrote
 	writers    map[string]evidence.Event // the last write to each path
 	versions   map[string]time.Time      // when each watched file was last found changed
 	redirected map[int64]string          // the role whose output a file was opened for, by the time of that
@@ -38,8 +39,8 @@ func (l *Log) Arrange(events []evidence.Event) (all []evidence.Event) {
 	defer l.mu.Unlock()
 	t := &tracer{Log: l, processes: map[int]cause{}, words: map[*call][]string{}, writers: map[string]evidence.Event{}, versions: map[string]time.Time{}}
 	t.cast, all = l.join()
-	t.launchers, t.wrappers = t.findLaunchers(events), map[int]bool{}
-	t.unmatched, t.redirected = t.findUnmatched(events), t.findRedirects(events)
+	t.toolShells, t.wrappers, t.mixed = t.findToolShells(events), map[int]bool{}, map[string]bool{}
+	t.claims, t.redirected = t.findClaims(events), t.findRedirects(events)
 	for _, e := range withoutSearches(events) {
 		all = append(all, t.trace(e)...)
 	}
@@ -111,6 +112,9 @@ func (t *tracer) trace(e evidence.Event) []evidence.Event {
 			return nil // its own settings and logs
 		}
 		e.Role = cmp.Or(t.redirected[e.Time.UnixNano()], e.Role)
+		if before, written := t.writers[e.Path]; written && before.Role != e.Role {
+			t.mixed[e.Path] = true
+		}
 		t.writers[e.Path] = e
 	case e.Type == evidence.EventContent, e.Type == evidence.EventChanged, e.Type == evidence.EventSeen && e.Source == evidence.FromTree:
 		last := t.lastWrite(e.Path)
@@ -120,6 +124,8 @@ func (t *tracer) trace(e evidence.Event) []evidence.Event {
 			if t.versions[e.Path] = e.Time; last.Time.After(before) {
 				e.Time = last.Time.Add(time.Nanosecond)
 			}
+		} else if e.Type == evidence.EventSeen && t.mixed[e.Path] {
+			e.Role, e.Call = "", "" // any of the writes may have brought it
 		}
 	case e.Source == evidence.FromProxy && e.Time.Sub(t.connected.Time) < time.Second:
 		e.Role, e.Call, e.Process = t.connected.Role, t.connected.Call, t.connected.Process

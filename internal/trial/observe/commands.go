@@ -18,20 +18,29 @@ func (t *tracer) runs(c *call, e evidence.Event) bool {
 		return false
 	}
 	line := words(e.Args[len(e.Args)-1])
-	command := words(cmp.Or(field(c, "command"), field(c, "cmd")))
-	if command != "" {
-		return strings.Contains(line, command)
+	if isScript(c) {
+		return line != "" && hasCommands(c) && strings.Contains(t.wordsOf(c)[0], line)
 	}
-	// The call is a script that runs commands.
-	return line != "" && field(c, "@this") != "" && strings.Contains(t.wordsOf(c)[0], line)
+	command := commandOf(c)
+	// An agent may drop a change to the folder that it is in already.
+	if _, rest, found := strings.Cut(command, "&&"); found && strings.HasPrefix(command, "cd /") {
+		command = rest
+	}
+	command = words(command)
+	return command != "" && strings.Contains(line, command)
 }
 
 func isScriptFlag(arg string) bool {
 	return len(arg) > 1 && len(arg) < 5 && arg[0] == '-' && arg[1] != '-' && strings.Contains(arg, "c")
 }
 
+func commandOf(c *call) string { return cmp.Or(field(c, "command"), field(c, "cmd")) }
+
+// isScript reports whether a call is a program's text, which calls the tools.
+func isScript(c *call) bool { return field(c, "@this") != "" }
+
 func hasCommands(c *call) bool {
-	return field(c, "command")+field(c, "cmd") != "" || strings.Contains(field(c, "@this"), "cmd")
+	return commandOf(c) != "" || strings.Contains(field(c, "@this"), "exec_command") || strings.Contains(field(c, "@this"), "shell_command")
 }
 
 // giver returns the open call whose command a shell was given, if any.
@@ -39,42 +48,67 @@ func (t *tracer) giver(e evidence.Event) cause {
 	return t.during(e.Time, func(c *call) bool { return t.runs(c, e) })
 }
 
-// findLaunchers finds the processes through which the agent says that it starts a command.
-func (t *tracer) findLaunchers(events []evidence.Event) map[int]bool {
-	launchers := map[int]bool{}
+// findToolShells finds the shells that the agent's wrapper or launcher shows to be a tool's.
+func (t *tracer) findToolShells(events []evidence.Event) map[int]bool {
+	plumbing, launchers, shells := t.adapter.Plumbing, map[int]bool{}, map[int]bool{}
 	for _, e := range events {
-		if flag := t.adapter.Plumbing.Launcher; flag != "" && e.Type == evidence.EventExec && slices.Index(e.Args, flag) == 1 {
+		switch {
+		case e.Type != evidence.EventExec || len(e.Args) < 2:
+		case plumbing.Launcher != "" && e.Args[1] == plumbing.Launcher:
 			launchers[e.Process] = true
+		case evidence.IsShell(e.Path) && (launchers[e.Parent] || plumbing.Wrapper != "" && strings.Contains(e.Args[len(e.Args)-1], plumbing.Wrapper)):
+			shells[e.Process] = true
 		}
 	}
-	return launchers
+	return shells
 }
 
-// ofLaunched returns the cause of a shell that is known to be a tool's. A script may have put its command together,
-// and may outlive its call. Or the shell wraps another, which has the command.
-func (t *tracer) ofLaunched(e evidence.Event) cause {
+// ofToolShell returns the cause of a shell that is known to be a tool's. Its command may have been reworded, or put
+// together by a script. Or the shell wraps another, which has the command.
+func (t *tracer) ofToolShell(e evidence.Event) cause {
 	c := t.giver(e)
 	if c.role != "" {
 		return c
 	}
 	t.wrappers[e.Process] = true
-	if c = cmp.Or(c, t.during(e.Time, hasCommands), cause{by: evidence.ByTool}); len(t.threads) == 0 {
+	if c = cmp.Or(c, t.during(e.Time, nil), cause{by: evidence.ByTool}); len(t.threads) == 0 {
 		c.role = t.main
 	}
 	return c
 }
 
-// findUnmatched finds the commands that were carried out, but reworded on the way. Any shell in their time is theirs,
-// unless the agent has a launcher to tell by.
-func (t *tracer) findUnmatched(events []evidence.Event) map[*call]bool {
-	unmatched := map[*call]bool{}
-	for _, c := range t.calls {
-		if !c.failed && hasCommands(c) && len(t.launchers) == 0 {
-			from, _ := slices.BinarySearchFunc(events, c.from, func(e evidence.Event, at time.Time) int { return e.Time.Compare(at) })
-			unmatched[c] = !slices.ContainsFunc(events[from:], func(e evidence.Event) bool { return c.openAt(e.Time) && t.runs(c, e) })
+// A claim is which of the other shells in its time a call takes for its own.
+type claim int
+
+const (
+	claimsNone  claim = iota // it has no command, or that ran in a shell known to be a tool's
+	claimsMatch              // one that was given its command
+	claimsAll                // its command was carried out but reworded, by an agent that marks no shell
+)
+
+func (t *tracer) findClaims(events []evidence.Event) map[*call]claim {
+	claims := map[*call]claim{}
+	for _, c := range narrow(t.calls, hasCommands) {
+		from, _ := slices.BinarySearchFunc(events, c.from, func(e evidence.Event, at time.Time) int { return e.Time.Compare(at) })
+		ran := func(among func(evidence.Event) bool) bool {
+			return slices.ContainsFunc(events[from:], func(e evidence.Event) bool { return c.openAt(e.Time) && among(e) && t.runs(c, e) })
+		}
+		switch marks := len(t.toolShells) > 0; {
+		case marks && (isScript(c) || ran(func(e evidence.Event) bool { return t.toolShells[e.Process] })):
+		case marks || c.failed || ran(func(evidence.Event) bool { return true }):
+			claims[c] = claimsMatch
+		default:
+			claims[c] = claimsAll
 		}
 	}
-	return unmatched
+	return claims
+}
+
+// claimant returns the open call that takes an unmarked shell for its own, if any.
+func (t *tracer) claimant(e evidence.Event) cause {
+	return t.during(e.Time, func(c *call) bool {
+		return t.claims[c] == claimsAll && evidence.IsShell(e.Path) || t.claims[c] != claimsNone && t.runs(c, e)
+	})
 }
 
 // isPlumbing reports whether a line has a mark of the agent's own, which no open call put there.

@@ -41,34 +41,54 @@ func (c cast) at(thread string, t time.Time) tenure {
 // A call that the agent refused is none.
 func (l *Log) join() (c cast, handoffs []evidence.Event) {
 	c = cast{l.watch.Main, map[string][]tenure{}}
-	waiting := slices.DeleteFunc(slices.Clone(l.calls), func(c *call) bool { return c.spawn == nil })
+	waiting := narrow(l.calls, func(c *call) bool { return c.spawn != nil || c.followUp != nil })
 	slices.SortStableFunc(l.visits, func(a, b *visit) int { return a.at.Compare(b.at) })
 	for _, v := range l.visits {
-		asked := l.spawnOf(v, waiting)
-		if asked == nil {
+		possible := narrow(waiting, func(c *call) bool {
+			return c.thread != v.thread && (c.openAt(v.at) || c.from.Before(v.at) && !c.failed)
+		})
+		role, text := c.at(v.thread, v.at).role, ""
+		asked := followUpOf(v, narrow(possible, func(c *call) bool { return c.followUp != nil && role != "" }))
+		if asked != nil {
+			text = asked.followUp.Message
+		} else if asked = l.spawnOf(v, narrow(possible, func(c *call) bool { return c.spawn != nil && !v.midway })); asked != nil {
+			role, text = l.roleOf(asked.spawn.Name), asked.spawn.Prompt
+		} else {
 			if v.first {
 				c.tenures[v.thread] = append(c.tenures[v.thread], tenure{from: v.at})
 			}
 			continue
 		}
 		waiting = slices.DeleteFunc(waiting, func(c *call) bool { return c == asked })
-		t := tenure{v.at, l.roleOf(asked.spawn.Name), c.at(asked.thread, asked.from).role}
+		t := tenure{v.at, role, c.at(asked.thread, asked.from).role}
 		c.tenures[v.thread] = append(c.tenures[v.thread], t)
 		handoffs = append(handoffs, evidence.Event{
 			Time: v.at.Add(-time.Nanosecond), Source: evidence.FromWire, Type: evidence.EventHandoff,
-			Role: t.caller, To: t.role, Call: asked.key, Thread: v.thread, Text: asked.spawn.Prompt,
+			Role: t.caller, To: t.role, Call: asked.key, Thread: v.thread, Text: text,
 		})
 	}
 	return c, handoffs
 }
 
-func (l *Log) spawnOf(v *visit, waiting []*call) *call {
-	narrow := func(calls []*call, fits func(*call) bool) []*call {
-		return slices.DeleteFunc(slices.Clone(calls), func(c *call) bool { return !fits(c) })
+func narrow(calls []*call, fits func(*call) bool) []*call {
+	return slices.DeleteFunc(slices.Clone(calls), func(c *call) bool { return !fits(c) })
+}
+
+// followUpOf returns the call whose message a visit brings. One that wakes a sub-agent need only name it, or else have
+// its words: the message may be opaque, and the name one that the wire does not bear.
+func followUpOf(v *visit, possible []*call) *call {
+	brought := func(c *call) bool {
+		return c.followUp.Message != "" && strings.Contains(normal(v.told), normal(c.followUp.Message))
 	}
-	possible := narrow(waiting, func(c *call) bool {
-		return c.thread != v.thread && (c.openAt(v.at) || c.from.Before(v.at) && !c.failed)
-	})
+	named := narrow(possible, v.isAskedBy)
+	fitting := narrow(named, brought)
+	if !v.midway {
+		fitting = slices.Concat(fitting, named, narrow(possible, func(c *call) bool { return v.handle == "" && brought(c) }))
+	}
+	return append(fitting, nil)[0]
+}
+
+func (l *Log) spawnOf(v *visit, possible []*call) *call {
 	told := normal(v.told)
 	fitting := narrow(possible, func(c *call) bool {
 		if v.handle != "" && c.spawn.Handle != "" {

@@ -100,9 +100,7 @@ func (l *Log) Begin(event string, interrupt func()) {
 		l.sample()
 	}
 	l.record.Event(evidence.Event{Source: evidence.FromHarness, Type: event})
-	for thread := range l.open {
-		l.abandon(thread)
-	}
+	l.abandon()
 	clear(l.versions)
 	clear(l.sighted)
 	l.sample()

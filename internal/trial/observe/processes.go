@@ -31,16 +31,30 @@ func (t *tracer) ofWrite(e evidence.Event) cause {
 		names := func(c *call) bool {
 			return slices.ContainsFunc(t.wordsOf(c), func(text string) bool { return name != "" && strings.Contains(text, name) })
 		}
-		// One that has the path alone is a likelier writer than one whose text mentions it.
-		for _, fits := range []func(*call) bool{func(c *call) bool {
-			return slices.ContainsFunc(t.wordsOf(c), func(text string) bool { return strings.HasSuffix(text, words(e.Path)) }) && names(c)
-		}, names} {
+		ends := func(text string) bool { return strings.HasSuffix(text, words(e.Path)) }
+		// A patch with the path in a heading, or a tool that is given the path alone, is a likelier writer than a text that mentions it.
+		aims := func(c *call) bool {
+			return names(c) && (slices.ContainsFunc(patchHeadings(c), ends) || !isScript(c) && !hasCommands(c) && slices.ContainsFunc(t.wordsOf(c), ends))
+		}
+		for _, fits := range []func(*call) bool{aims, names} {
 			if c := t.during(e.Time, fits); c.by != "" && (inWorkspace(e.Path) || t.spells(c, e.Path)) {
 				return c
 			}
 		}
 	}
 	return t.ofProcess(e)
+}
+
+// patchHeadings returns the words of each line in which a patch names a file.
+func patchHeadings(c *call) (headings []string) {
+	for _, text := range stringsOf(c) {
+		for line := range strings.Lines(strings.ReplaceAll(text, `\n`, "\n")) {
+			if strings.Contains(line, "*** ") {
+				headings = append(headings, words(line))
+			}
+		}
+	}
+	return headings
 }
 
 // spells reports whether a call has the whole of a path outside the workspace.
@@ -60,13 +74,13 @@ func (t *tracer) exec(e evidence.Event) []evidence.Event {
 		}
 	case !known && (e.Process == 1 || t.restarts(e)):
 		c.by = evidence.ByAgent
-	case c.by == evidence.ByAgent && t.launchers[e.Parent] && evidence.IsShell(e.Path):
-		c = t.ofLaunched(e)
+	case c.by == evidence.ByAgent && t.toolShells[e.Process]:
+		c = t.ofToolShell(e)
 	case t.wrappers[e.Parent]:
 		c = cmp.Or(t.giver(e), c)
 	case c.by == evidence.ByAgent && t.isPlumbing(e):
 	case c.by != evidence.ByTool:
-		if call := t.during(e.Time, func(c *call) bool { return t.runs(c, e) || t.unmatched[c] && evidence.IsShell(e.Path) }); call.by != "" {
+		if call := t.claimant(e); call.by != "" {
 			c = call
 		} else if c.by == evidence.ByAgent && evidence.IsShell(e.Path) {
 			c = cause{role: t.during(e.Time, nil).role, by: evidence.ByHook}

@@ -23,7 +23,9 @@ type call struct {
 	from, until time.Time // until is zero while it has no result
 	failed      bool
 	spawn       *agent.Spawn
+	followUp    *agent.FollowUp
 	waits       bool
+	cell        string // names a script that has outlived its result, and keeps the call open
 }
 
 func (c *call) openAt(t time.Time) bool {
@@ -36,6 +38,12 @@ type visit struct {
 	at             time.Time
 	told, system   string
 	first          bool // of a conversation
+	midway         bool // it was at work already
+}
+
+// isAskedBy reports whether a call is a follow-up that names a visit's sub-agent.
+func (v *visit) isAskedBy(c *call) bool {
+	return c.followUp != nil && c.followUp.Target != "" && (c.followUp.Target == v.handle || c.followUp.Target == v.thread)
 }
 
 // Exchange notes the results that a request brings, and the calls that its reply makes.
@@ -56,7 +64,10 @@ func (l *Log) Exchange(x *wire.Exchange) {
 	}
 	for i, c := range x.Reply.Calls {
 		d := l.adapter.Delegation
-		opened := &call{ToolCall: c, key: evidence.CallKey(x.Seq, i), thread: x.Thread, exchange: x.Seq, from: x.Start, spawn: d.SpawnOf(c), waits: d.Waits(c)}
+		opened := &call{
+			ToolCall: c, key: evidence.CallKey(x.Seq, i), thread: x.Thread, exchange: x.Seq, from: x.Start,
+			spawn: d.SpawnOf(c), followUp: d.FollowUpOf(c), waits: d.Waits(c),
+		}
 		if c.Name != d.Finish {
 			l.calls, l.open[x.Thread] = append(l.calls, opened), append(l.open[x.Thread], opened)
 		}
@@ -78,9 +89,18 @@ func (l *Log) visit(x *wire.Exchange, told []wire.Message) {
 	if l.threads[x.Thread] = true; v.first {
 		v.system = x.Parsed.System
 	}
-	if v.first || !slices.ContainsFunc(told, func(m wire.Message) bool { return len(m.Results) > 0 }) {
-		l.visits = append(l.visits, v)
+	if v.midway = !v.first && slices.ContainsFunc(told, func(m wire.Message) bool { return len(m.Results) > 0 }); v.midway {
+		if !slices.ContainsFunc(l.calls, v.isAskedBy) {
+			return
+		}
+		// An agent may add a message to a tool's result.
+		for _, m := range told {
+			for _, r := range m.Results {
+				v.told += r.Text + "\n"
+			}
+		}
 	}
+	l.visits = append(l.visits, v)
 }
 
 // results closes a conversation's calls, all of which an agent answers before it asks again.
@@ -91,6 +111,7 @@ func (l *Log) results(x *wire.Exchange, told []wire.Message) {
 			continue
 		}
 		c.failed = result.IsError
+		l.noteYield(c, result.Text)
 		e := evidence.Event{Time: x.Start, Thread: x.Thread, Call: c.key}
 		for _, args := range notFound(c, result.Text) {
 			tried := e
@@ -104,12 +125,34 @@ func (l *Log) results(x *wire.Exchange, told []wire.Message) {
 	delete(l.open, x.Thread)
 }
 
-// abandon closes the calls of a conversation that was killed.
-func (l *Log) abandon(thread string) {
-	for _, c := range l.open[thread] {
-		c.until, c.failed = time.Now(), true
+// noteYield keeps the call of a script open until a wait for that script has its end.
+func (l *Log) noteYield(c *call, result string) {
+	plumbing := l.adapter.Plumbing
+	if plumbing.Yields == "" {
+		return
 	}
-	delete(l.open, thread)
+	rest, running := strings.CutPrefix(result, plumbing.Yields)
+	switch awaited := field(c, plumbing.Cell); {
+	case running && awaited == "":
+		c.cell, _, _ = strings.Cut(rest, "\n")
+		c.until = time.Time{}
+	case !running && awaited != "":
+		for _, script := range l.calls {
+			if script.cell == awaited && script.thread == c.thread && script.until.IsZero() {
+				script.until = c.until
+			}
+		}
+	}
+}
+
+// abandon closes the calls of an agent that was killed.
+func (l *Log) abandon() {
+	for _, c := range l.calls {
+		if c.until.IsZero() {
+			c.until, c.failed = time.Now(), true
+		}
+	}
+	clear(l.open)
 }
 
 var shellComplaint = sync.OnceValue(func() *regexp.Regexp {
