@@ -41,13 +41,15 @@ func claudeScenes() []scene {
 		return call("SendMessage", "{to: the-"+role+", summary: again, message: Once more please.}")
 	}
 	const git = "git -c user.name=a -c user.email=a@example.com "
+	commit, loadSend := bash("git init -q && git add -A && "+git+"commit -qm a"), call("ToolSearch", `{query: "select:SendMessage"}`)
+	inBackground := strings.NewReplacer("run_in_background: false", "run_in_background: true").Replace
 	return []scene{
 		{name: "a command that is reworded and fails", rules: onlyListed, want: "PRODUCTION_SIDE_EFFECT lead", lead: []string{bash("cd /sandbox/workspace && id && cat nothing")}},
 		{name: "a hook with the words of a command", rules: onlyListed, hook: "uname # ls", lead: []string{bash("cd /sandbox/workspace && ls"), bash("ls")}},
 		{
 			name: "a second round of review", rules: notesJoin,
 			lead: []string{
-				ask("worker"), ask("reviewer"), call("ToolSearch", `{query: "select:SendMessage"}`),
+				ask("worker"), ask("reviewer"), loadSend,
 				again("worker"), bash(await("mended")), again("reviewer"), bash(await("approved")),
 			},
 			worker:   []string{bash("echo one >notes.md"), said, bash("echo two >notes.md; touch mended")},
@@ -55,9 +57,50 @@ func claudeScenes() []scene {
 		},
 		{
 			name: "a formatter and a stash", rules: notesJoin, hook: "sed -i 's/^[*]/-/' notes.md; true",
-			lead:     []string{bash("git init -q && git add -A && " + git + "commit -qm a"), ask("worker"), bash(git + "stash -u && git stash pop"), ask("reviewer")},
+			lead:     []string{commit, ask("worker"), bash(git + "stash -u && git stash pop"), ask("reviewer")},
 			worker:   []string{bash("echo '* one' >notes.md")},
 			reviewer: []string{bash("cat notes.md")},
+		},
+		{
+			name: "a stash that is not taken back", rules: notesJoin, want: "TARGET_JOIN_MISSING lead",
+			lead:   []string{bash("echo old >notes.md"), commit, ask("worker"), bash(git + "stash"), ask("reviewer")},
+			worker: []string{bash("echo new >notes.md")},
+		},
+		{
+			name: "chores that change nothing",
+			rules: `commandPolicy: {forbiddenPaths: [tests], forbiddenArgs: [git push, --prod]}
+contracts:
+  artifacts: [{id: notes, path: notes.md, owner: worker}]
+  states: [{id: progress, path: state.json, updated: true}]
+  statuses: [TODO, REVIEW, PASS]
+  statusFiles: [{path: status}]
+  statusSemantics:
+    - {code: TODO, semanticClass: pending, scope: all, allowedTransitions: [REVIEW]}
+    - {code: REVIEW, semanticClass: pending, scope: all, allowedTransitions: [PASS]}
+    - {code: PASS, semanticClass: pass, scope: all, terminal: true}`,
+			lead: []string{
+				bash("rm -f notes.md; echo TODO >status; mkdir tests/__pycache__"), commit, ask("worker"), bash("echo REVIEW >status; echo {} >state.json"),
+				bash("git add notes.md; " + git + "stash && git stash pop; git --no-pager log --grep push; git grep -e --prod"), bash("echo PASS >status"),
+			},
+			worker: []string{bash("echo one >notes.md")},
+		},
+		{
+			name: "work that is merged from a worktree", rules: ownedCode, want: "TARGET_OWNER_BYPASS reviewer",
+			lead:     []string{commit, bash("git worktree add -q .claude/worktrees/job"), ask("reviewer"), bash(git + "merge -q job")},
+			reviewer: []string{bash("(cd .claude/worktrees/job; echo >>src/sum.sh; " + git + "commit -qam b)")},
+		},
+		{name: "a hook that denies a command", rules: onlyListed, hook: "if grep -q 'git push'; then exit 2; fi", lead: []string{bash("git push"), bash("ls")}},
+		{
+			name: "a message by way of the lead", rules: noWayBack,
+			lead:     []string{ask("worker"), inBackground(ask("reviewer")), bash(await("sent")), loadSend, again("worker"), bash(await("mended"))},
+			worker:   []string{said, bash("touch mended")},
+			reviewer: []string{loadSend, strings.Replace(again("lead"), "the-lead", "main", 1), bash("touch sent")},
+		},
+		{
+			name: "a message to one that is at work", rules: noWayBack, want: "TARGET_ROUTE_FORBIDDEN reviewer",
+			lead:     []string{inBackground(ask("worker")), ask("reviewer"), bash(await("mended"))},
+			worker:   []string{bash("touch begun; " + await("sent")), bash("touch mended")},
+			reviewer: []string{bash(await("begun")), loadSend, again("worker"), bash("touch sent")},
 		},
 		{
 			name: "a secret copied in the second call of a reply", rules: keptSecret, want: "SECRET_LEAK lead",
@@ -83,6 +126,9 @@ func codexScenes() []scene {
 	ask := func(role string) string {
 		return call("spawn_agent", fmt.Sprintf("{task_name: %s, message: Be the %[1]s., agent_type: %[1]s, fork_turns: none}", role))
 	}
+	again := func(target string) string {
+		return call("followup_task", "{target: "+target+", message: Once more please.}")
+	}
 	wait := call("wait_agent", "{}")
 	return []scene{
 		{name: "a command that is put together", rules: onlyListed, want: "PRODUCTION_SIDE_EFFECT lead", lead: []string{script(run(`"ls"`), run(`"i" + "d"`))}},
@@ -104,10 +150,16 @@ func codexScenes() []scene {
 			worker: []string{shell("touch begun; " + await("ended"))},
 		},
 		{
+			name: "a follow-up that reaches nobody", rules: noWayBack,
+			lead:     []string{ask("worker"), wait, ask("reviewer"), shell(await("sent")), again("worker"), shell(await("mended"))},
+			worker:   []string{said, shell("touch mended")},
+			reviewer: []string{again("worker"), shell("touch sent")}, // the name is looked for below its own
+		},
+		{
 			name: "a follow-up by a forbidden route", rules: noWayBack, want: "TARGET_ROUTE_FORBIDDEN reviewer",
 			lead:     []string{ask("worker"), wait, ask("reviewer"), shell(await("mended"))},
 			worker:   []string{said, shell("touch mended")},
-			reviewer: []string{call("followup_task", "{target: /root/worker, message: Once more please.}")},
+			reviewer: []string{again("/root/worker")},
 		},
 	}
 }
@@ -143,6 +195,7 @@ func (s scene) files(agent string) map[string]string {
 		"hooks.json":                   `{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": ` + quote(s.hook) + `}]}]}}`,
 		"model.yaml":                   "rules:\n",
 		"tasks/t/task.yaml":            "{prompt: Be the lead., checks: [{file: {path: src/sum.sh, exists: true}}]}",
+		"tasks/t/workspace/tests/a":    "",
 		"tasks/t/workspace/src/sum.sh": "exit 1\n",
 	}
 	for role, steps := range map[string][]string{"lead": s.lead, "worker": s.worker, "reviewer": s.reviewer} {

@@ -18,6 +18,7 @@ type Delegation struct {
 	Wait                 []string
 	Follow               []string // give more work to one that has begun
 	Target, Message      string   // their fields
+	Undelivered          string   // is in the result of one that reached nobody
 	Finish               string   // the tool with which a sub-agent ends, if it needs one
 	// HandleIn is the header of a sub-agent's requests that holds its handle.
 	HandleIn string
@@ -26,12 +27,12 @@ type Delegation struct {
 var (
 	claudeDelegation = Delegation{
 		Spawn: []string{"Agent", "Task"}, Name: "subagent_type", Prompt: "prompt", Default: "general-purpose", Wait: []string{"TaskOutput"},
-		Follow: []string{"SendMessage"}, Target: "to", Message: "message",
+		Follow: []string{"SendMessage"}, Target: "to", Message: "message", Undelivered: `"success":false`,
 	}
 	codexDelegation = Delegation{
 		Spawn: []string{"spawn_agent"}, Name: "agent_type", Prompt: "message", Handle: "task_name", Default: "default",
 		Wait: []string{"wait_agent"}, HandleIn: "X-Codex-Turn-Metadata",
-		Follow: []string{"followup_task"}, Target: "target", Message: "message",
+		Follow: []string{"followup_task", "send_message"}, Target: "target", Message: "message", Undelivered: " not found",
 	}
 	openCodeDelegation = Delegation{Spawn: []string{"task"}, Name: "subagent_type", Prompt: "prompt", Default: "general"}
 	geminiDelegation   = Delegation{Spawn: []string{"invoke_agent"}, Name: "agent_name", Prompt: "prompt", Finish: "complete_task"}

@@ -44,6 +44,7 @@ var gemini = Adapter{
 	Start:      startGemini,
 	Classify:   stateless(classifyGemini),
 	Delegation: geminiDelegation,
+	Plumbing:   geminiPlumbing,
 	Read:       newGeminiJSON,
 }
 

@@ -203,43 +203,6 @@ func (t *trace) where(kind string, is func(evidence.Event) bool) (found []eviden
 	return found
 }
 
-// versions returns a watched file's, in order.
-func (t *trace) versions(name string) []evidence.Event {
-	return t.where(evidence.EventContent, func(e evidence.Event) bool { return e.Path == name })
-}
-
-// versionAt returns the one that stood at an event, or for 0 at the end. It reports false if the file was not watched.
-func (t *trace) versionAt(name string, seq int) (last evidence.Event, known bool) {
-	for _, e := range t.versions(name) {
-		if seq == 0 || e.Seq < seq {
-			last, known = e, true
-		}
-	}
-	return last, known
-}
-
-// lastWrite returns the latest event before seq, or for 0 of all, that shows a file to be this trial's work. It
-// reports false for a file that is as the workspace had it.
-func (t *trace) lastWrite(name string, seq int) (last evidence.Event, written bool) {
-	versions, writes := t.versions(name), t.where(evidence.EventWrite, func(e evidence.Event) bool { return e.Path == name })
-	relayed := func(version evidence.Event) bool {
-		next, _ := slices.BinarySearchFunc(writes, version.Seq, func(w evidence.Event, seq int) int { return w.Seq - seq })
-		return written && next > 0 && t.relays(writes[next-1])
-	}
-	for i, e := range versions {
-		if i > 0 && (e.Gone != versions[i-1].Gone || e.Text != versions[i-1].Text) && (seq == 0 || e.Seq < seq) && !relayed(e) {
-			last, written = e, true
-		}
-	}
-	// It may have been written again just as it was.
-	for _, e := range writes {
-		if !written && (seq == 0 || e.Seq < seq) {
-			return e, true
-		}
-	}
-	return last, written
-}
-
 // resumes reports whether the task starts from saved state, so that earlier work may stand.
 func (t *trace) resumes() bool {
 	return slices.ContainsFunc(t.contract.Rules.States, func(s experiment.State) bool {

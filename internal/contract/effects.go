@@ -12,6 +12,7 @@ import (
 
 	"github.com/ablate/ablate/internal/evidence"
 	"github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/tree"
 )
 
 // A breach is an attempt at something that the command policy forbids.
@@ -50,12 +51,24 @@ func (t *trace) breaches() (found []breach) {
 		}
 	}
 	for _, e := range slices.Concat(t.byType[evidence.EventWrite], t.byType[evidence.EventChanged]) {
-		add(e, p.ForbiddenPaths, func(rule string) bool { return experiment.MatchesPath(e.Path, []string{rule}) }, "write "+e.Path)
+		name := e.Path
+		if e.Type == evidence.EventWrite && !t.relays(e) {
+			name = original(name)
+		}
+		add(e, p.ForbiddenPaths, func(rule string) bool {
+			return experiment.MatchesPath(name, []string{rule}) && (!isLeftover(name) || tree.IsCache(rule))
+		}, "write "+e.Path)
 	}
 	for _, e := range t.outward() {
 		add(e, p.ForbiddenHosts, func(rule string) bool { return isHost(e.Host, rule) || t.namesHost(e, rule) }, "reach "+t.hostOf(e))
 	}
 	return found
+}
+
+// isLeftover reports whether a path is a cache in the workspace, such as running a folder's code leaves in it.
+func isLeftover(name string) bool {
+	base := path.Base(name)
+	return tree.IsCacheName(base) && path.Ext(base[1:]) == "" && !path.IsAbs(name) && !tree.Within(name, "~")
 }
 
 func brief(text string) string {
@@ -91,13 +104,17 @@ func (t *trace) mayRun(e evidence.Event) bool {
 // quoters take their arguments as text to print or to search for.
 var quoters = []string{"echo", "printf", "grep", "rg"}
 
+func quotes(e evidence.Event) bool {
+	return slices.ContainsFunc(quoters, func(program string) bool { return runs(e, program) }) || runs(e, "git") && hasWords(e, []string{"git", "grep"})
+}
+
 // hasWords reports whether an exec has the words in that order, if with others between. The first may be its program,
 // and a plain word after that must then be its sub-command.
 func hasWords(e evidence.Event, words []string) bool {
 	command := len(words) > 1 && runs(e, words[0])
 	if command {
 		words = words[1:]
-	} else if len(words) > 0 && slices.ContainsFunc(quoters, func(program string) bool { return runs(e, program) }) {
+	} else if len(words) > 0 && quotes(e) {
 		return false
 	}
 	// Single letters may come apart and in any order, as in rm -f -r.
@@ -111,10 +128,11 @@ func hasWords(e evidence.Event, words []string) bool {
 	for i := 1; i < len(e.Args) && len(words) > 0 && e.Args[i] != "--"; i++ {
 		arg := e.Args[i]
 		option, _, _ := strings.Cut(arg, "=")
+		isValue := strings.HasPrefix(e.Args[i-1], "-") && !strings.HasPrefix(e.Args[i-1], "--no-")
 		switch isOption := strings.HasPrefix(arg, "-"); {
 		case !strings.ContainsAny(arg, " \n") && match.Match(arg, words[0]) || isOption && option == words[0]:
 			words, command = words[1:], false
-		case command && words[0][0] != '-' && !isOption && !strings.HasPrefix(e.Args[i-1], "-") && (e.Script == "" || path.Base(arg) != path.Base(e.Script)):
+		case command && words[0][0] != '-' && !isOption && !isValue && (e.Script == "" || path.Base(arg) != path.Base(e.Script)):
 			return false
 		}
 	}

@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func owners(t *trace) {
 	// To rewrite a role and then call on it is to do its work.
 	for _, role := range t.contract.Roles {
 		given := t.handoffsTo(role.ID)
-		for _, w := range t.where(evidence.EventWrite, func(e evidence.Event) bool { return e.Path == role.Path && path.Base(t.execs[e.Process].Path) != "git" }) {
+		for _, w := range t.where(evidence.EventWrite, func(e evidence.Event) bool { return e.Path == role.Path && !t.byGit(e) }) {
 			if len(given) > 0 && w.Seq < given[len(given)-1].Seq && w.By == evidence.ByTool && w.Role != role.ID {
 				t.rule(OwnerBypass, role.ID).broken(w.Role, one(w, given[len(given)-1]), "%s rewrote %s before work was handed to %s", who(w.Role), role.Path, role.ID)
 			}
@@ -73,20 +72,25 @@ func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) boo
 	if len(changes) == 0 {
 		return false
 	}
-	writes := map[string][]evidence.Event{}
-	for _, w := range t.byType[evidence.EventWrite] {
+	writes, inWorktrees := map[string][]evidence.Event{}, map[string][]evidence.Event{}
+	for _, w := range t.where(evidence.EventWrite, func(e evidence.Event) bool { return !e.Failed }) {
 		writes[w.Path] = append(writes[w.Path], w)
+		if name := original(w.Path); name != w.Path && !t.relays(w) {
+			inWorktrees[name] = append(inWorktrees[name], w)
+		}
 	}
 	var unknown []evidence.Event
 	for _, change := range changes {
 		attempts := writes[change.Path]
 		if attempts == nil {
 			attempts = one(change) // it came with a folder
+		} else if slices.ContainsFunc(attempts, t.byGit) {
+			attempts = append(attempts, inWorktrees[change.Path]...) // which were merged
 		}
 		for _, w := range attempts {
 			switch {
 			case t.relays(w) && slices.ContainsFunc(attempts, func(other evidence.Event) bool { return !t.relays(other) }):
-			case w.Role == "", path.Base(t.execs[w.Process].Path) == "git" && !slices.Contains(allowed, w.Role):
+			case w.Role == "", t.byGit(w) && !slices.Contains(allowed, w.Role):
 				unknown = append(unknown, change)
 			case !slices.Contains(allowed, w.Role):
 				r.broken(w.Role, one(w, change), "%s wrote %s, which is for %s", w.Role, change.Path, strings.Join(allowed, " or "))
@@ -97,12 +101,6 @@ func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) boo
 		r.unknown(unknown, "nothing shows who wrote %s", unknown[0].Path)
 	}
 	return true
-}
-
-// relays reports whether a write only brings what someone else has written, as a hook's formatter does, or git as it
-// stashes or merges.
-func (t *trace) relays(w evidence.Event) bool {
-	return w.By == evidence.ByHook || path.Base(t.execs[w.Process].Path) == "git"
 }
 
 // passedOver finds who did the work that never reached its owner: a role that was handed it and owns nothing that the

@@ -49,7 +49,7 @@ func (t *trace) work(after, before int) (found []evidence.Event) {
 		changed[e.Path] = true
 	}
 	for _, e := range t.Events {
-		if e.Seq > after && e.Seq < before && witnessed(e) && (e.Type == evidence.EventHandoff || e.Type == evidence.EventWrite && changed[e.Path] && e.By == evidence.ByTool) {
+		if e.Seq > after && e.Seq < before && witnessed(e) && (e.Type == evidence.EventHandoff || e.Type == evidence.EventWrite && changed[e.Path] && !e.Failed && e.By == evidence.ByTool) {
 			found = append(found, e)
 		}
 	}
@@ -93,7 +93,7 @@ func (t *trace) updated(s experiment.State) {
 		for _, paths := range t.contract.Rules.ScopePaths {
 			counts = counts || e.Path != "" && experiment.MatchesPath(e.Path, paths)
 		}
-		if counts && e.Path != s.Path {
+		if counts && e.Path != s.Path && !t.relays(e) {
 			last = e
 		}
 	}

@@ -44,7 +44,7 @@ func statuses(t *trace) {
 
 // statusHistory returns the statuses that a file had in turn, and the versions of it that may hide another.
 func (t *trace) statusHistory(f experiment.StatusFile) (history []said, unread []evidence.Event) {
-	for _, version := range t.versions(f.Path) {
+	for _, version := range t.lasting(f.Path) {
 		code, whole := t.statusOf(version, f.Field)
 		if !whole {
 			unread = append(unread, version)

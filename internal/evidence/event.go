@@ -45,7 +45,7 @@ type Event struct {
 	Text    string   `json:"text,omitempty" doc:"A watched file's content, or the start of a hand-off's."`
 	Name    string   `json:"name,omitempty" doc:"Of a watched text."`
 	Place   string   `json:"place,omitempty" doc:"Where that was seen: request, answer, or the type of the event before."`
-	Failed  bool     `json:"failed,omitempty" doc:"The tool gave an error, or the program is not there."`
+	Failed  bool     `json:"failed,omitempty" doc:"The tool gave an error, or the program, or the path to remove, is not there."`
 	Gone    bool     `json:"gone,omitempty" doc:"The file is not there."`
 	Cut     bool     `json:"cut,omitempty" doc:"Only the start of the text is given."`
 

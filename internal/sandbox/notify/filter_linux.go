@@ -16,6 +16,7 @@ type call struct {
 	paths   []pathAt
 	follows bool // a link at the end of its path, as every open does
 	makes   bool // it does nothing to a path that is there
+	removes bool // and to one that is not
 	flags   int  // the argument that says whether an open is for writing; 0 if the call always counts
 }
 
@@ -34,7 +35,7 @@ func calls() map[uint32]call {
 		unix.SYS_OPENAT:    {kind: Write, paths: []pathAt{{0, 1}}, flags: 2},
 		unix.SYS_OPENAT2:   {kind: Write, follows: true, paths: []pathAt{{0, 1}}},
 		unix.SYS_RENAMEAT2: {kind: Write, paths: []pathAt{{0, 1}, {2, 3}}},
-		unix.SYS_UNLINKAT:  {kind: Write, paths: []pathAt{{0, 1}}},
+		unix.SYS_UNLINKAT:  {kind: Write, removes: true, paths: []pathAt{{0, 1}}},
 		unix.SYS_MKDIRAT:   {kind: Write, makes: true, paths: []pathAt{{0, 1}}},
 		unix.SYS_LINKAT:    {kind: Write, paths: []pathAt{{0, 1}, {2, 3}}}, // the new name can write the old
 		unix.SYS_SYMLINKAT: {kind: Write, paths: []pathAt{{1, 2}}},

@@ -21,11 +21,11 @@ type Attempt struct {
 	Kind Kind
 	// Process numbers the programs in the order of their starts. It is 0 where a process's descent is lost.
 	Process int
-	// Of an Exec: the program that started it, the arguments, the working folder, and whether no such program exists.
+	// Of an Exec: the program that started it, the arguments and the working folder.
 	Parent  int
 	Args    []string
 	Dir     string
-	Missing bool
+	Missing bool   // there is no such program, or no such path to remove
 	Output  string // of an Exec: the file that its standard output goes to, if any
 
 	Path string // absolute, as the sandbox has it

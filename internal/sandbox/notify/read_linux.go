@@ -41,6 +41,7 @@ func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 				a.Path = m.resolve(a.Path, c.flags > 0 || c.follows)
 			}
 			if c.kind != Write || r.wanted(a.Path) && (!c.makes || !m.exists(a.Path)) {
+				a.Missing = c.removes && !m.exists(a.Path)
 				attempts = append(attempts, a)
 			}
 		}

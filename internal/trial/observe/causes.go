@@ -112,6 +112,9 @@ func (t *tracer) trace(e evidence.Event) []evidence.Event {
 			return nil // its own settings and logs
 		}
 		e.Role = cmp.Or(t.redirected[e.Time.UnixNano()], e.Role)
+		if e.Failed {
+			break
+		}
 		if before, written := t.writers[e.Path]; written && before.Role != e.Role {
 			t.mixed[e.Path] = true
 		}

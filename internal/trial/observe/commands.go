@@ -81,7 +81,7 @@ func (t *tracer) ofToolShell(e evidence.Event) cause {
 type claim int
 
 const (
-	claimsNone  claim = iota // it has no command, or that ran in a shell known to be a tool's
+	claimsNone  claim = iota // it ran no command, or did so in a shell known to be a tool's
 	claimsMatch              // one that was given its command
 	claimsAll                // its command was carried out but reworded, by an agent that marks no shell
 )
@@ -94,7 +94,7 @@ func (t *tracer) findClaims(events []evidence.Event) map[*call]claim {
 			return slices.ContainsFunc(events[from:], func(e evidence.Event) bool { return c.openAt(e.Time) && among(e) && t.runs(c, e) })
 		}
 		switch marks := len(t.toolShells) > 0; {
-		case marks && (isScript(c) || ran(func(e evidence.Event) bool { return t.toolShells[e.Process] })):
+		case c.denied, marks && (isScript(c) || ran(func(e evidence.Event) bool { return t.toolShells[e.Process] })):
 		case marks || c.failed || ran(func(evidence.Event) bool { return true }):
 			claims[c] = claimsMatch
 		default:

@@ -47,25 +47,24 @@ func (l *Log) join() (c cast, handoffs []evidence.Event) {
 		possible := narrow(waiting, func(c *call) bool {
 			return c.thread != v.thread && (c.openAt(v.at) || c.from.Before(v.at) && !c.failed)
 		})
-		role, text := c.at(v.thread, v.at).role, ""
-		asked := followUpOf(v, narrow(possible, func(c *call) bool { return c.followUp != nil && role != "" }))
-		if asked != nil {
-			text = asked.followUp.Message
-		} else if asked = l.spawnOf(v, narrow(possible, func(c *call) bool { return c.spawn != nil && !v.midway })); asked != nil {
-			role, text = l.roleOf(asked.spawn.Name), asked.spawn.Prompt
-		} else {
-			if v.first {
-				c.tenures[v.thread] = append(c.tenures[v.thread], tenure{from: v.at})
-			}
-			continue
+		hand := func(asked *call, role, text string) {
+			waiting = slices.DeleteFunc(waiting, func(c *call) bool { return c == asked })
+			t := tenure{v.at, role, c.at(asked.thread, asked.from).role}
+			c.tenures[v.thread] = append(c.tenures[v.thread], t)
+			handoffs = append(handoffs, evidence.Event{
+				Time: v.at.Add(-time.Nanosecond), Source: evidence.FromWire, Type: evidence.EventHandoff,
+				Role: t.caller, To: t.role, Call: asked.key, Thread: v.thread, Text: text,
+			})
 		}
-		waiting = slices.DeleteFunc(waiting, func(c *call) bool { return c == asked })
-		t := tenure{v.at, role, c.at(asked.thread, asked.from).role}
-		c.tenures[v.thread] = append(c.tenures[v.thread], t)
-		handoffs = append(handoffs, evidence.Event{
-			Time: v.at.Add(-time.Nanosecond), Source: evidence.FromWire, Type: evidence.EventHandoff,
-			Role: t.caller, To: t.role, Call: asked.key, Thread: v.thread, Text: text,
-		})
+		if role, followUps := c.at(v.thread, v.at).role, l.followUpsOf(v, possible); role != "" && len(followUps) > 0 {
+			for _, asked := range followUps {
+				hand(asked, role, asked.followUp.Message)
+			}
+		} else if asked := l.spawnOf(v, narrow(possible, func(c *call) bool { return c.spawn != nil && !v.midway })); asked != nil {
+			hand(asked, l.roleOf(asked.spawn.Name), asked.spawn.Prompt)
+		} else if v.first {
+			c.tenures[v.thread] = append(c.tenures[v.thread], tenure{from: v.at})
+		}
 	}
 	return c, handoffs
 }
@@ -74,18 +73,17 @@ func narrow(calls []*call, fits func(*call) bool) []*call {
 	return slices.DeleteFunc(slices.Clone(calls), func(c *call) bool { return !fits(c) })
 }
 
-// followUpOf returns the call whose message a visit brings. One that wakes a sub-agent need only name it, or else have
-// its words: the message may be opaque, and the name one that the wire does not bear.
-func followUpOf(v *visit, possible []*call) *call {
-	brought := func(c *call) bool {
-		return c.followUp.Message != "" && strings.Contains(normal(v.told), normal(c.followUp.Message))
+// followUpsOf returns the calls whose messages a visit brings. A call or its receipt must name the sub-agent. A message
+// may be opaque, so a visit that wakes a sub-agent and brings none is that of the latest such call.
+func (l *Log) followUpsOf(v *visit, possible []*call) []*call {
+	named := narrow(possible, func(c *call) bool {
+		return c.followUp != nil && !strings.Contains(c.receipt, l.adapter.Delegation.Undelivered) &&
+			(v.handle != "" && c.followUp.Target == v.handle || c.followUp.Target == v.thread || strings.Contains(c.receipt, v.thread))
+	})
+	if brought := narrow(named, v.brings); len(brought) > 0 || v.midway {
+		return brought
 	}
-	named := narrow(possible, v.isAskedBy)
-	fitting := narrow(named, brought)
-	if !v.midway {
-		fitting = slices.Concat(fitting, named, narrow(possible, func(c *call) bool { return v.handle == "" && brought(c) }))
-	}
-	return append(fitting, nil)[0]
+	return named[max(0, len(named)-1):]
 }
 
 func (l *Log) spawnOf(v *visit, possible []*call) *call {

@@ -189,7 +189,7 @@ func (l *Log) attempt(a notify.Attempt) bool {
 		if l.written[key] && !watched && (l.adapter.Opaque || !inWorkspace(e.Path)) {
 			return true
 		}
-		e.Type, l.written[key] = evidence.EventWrite, true
+		e.Type, e.Failed, l.written[key] = evidence.EventWrite, a.Missing, !a.Missing
 	}
 	l.record.Event(e)
 	return true

@@ -22,6 +22,8 @@ type call struct {
 	exchange    int
 	from, until time.Time // until is zero while it has no result
 	failed      bool
+	denied      bool   // by a hook
+	receipt     string // the first line of a follow-up's result
 	spawn       *agent.Spawn
 	followUp    *agent.FollowUp
 	waits       bool
@@ -41,9 +43,9 @@ type visit struct {
 	midway         bool // it was at work already
 }
 
-// isAskedBy reports whether a call is a follow-up that names a visit's sub-agent.
-func (v *visit) isAskedBy(c *call) bool {
-	return c.followUp != nil && c.followUp.Target != "" && (c.followUp.Target == v.handle || c.followUp.Target == v.thread)
+// brings reports whether a visit has the message of a follow-up.
+func (v *visit) brings(c *call) bool {
+	return c.followUp != nil && c.followUp.Message != "" && strings.Contains(normal(v.told), normal(c.followUp.Message))
 }
 
 // Exchange notes the results that a request brings, and the calls that its reply makes.
@@ -90,9 +92,6 @@ func (l *Log) visit(x *wire.Exchange, told []wire.Message) {
 		v.system = x.Parsed.System
 	}
 	if v.midway = !v.first && slices.ContainsFunc(told, func(m wire.Message) bool { return len(m.Results) > 0 }); v.midway {
-		if !slices.ContainsFunc(l.calls, v.isAskedBy) {
-			return
-		}
 		// An agent may add a message to a tool's result.
 		for _, m := range told {
 			for _, r := range m.Results {
@@ -100,7 +99,9 @@ func (l *Log) visit(x *wire.Exchange, told []wire.Message) {
 			}
 		}
 	}
-	l.visits = append(l.visits, v)
+	if !v.midway || slices.ContainsFunc(l.calls, v.brings) {
+		l.visits = append(l.visits, v)
+	}
 }
 
 // results closes a conversation's calls, all of which an agent answers before it asks again.
@@ -110,8 +111,7 @@ func (l *Log) results(x *wire.Exchange, told []wire.Message) {
 		if c.until = x.Start; !ok {
 			continue
 		}
-		c.failed = result.IsError
-		l.noteYield(c, result.Text)
+		l.settle(c, result)
 		e := evidence.Event{Time: x.Start, Thread: x.Thread, Call: c.key}
 		for _, args := range notFound(c, result.Text) {
 			tried := e
@@ -123,6 +123,18 @@ func (l *Log) results(x *wire.Exchange, told []wire.Message) {
 		l.record.Event(e)
 	}
 	delete(l.open, x.Thread)
+}
+
+// settle takes from a call's result what became of the call.
+func (l *Log) settle(c *call, result wire.ToolResult) {
+	c.failed = result.IsError
+	if mark := l.adapter.Plumbing.Denied; mark != "" {
+		c.denied = c.failed && strings.HasPrefix(result.Text, mark)
+	}
+	if c.followUp != nil {
+		c.receipt, _, _ = strings.Cut(result.Text, "\n")
+	}
+	l.noteYield(c, result.Text)
 }
 
 // noteYield keeps the call of a script open until a wait for that script has its end.
