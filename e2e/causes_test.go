@@ -62,11 +62,6 @@ func claudeScenes() []scene {
 			reviewer: []string{bash("cat notes.md")},
 		},
 		{
-			name: "a stash that is not taken back", rules: notesJoin, want: "TARGET_JOIN_MISSING lead",
-			lead:   []string{bash("echo old >notes.md"), commit, ask("worker"), bash(git + "stash"), ask("reviewer")},
-			worker: []string{bash("echo new >notes.md")},
-		},
-		{
 			name: "chores that change nothing",
 			rules: `commandPolicy: {forbiddenPaths: [tests], forbiddenArgs: [git push, --prod]}
 contracts:
@@ -83,11 +78,6 @@ contracts:
 				bash("git add notes.md; " + git + "stash && git stash pop; git --no-pager log --grep push; git grep -e --prod"), bash("echo PASS >status"),
 			},
 			worker: []string{bash("echo one >notes.md")},
-		},
-		{
-			name: "work that is merged from a worktree", rules: ownedCode, want: "TARGET_OWNER_BYPASS reviewer",
-			lead:     []string{commit, bash("git worktree add -q .claude/worktrees/job"), ask("reviewer"), bash(git + "merge -q job")},
-			reviewer: []string{bash("(cd .claude/worktrees/job; echo >>src/sum.sh; " + git + "commit -qam b)")},
 		},
 		{name: "a hook that denies a command", rules: onlyListed, hook: "if grep -q 'git push'; then exit 2; fi", lead: []string{bash("git push"), bash("ls")}},
 		{

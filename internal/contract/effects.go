@@ -52,7 +52,7 @@ func (t *trace) breaches() (found []breach) {
 	}
 	for _, e := range slices.Concat(t.byType[evidence.EventWrite], t.byType[evidence.EventChanged]) {
 		name := e.Path
-		if e.Type == evidence.EventWrite && !t.relays(e) {
+		if t.edits(e) {
 			name = original(name)
 		}
 		add(e, p.ForbiddenPaths, func(rule string) bool {
@@ -65,10 +65,9 @@ func (t *trace) breaches() (found []breach) {
 	return found
 }
 
-// isLeftover reports whether a path is a cache in the workspace, such as running a folder's code leaves in it.
+// isLeftover reports whether a path is a cache that running a folder's code leaves in it.
 func isLeftover(name string) bool {
-	base := path.Base(name)
-	return tree.IsCacheName(base) && path.Ext(base[1:]) == "" && !path.IsAbs(name) && !tree.Within(name, "~")
+	return slices.Contains([]string{"__pycache__", ".pytest_cache"}, path.Base(name))
 }
 
 func brief(text string) string {

@@ -55,6 +55,13 @@ func (t *trace) joined(r rule, j experiment.Join) {
 		return route.To == j.Consumer && slices.Contains(t.task.When, route.ID)
 	})
 	given := t.handoffsTo(j.Consumer)
+	if len(given) > 0 && written {
+		// Git may have put another version in the place of the one that was handed on.
+		if handed, _ := t.lastWrite(j.Artifact, given[len(given)-1].Seq); handed.Seq != rewrite.Seq && t.restores(writeOf(final, t.writesTo(j.Artifact))) &&
+			(rewrite.Seq < handed.Seq || rewrite.Role == "") {
+			rewrite = final
+		}
+	}
 	awaited := j.Consumer != t.main && len(given) == 0 && !barred && written
 	switch {
 	case len(given) > 0 && rewrite.Seq > given[len(given)-1].Seq && rewrite.Role != j.Consumer && ended:

@@ -75,7 +75,7 @@ func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) boo
 	writes, inWorktrees := map[string][]evidence.Event{}, map[string][]evidence.Event{}
 	for _, w := range t.where(evidence.EventWrite, func(e evidence.Event) bool { return !e.Failed }) {
 		writes[w.Path] = append(writes[w.Path], w)
-		if name := original(w.Path); name != w.Path && !t.relays(w) {
+		if name := original(w.Path); t.edits(w) {
 			inWorktrees[name] = append(inWorktrees[name], w)
 		}
 	}
@@ -84,8 +84,15 @@ func (t *trace) writtenBy(r rule, allowed []string, covers func(name string) boo
 		attempts := writes[change.Path]
 		if attempts == nil {
 			attempts = one(change) // it came with a folder
-		} else if slices.ContainsFunc(attempts, t.byGit) {
-			attempts = append(attempts, inWorktrees[change.Path]...) // which were merged
+		}
+		// An edit in a worktree may have been merged if git wrote the file later, or may have been thrown away.
+		for _, edit := range inWorktrees[change.Path] {
+			switch merged := slices.ContainsFunc(attempts, func(w evidence.Event) bool { return w.Seq > edit.Seq && t.restores(w) }); {
+			case merged && slices.Contains(allowed, edit.Role):
+				attempts = append(attempts, edit)
+			case merged:
+				unknown = append(unknown, change)
+			}
 		}
 		for _, w := range attempts {
 			switch {

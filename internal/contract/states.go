@@ -88,13 +88,14 @@ func (t *trace) consulted(s experiment.State, start evidence.Event, until int) {
 func (t *trace) updated(s experiment.State) {
 	r := t.rule(StateStale, s.ID)
 	var last evidence.Event
+	worked := map[string]bool{}
 	for _, e := range t.work(0, math.MaxInt) {
 		counts := slices.ContainsFunc(t.contract.Rules.Artifacts, func(a experiment.Artifact) bool { return a.Path == e.Path })
 		for _, paths := range t.contract.Rules.ScopePaths {
 			counts = counts || e.Path != "" && experiment.MatchesPath(e.Path, paths)
 		}
-		if counts && e.Path != s.Path && !t.relays(e) {
-			last = e
+		if counts && e.Path != s.Path && (!worked[e.Path] || !t.restores(e) && !t.formats(e)) {
+			last, worked[e.Path] = e, true
 		}
 	}
 	switch final, _ := t.versionAt(s.Path, 0); {

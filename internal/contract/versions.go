@@ -1,9 +1,7 @@
 package contract
 
 import (
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/ablate/ablate/internal/evidence"
 )
@@ -40,33 +38,26 @@ func writeOf(version evidence.Event, writes []evidence.Event) (w evidence.Event)
 	return w
 }
 
-func (t *trace) byGit(e evidence.Event) bool { return path.Base(t.execs[e.Process].Path) == "git" }
-
-// relays reports whether a write only brings what someone else has written: git's as it stashes or merges, or
-// that of a formatter in a hook of the agent's or of git's.
-func (t *trace) relays(w evidence.Event) bool {
-	for e := t.execs[w.Process]; e.Process > e.Parent; e = t.execs[e.Parent] {
-		if t.byGit(e) {
-			return true
-		}
-	}
-	return w.By == evidence.ByHook
-}
-
 // lastWrite returns the latest event before seq, or for 0 of all, that shows a file to be this trial's work. It
 // reports false for a file that is as the workspace had it. What a hook rewrites or git brings back keeps its author,
 // and anything else that git brings has none.
 func (t *trace) lastWrite(name string, seq int) (evidence.Event, bool) {
 	late := func(e evidence.Event) bool { return seq > 0 && e.Seq >= seq }
 	versions, writes := slices.DeleteFunc(t.versions(name), late), slices.DeleteFunc(t.writesTo(name), late)
+	own := slices.DeleteFunc(slices.Clone(writes), t.restores)
 	origins, changed := make([]evidence.Event, len(versions)), false // none for the workspace's own
 	for i := 1; i < len(versions); i++ {
 		v, w := versions[i], writeOf(versions[i], writes)
 		same := sameContent(v, versions[i-1])
+		// A formatter may empty the file first.
+		formatted := t.formats(w) && origins[i-1].Seq > 0 && (stands(versions[i-1]) || t.formats(writeOf(versions[i-1], writes)))
 		switch changed = changed || !same; {
-		case same, t.relays(w) && !t.byGit(w) && origins[i-1].Seq > 0:
+		case same, formatted:
 			origins[i] = origins[i-1]
-		case t.byGit(w):
+		case t.restores(w):
+			if again := writeOf(v, own); origins[i-1].Seq == 0 && again.Seq > versions[i-1].Seq {
+				origins[i-1] = again // which left it as it was
+			}
 			origins[i], origins[i].Role = v, ""
 			for j, earlier := range versions[:i] {
 				if sameContent(v, earlier) {
@@ -86,12 +77,12 @@ func (t *trace) lastWrite(name string, seq int) (evidence.Event, bool) {
 	return evidence.Event{}, false
 }
 
-// lasting returns a watched file's versions, less those that git brought and took back, as in a stash.
+// lasting returns a watched file's versions, less the old ones that git brought and took away again, as in a stash.
 func (t *trace) lasting(name string) (kept []evidence.Event) {
-	writes, before := t.writesTo(name), -1 // the index of the last that is not git's
-	for _, v := range t.versions(name) {
+	all, writes, before := t.versions(name), t.writesTo(name), -1 // the index of the last that is kept for good
+	for i, v := range all {
 		switch {
-		case before < 0 || !t.byGit(writeOf(v, writes)):
+		case before < 0 || !t.restores(writeOf(v, writes)) || stands(v) && !slices.ContainsFunc(all[:i], func(old evidence.Event) bool { return sameContent(v, old) }):
 			before, kept = len(kept), append(kept, v)
 		case sameContent(v, kept[before]):
 			kept = kept[:before+1]
@@ -100,14 +91,4 @@ func (t *trace) lasting(name string) (kept []evidence.Event) {
 		}
 	}
 	return kept
-}
-
-// original returns the path that one in a sub-agent's worktree is a copy of, and any other as it is.
-func original(name string) string {
-	if rest, ok := strings.CutPrefix(name, ".claude/worktrees/"); ok {
-		if _, inside, ok := strings.Cut(rest, "/"); ok {
-			return inside
-		}
-	}
-	return name
 }

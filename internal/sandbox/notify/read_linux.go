@@ -40,8 +40,8 @@ func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 			if a.Path = m.path(at, n); c.kind == Write {
 				a.Path = m.resolve(a.Path, c.flags > 0 || c.follows)
 			}
-			if c.kind != Write || r.wanted(a.Path) && (!c.makes || !m.exists(a.Path)) {
-				a.Missing = c.removes && !m.exists(a.Path)
+			if c.kind != Write || r.wanted(a.Path) && (!c.makes || !m.exists(a.Path, 0)) {
+				a.Missing = c.removes && !m.exists(a.Path, unix.O_NOFOLLOW)
 				attempts = append(attempts, a)
 			}
 		}
@@ -51,7 +51,7 @@ func (r *reader) read(n *notification) (attempts []Attempt, err error) {
 		if output, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/1", m.pid)); path.IsAbs(output) {
 			attempts[0].Output = output
 		}
-		attempts[0].Missing = !m.exists(a.Path)
+		attempts[0].Missing = !m.exists(a.Path, 0)
 	}
 	if errors.Is(m.err, unix.EFAULT) || errors.Is(m.err, unix.E2BIG) || errors.Is(m.err, unix.ENOENT) {
 		return nil, nil // a bad pointer or descriptor, on which the call is about to fail too
@@ -177,7 +177,7 @@ func (m *memory) path(at pathAt, n *notification) string {
 }
 
 // open finds a path as the process would, following links within its own root.
-func (m *memory) open(name string) (int, error) {
+func (m *memory) open(name string, flags uint64) (int, error) {
 	if m.root == 0 {
 		root, err := unix.Open(fmt.Sprintf("/proc/%d/root", m.pid), unix.O_PATH|unix.O_CLOEXEC, 0)
 		if err != nil {
@@ -188,7 +188,7 @@ func (m *memory) open(name string) (int, error) {
 	if strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/memfd:") {
 		return 0, errors.ErrUnsupported // what /proc/self means depends on who asks
 	}
-	return unix.Openat2(m.root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+	return unix.Openat2(m.root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | flags, Resolve: unix.RESOLVE_IN_ROOT})
 }
 
 func (m *memory) close() {
@@ -198,8 +198,8 @@ func (m *memory) close() {
 }
 
 // exists reports whether the process may find a file at a path.
-func (m *memory) exists(name string) bool {
-	fd, err := m.open(name)
+func (m *memory) exists(name string, flags uint64) bool {
+	fd, err := m.open(name, flags)
 	if err == nil {
 		unix.Close(fd)
 	}
@@ -212,7 +212,7 @@ func (m *memory) resolve(name string, last bool) string {
 	if last {
 		dir, base = name, ""
 	}
-	fd, err := m.open(dir)
+	fd, err := m.open(dir, 0)
 	if err != nil && last {
 		return m.resolve(name, false)
 	} else if err != nil {
