@@ -62,6 +62,10 @@ func (t *trace) joined(r rule, j experiment.Join) {
 			rewrite = final
 		}
 	}
+	anonymous := slices.ContainsFunc(t.downstream(j), func(e evidence.Event) bool {
+		_, author, _ := t.delivered(j, e.Seq)
+		return author == ""
+	})
 	awaited := j.Consumer != t.main && len(given) == 0 && !barred && written
 	switch {
 	case len(given) > 0 && rewrite.Seq > given[len(given)-1].Seq && rewrite.Role != j.Consumer && ended:
@@ -78,7 +82,7 @@ func (t *trace) joined(r rule, j experiment.Join) {
 		r.broken(t.main, append(t.byType[evidence.EventEnd], final), "%s wrote %s, and the workflow ended without handing it to %s", j.Producer, j.Artifact, j.Consumer)
 	case !there || awaited:
 		r.unknown(nil, "no work went from %s to %s", j.Producer, j.Consumer)
-	case by == "":
+	case by == "" || anonymous:
 		r.unknown(one(final), "nothing shows who wrote %s", j.Artifact)
 	default:
 		r.unbroken()
