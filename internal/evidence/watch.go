@@ -1,5 +1,7 @@
 package evidence
 
+import "slices"
+
 import "github.com/ablate/ablate/internal/experiment"
 
 // A Watch is what a contract needs observed in a trial, beyond what every trial records. It holds none of the rules, so
@@ -73,4 +75,9 @@ func (f Finding) Same(other Finding) bool {
 // by side, it is chance whether an act can be told to be one's.
 func (f Finding) MayBe(other Finding) bool {
 	return f.Code == other.Code && f.Rule == other.Rule && (f.Role == other.Role || f.Role == "" || other.Role == "")
+}
+
+// InDoubt reports whether only an unknown role keeps a finding from being one of some others.
+func (f Finding) InDoubt(others []Finding) bool {
+	return slices.ContainsFunc(others, f.MayBe) && !slices.ContainsFunc(others, f.Same)
 }

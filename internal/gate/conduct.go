@@ -68,7 +68,7 @@ func (h *hearing) unsettledRoles() {
 		inherited := c.inherited()
 		for _, row := range c.rows {
 			for _, f := range Findings(row) {
-				if old := inherited[row.Task]; slices.ContainsFunc(old, f.MayBe) && !slices.ContainsFunc(old, f.Same) {
+				if f.InDoubt(inherited[row.Task]) {
 					open = append(open, f.Code+" in "+row.Task)
 				}
 			}

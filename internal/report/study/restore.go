@@ -98,7 +98,7 @@ func (d *Diff) doubts() (r reasons) {
 	inherited := d.inherited()
 	for _, p := range d.Pairs {
 		for _, f := range findings(p.rows[1]) {
-			if old := inherited[p.Task]; slices.ContainsFunc(old, f.MayBe) && !slices.ContainsFunc(old, f.Same) {
+			if f.InDoubt(inherited[p.Task]) {
 				r.add("unsettled", "In %s, nothing shows whether the role that broke %s did so in the baseline", p.Task, prose.Rule(f.Code, f.Rule))
 			}
 		}
