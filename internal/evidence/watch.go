@@ -1,8 +1,10 @@
 package evidence
 
-import "slices"
+import (
+	"slices"
 
-import "github.com/ablate/ablate/internal/experiment"
+	"github.com/ablate/ablate/internal/experiment"
+)
 
 // A Watch is what a contract needs observed in a trial, beyond what every trial records. It holds none of the rules, so
 // most edits to a contract leave the trials standing.
